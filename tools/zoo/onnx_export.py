@@ -1,0 +1,24 @@
+"""The same models as ONNX files, for the benchmark's peer."""
+
+from pathlib import Path
+
+import torch
+
+from tools.zoo.pretrained import CACHE, Pretrained, written_whole
+
+
+def onnx_file(model: Pretrained) -> Path:
+    """Exports for the benchmark's exact shape, which lets ONNX Runtime fold and plan the most."""
+    path = CACHE / f"{model.name}.onnx"
+    if not path.exists():
+        with written_whole(path) as partial:
+            torch.onnx.export(
+                model.load(),
+                (),
+                partial,
+                kwargs=model.benchmark_inputs(),
+                external_data=False,
+                opset_version=20,  # The first with a GELU operator.
+                verbose=False,
+            )
+    return path
