@@ -18,7 +18,8 @@ def onnx_file(model: Pretrained) -> Path:
                 partial,
                 kwargs=model.benchmark_inputs(),
                 external_data=False,
-                opset_version=20,  # The first with a GELU operator.
+                # The first with an Attention operator, which makes transformers 8% faster.
+                opset_version=23,
                 verbose=False,
             )
     return path

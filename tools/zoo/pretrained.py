@@ -21,6 +21,10 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rush
 
 Inputs = dict[str, Tensor]
 
+# Loading would draw progress bars, and list the checkpoints' unused heads.
+transformers.logging.set_verbosity_error()
+transformers.logging.disable_progress_bar()
+
 
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
