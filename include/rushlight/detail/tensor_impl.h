@@ -1,0 +1,48 @@
+#pragma once
+
+// What a tensor handle points to. It is in a header only so that accessors inline: nothing in
+// `rush::detail` is part of the API.
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include <rushlight/device.h>
+#include <rushlight/dim_vector.h>
+#include <rushlight/scalar_type.h>
+
+namespace rush::detail {
+
+/// A run of bytes that any number of tensors view.
+struct StorageImpl {
+  std::atomic<int32_t> references{1};
+  /// Counts the writes by in-place operators, through any view.
+  std::atomic<uint32_t> version{0};
+  std::byte* data = nullptr;
+  size_t nbytes = 0;
+  /// Frees `data`; null if that is not our job.
+  void (*release)(StorageImpl&) = nullptr;
+  void* context = nullptr;
+  Device device = kCPU;
+  bool resizable = false;
+};
+
+struct TensorImpl {
+  std::atomic<int32_t> references{1};
+  ScalarType dtype = ScalarType::Undefined;
+  uint8_t element_size = 0;
+  /// The dispatch layers that intercept calls on this tensor, one bit each.
+  uint8_t layers = 0;
+  bool contiguous : 1 = true;
+  /// A 0-d tensor that stands for a Python number, and promotes as one.
+  bool wrapped_number : 1 = false;
+  /// This struct lives in the same allocation as its storage.
+  bool embedded : 1 = false;
+  StorageImpl* storage = nullptr;
+  int64_t offset = 0;
+  int64_t numel = 1;
+  DimVector sizes;
+  DimVector strides;
+};
+
+}  // namespace rush::detail

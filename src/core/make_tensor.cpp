@@ -1,0 +1,203 @@
+#include "core/make_tensor.h"
+
+#include <cstring>
+#include <memory>
+#include <new>
+
+#include "core/caching_allocator.h"
+#include "core/check.h"
+#include "core/sanitizer.h"
+#include "core/visit_dtype.h"
+
+namespace rush {
+namespace {
+
+using detail::StorageImpl;
+using detail::TensorImpl;
+
+// A storage and its first tensor share one allocation, which lives as long as the storage. Small
+// data follows them in it.
+struct Block {
+  StorageImpl storage;
+  alignas(TensorImpl) std::byte tensor[sizeof(TensorImpl)];
+};
+
+// With the block and alignment, this stays in the range that malloc serves from a thread's cache.
+constexpr size_t kMostInlineBytes = kAddressSanitizer ? 0 : 512;
+
+struct Extent {
+  int64_t numel;
+  size_t bytes;
+};
+
+Extent checked_extent(IntArrayRef sizes, IntArrayRef strides, int64_t offset, ScalarType dtype) {
+  check(elementSize(dtype) != 0, "a tensor needs a dtype, but got {}", dtype);
+  check(sizes.size() <= kMaxRank, "a tensor has at most {} dimensions, but got {}", kMaxRank,
+        sizes.size());
+  check(offset >= 0, "the storage offset must not be negative, but got {}", offset);
+  const int64_t span = span_of(sizes, strides);
+  int64_t bytes = 0;
+  const bool overflows =
+      __builtin_add_overflow(span, offset, &bytes) ||
+      __builtin_mul_overflow(bytes, static_cast<int64_t>(elementSize(dtype)), &bytes);
+  check(!overflows, "a {} tensor of sizes {} is too large: its bytes overflow", dtype, sizes);
+  return {checked_numel(sizes), span == 0 ? 0 : static_cast<size_t>(bytes)};
+}
+
+void set_dtype_and_flags(TensorImpl& impl, ScalarType dtype, int64_t numel) {
+  impl.dtype = dtype;
+  impl.element_size = static_cast<uint8_t>(elementSize(dtype));
+  impl.numel = numel;
+  bool contiguous = true;
+  int64_t expected = 1;
+  for (size_t dim = impl.sizes.size(); numel != 0 && dim-- > 0;) {
+    contiguous &= impl.sizes[dim] == 1 || impl.strides[dim] == expected;
+    expected *= impl.sizes[dim];
+  }
+  impl.contiguous = contiguous;
+}
+
+TensorBase make_block(Device device, size_t inline_bytes) {
+  const size_t room = inline_bytes == 0 ? 0 : inline_bytes + kAlignment;
+  auto* block = new (::operator new(sizeof(Block) + room)) Block;
+  block->storage.device = device;
+  if (room != 0) {
+    auto* tail = reinterpret_cast<std::byte*>(block + 1);
+    block->storage.data = tail + (-reinterpret_cast<uintptr_t>(tail) & (kAlignment - 1));
+  }
+  auto* impl = new (block->tensor) TensorImpl;
+  impl->storage = &block->storage;
+  impl->embedded = true;
+  return TensorBase(impl);
+}
+
+void return_to_allocator(StorageImpl& storage) {
+  static_cast<CachingAllocator*>(storage.context)->release(storage.data, storage.nbytes);
+}
+
+void grow_storage(StorageImpl& storage, size_t bytes) {
+  if (!storage.device.is_meta()) {
+    CachingAllocator& allocator = CachingAllocator::of(storage.device);
+    auto* data = static_cast<std::byte*>(allocator.allocate(bytes));
+    if (storage.nbytes != 0) std::memcpy(data, storage.data, storage.nbytes);
+    if (storage.release != nullptr) storage.release(storage);
+    storage.data = data;
+    storage.release = return_to_allocator;
+    storage.context = &allocator;
+  }
+  storage.nbytes = bytes;
+}
+
+// True for the last owner. A sole owner cannot race with anyone, so it skips the atomic write.
+bool drop_reference(std::atomic<int32_t>& references) {
+  return references.load(std::memory_order_acquire) == 1 ||
+         references.fetch_sub(1, std::memory_order_acq_rel) == 1;
+}
+
+}  // namespace
+
+void TensorBase::release(TensorImpl* impl) noexcept {
+  if (!drop_reference(impl->references)) return;
+  StorageImpl* storage = impl->storage;
+  if (impl->embedded) {
+    impl->~TensorImpl();
+  } else {
+    delete impl;
+  }
+  if (!drop_reference(storage->references)) return;
+  if (storage->release != nullptr) storage->release(*storage);
+  ::operator delete(storage);
+}
+
+TensorBase allocate_tensor(const TensorSpec& spec, Device device) {
+  const Extent extent = checked_extent(spec.sizes, spec.strides, 0, spec.dtype);
+  const bool is_inline = device.is_cpu() && extent.bytes <= kMostInlineBytes;
+  TensorBase tensor = make_block(device, is_inline ? extent.bytes : 0);
+  TensorImpl& impl = tensor.impl();
+  impl.sizes = spec.sizes;
+  impl.strides = spec.strides;
+  set_dtype_and_flags(impl, spec.dtype, extent.numel);
+  impl.storage->resizable = true;
+  if (is_inline) {
+    impl.storage->nbytes = extent.bytes;
+  } else {
+    grow_storage(*impl.storage, extent.bytes);
+  }
+  return tensor;
+}
+
+TensorBase make_view(const TensorBase& base, ViewSpec spec) {
+  StorageImpl* storage = base.impl().storage;
+  auto* impl = new TensorImpl;
+  storage->references.fetch_add(1, std::memory_order_relaxed);
+  impl->storage = storage;
+  TensorBase view(impl);
+  set_view(view, std::move(spec));
+  return view;
+}
+
+void set_view(const TensorBase& tensor, ViewSpec spec) {
+  TensorImpl& impl = tensor.impl();
+  const Extent extent = checked_extent(spec.sizes, spec.strides, spec.offset, spec.dtype);
+  check(extent.bytes <= impl.storage->nbytes,
+        "a view of sizes {}, strides {} and offset {} needs {} bytes, but the storage has {}",
+        spec.sizes, spec.strides, spec.offset, extent.bytes, impl.storage->nbytes);
+  impl.sizes = std::move(spec.sizes);
+  impl.strides = std::move(spec.strides);
+  impl.offset = spec.offset;
+  set_dtype_and_flags(impl, spec.dtype, extent.numel);
+}
+
+void resize_tensor(const TensorBase& tensor, IntArrayRef sizes, IntArrayRef strides) {
+  ViewSpec spec{sizes, strides, tensor.storage_offset(), tensor.dtype()};
+  const size_t bytes = checked_extent(sizes, strides, spec.offset, spec.dtype).bytes;
+  StorageImpl& storage = *tensor.impl().storage;
+  if (bytes > storage.nbytes) {
+    check(storage.resizable, "a tensor over borrowed memory cannot grow to sizes {}", sizes);
+    grow_storage(storage, bytes);
+  }
+  set_view(tensor, std::move(spec));
+}
+
+TensorBase borrow_bytes(void* data, size_t bytes, Device device,
+                        std::function<void(void*)> on_release) {
+  using Callback = std::function<void(void*)>;
+  TensorBase tensor = make_block(device, 0);
+  StorageImpl& storage = *tensor.impl().storage;
+  storage.data = static_cast<std::byte*>(data);
+  storage.nbytes = bytes;
+  if (on_release) {
+    storage.context = new Callback(std::move(on_release));
+    storage.release = [](StorageImpl& dying) {
+      const std::unique_ptr<Callback> callback(static_cast<Callback*>(dying.context));
+      (*callback)(dying.data);
+    };
+  }
+  set_view(tensor, {{static_cast<int64_t>(bytes)}, {1}, 0, kByte});
+  return tensor;
+}
+
+TensorBase storage_bytes(const TensorBase& tensor) {
+  return make_view(tensor, {{static_cast<int64_t>(tensor.impl().storage->nbytes)}, {1}, 0, kByte});
+}
+
+TensorBase wrap_number(const Scalar& value) {
+  TensorBase tensor = allocate_tensor({{}, {}, value.type()}, kCPU);
+  tensor.impl().wrapped_number = true;
+  if (value.isFloatingPoint()) {
+    *tensor.data_ptr<double>() = value.toDouble();
+  } else if (value.isBoolean()) {
+    *tensor.data_ptr<bool>() = value.toBool();
+  } else {
+    *tensor.data_ptr<int64_t>() = value.toLong();
+  }
+  return tensor;
+}
+
+Scalar read_scalar(const TensorBase& tensor) {
+  check(tensor.is_cpu() && tensor.numel() > 0, "there is no value in a {} tensor of sizes {}",
+        tensor.device(), tensor.sizes());
+  return visit_dtype(tensor.dtype(), [&]<class T>() { return Scalar(*tensor.data_ptr<T>()); });
+}
+
+}  // namespace rush
