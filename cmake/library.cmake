@@ -1,0 +1,57 @@
+# librushlight: the sources under src/, and those that the generator writes from its tables.
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS src/backends/cpu/*.cpp)
+file(GLOB_RECURSE operator_tables CONFIGURE_DEPENDS src/ops/*.ops)
+file(GLOB generator_sources CONFIGURE_DEPENDS tools/generator/*.py)
+
+# The tables decide which headers exist, so the generator runs when CMake configures, and a change
+# to a table configures again. It rewrites only the files whose text changed.
+set(rush_generated "${PROJECT_BINARY_DIR}/generated")
+set(run_generator "${CMAKE_COMMAND}" -E chdir "${PROJECT_SOURCE_DIR}/tools"
+                  "${Python_EXECUTABLE}" -B -m generator "${PROJECT_SOURCE_DIR}" "${rush_generated}")
+execute_process(COMMAND ${run_generator} COMMAND_ERROR_IS_FATAL ANY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${operator_tables}
+                                                               ${generator_sources})
+file(GLOB generated_sources "${rush_generated}/src/*.cpp")
+
+# A kernel file may gain its registration function without any table changing.
+add_custom_command(OUTPUT "${rush_generated}/registration.stamp"
+                   BYPRODUCTS "${rush_generated}/src/register_cpu.cpp"
+                   COMMAND ${run_generator}
+                   COMMAND "${CMAKE_COMMAND}" -E touch "${rush_generated}/registration.stamp"
+                   DEPENDS ${cpu_sources}
+                   COMMENT "Listing the CPU kernels")
+
+add_library(rushlight SHARED ${library_sources} ${generated_sources}
+                             "${rush_generated}/registration.stamp")
+add_library(rushlight::rushlight ALIAS rushlight)
+set_target_properties(rushlight PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                                           INSTALL_RPATH_USE_LINK_PATH ON)
+target_compile_features(rushlight PUBLIC cxx_std_20)
+target_include_directories(rushlight PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<BUILD_INTERFACE:${rush_generated}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+# What the library's own sources see.
+add_library(rushlight_private INTERFACE)
+target_include_directories(rushlight_private INTERFACE src "${rush_generated}/internal")
+target_link_libraries(rushlight_private INTERFACE rushlight_options fmt::fmt hwy::hwy
+                                                  Threads::Threads)
+target_link_libraries(rushlight PRIVATE
+  $<BUILD_INTERFACE:rushlight_private> $<BUILD_INTERFACE:simdjson::simdjson>
+  $<BUILD_INTERFACE:ZLIB::ZLIB>)
+
+# Calls within the library go straight to their target, not through the dynamic linker's tables.
+target_compile_options(rushlight PRIVATE -fno-semantic-interposition)
+target_link_options(rushlight PRIVATE -Wl,-Bsymbolic-functions -Wl,--as-needed
+                                      $<$<NOT:$<BOOL:${RUSH_SANITIZE}>>:-Wl,-z,defs>)
+set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS
+                                                            $<IF:$<CONFIG:Release>,-O1,-O0>)
+
+# For our programs and tests, which use the internals too.
+add_library(rushlight_internal INTERFACE)
+target_link_libraries(rushlight_internal INTERFACE rushlight rushlight_private)
+target_link_options(rushlight_internal INTERFACE -Wl,--as-needed)

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <rushlight/tensor.h>
+
+namespace rush {
+namespace detail {
+class ModelImpl;
+}
+
+enum class Precision : int8_t { AsExported, Float32, BFloat16, Float16, Int8, Int4 };
+
+/// An option that this build or the device cannot honour is refused by name.
+struct LoadOptions {
+  Device device = kCPU;
+  /// The most threads that one run may use; 0 follows `get_num_threads()`.
+  int threads = 0;
+  Precision precision = Precision::AsExported;
+  /// Reads the weights that need no packing, such as embeddings, from the file as they are used,
+  /// rather than copying them. The file must then stay unchanged while the model lives.
+  bool keep_mapping = false;
+};
+
+/// One dimension of an input or output.
+struct DimensionInfo {
+  /// "224", or a formula over symbols such as "2*s0 + 1".
+  std::string expression;
+  /// The sizes that it may have, both included. A fixed dimension has one.
+  int64_t min = 0;
+  std::optional<int64_t> max;
+};
+
+/// An input or output of a model. A number is a 0-d tensor; None has an undefined dtype.
+struct TensorInfo {
+  std::string name;
+  ScalarType dtype = ScalarType::Undefined;
+  std::vector<DimensionInfo> dimensions;
+};
+
+/// A model that `torch.export` saved. Copies share it, and any number of threads may run it at
+/// once. Every run starts from the exported state, even if the graph writes to its buffers.
+class Model {
+ public:
+  /// Inputs may have any strides. Their dtypes, sizes and the export's guards are checked. The
+  /// outputs are in flattened order, and stay valid after the next run.
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs) const;
+  std::vector<Tensor> run(std::initializer_list<Tensor> inputs) const {
+    return run(std::vector<Tensor>(inputs));
+  }
+  /// By name: `model.run({{"input_ids", ids}, {"attention_mask", mask}})`.
+  std::vector<Tensor> run(const NamedTensors& inputs) const;
+
+  /// What `run` takes. Constants that were fixed at export are not among them.
+  const std::vector<TensorInfo>& inputs() const;
+  const std::vector<TensorInfo>& outputs() const;
+  /// These throw for an unknown name, and list the known ones. Outputs also go by "output_0",
+  /// "output_1" and so on.
+  size_t input_index(std::string_view name) const;
+  size_t output_index(std::string_view name) const;
+
+  /// Copies of the inputs that the model was exported with. Throws if the archive has none.
+  std::vector<Tensor> example_inputs() const;
+
+ private:
+  friend Model load_model(const std::string& path, const LoadOptions& options);
+  explicit Model(std::shared_ptr<const detail::ModelImpl> impl) : impl_(std::move(impl)) {}
+
+  std::shared_ptr<const detail::ModelImpl> impl_;
+};
+
+/// Loads a `.pt2` archive, optimises its graph and packs its weights.
+Model load_model(const std::string& path, const LoadOptions& options = {});
+
+}  // namespace rush

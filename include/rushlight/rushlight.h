@@ -1,0 +1,9 @@
+#pragma once
+
+// All of Rushlight's C++ API.
+
+#include <rushlight/error.h>
+#include <rushlight/functions.h>
+#include <rushlight/model.h>
+#include <rushlight/parallel.h>
+#include <rushlight/tensor.h>

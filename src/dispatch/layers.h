@@ -1,0 +1,54 @@
+#pragma once
+
+// What may intercept a call before it reaches its kernel. A layer is on for a call if the calling
+// thread or one of the tensors has its bit.
+
+#include <cstdint>
+#include <vector>
+
+namespace rush {
+
+class IValue;
+struct Operator;
+
+/// In the order in which they see a call.
+enum class Layer : uint8_t { Tracer, Autocast, Autograd, TensorKind };
+inline constexpr int kLayerCount = 4;
+
+using LayerBits = uint8_t;
+constexpr LayerBits bit_of(Layer layer) { return 1U << static_cast<unsigned>(layer); }
+
+/// Returns the call's results, usually by way of `Operator::call_below`.
+using LayerHandler = std::vector<IValue> (*)(const Operator&, std::vector<IValue>& arguments);
+
+void set_layer_handler(Layer layer, LayerHandler handler);
+LayerHandler layer_handler(Layer layer);
+
+struct ThreadLayers {
+  LayerBits included = 0;
+  LayerBits excluded = 0;
+};
+extern constinit thread_local ThreadLayers thread_layers;
+
+inline LayerBits active_layers(LayerBits of_tensors) {
+  const ThreadLayers thread = thread_layers;
+  return (of_tensors | thread.included) & ~thread.excluded;
+}
+
+/// Turns a layer on or off for this thread, whatever the tensors say, while it lives.
+class LayerGuard {
+ public:
+  LayerGuard(Layer layer, bool on) : previous_(thread_layers) {
+    thread_layers.included |= bit_of(layer);
+    thread_layers.excluded &= ~bit_of(layer);
+    if (!on) thread_layers.excluded |= bit_of(layer);
+  }
+  LayerGuard(const LayerGuard&) = delete;
+  LayerGuard& operator=(const LayerGuard&) = delete;
+  ~LayerGuard() { thread_layers = previous_; }
+
+ private:
+  ThreadLayers previous_;
+};
+
+}  // namespace rush

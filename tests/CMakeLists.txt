@@ -1,0 +1,42 @@
+# Each folder's *_test.cpp files make one program, <folder>_tests.
+
+rush_require(GTest)
+find_package(rapidcheck CONFIG REQUIRED)
+
+file(GLOB folders RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *)
+foreach(folder ${folders})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_include_directories(${folder}_tests PRIVATE .)
+  target_link_libraries(${folder}_tests PRIVATE rushlight_internal GTest::gtest_main rapidcheck)
+  target_compile_definitions(${folder}_tests PRIVATE
+    "$<$<BOOL:${RUSH_SANITIZE}>:RUSH_SANITIZED>")
+  # Tests spend more time compiling than running, apart from the kernels' plain references.
+  if(folder STREQUAL "backends")
+    target_compile_options(${folder}_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+  else()
+    target_compile_options(${folder}_tests PRIVATE -O0)
+  endif()
+
+  set(capabilities avx512)
+  set(thread_counts 2)
+  if(folder STREQUAL "backends")
+    set(capabilities default avx2 avx512)
+    set(thread_counts 1 2 3)
+  endif()
+  foreach(capability ${capabilities})
+    foreach(threads ${thread_counts})
+      set(name ${folder})
+      if(folder STREQUAL "backends")
+        set(name ${folder}.${capability}.${threads})
+      endif()
+      add_test(NAME ${name} COMMAND ${folder}_tests --gtest_brief=1
+               WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+      set_property(TEST ${name} PROPERTY ENVIRONMENT RUSH_CPU_CAPABILITY=${capability}
+                   RUSH_NUM_THREADS=${threads} "RC_PARAMS=seed=${threads}")
+    endforeach()
+  endforeach()
+endforeach()

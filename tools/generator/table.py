@@ -1,0 +1,144 @@
+"""Reads an operator table. docs/adding-an-operator.md describes the format."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from .cpp_types import Parameter, parameters_of
+from .schema import Argument, Schema, parse_schema
+
+KINDS = {"view", "primitive", "composite", "fused", "dynamic"}
+TRAITS = ("pointwise", "random", "may_alias")
+OPTIONS = {*TRAITS, "method", "inplace", "out", "rule", "mixed_devices", "no_defaults", "name"}
+
+
+class TableError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Operator:
+    """A line of a table, or the in-place or `out=` form that follows from one."""
+
+    schema: Schema
+    kind: str
+    options: dict[str, str]
+    form: str = "declared"
+    functional: "Operator | None" = None
+
+    @property
+    def symbol(self) -> str:
+        """Names the operator's record and its kernel slot: `add_Tensor`."""
+        schema = self.schema
+        prefix = "" if schema.namespace in ("aten", "rush") else f"{schema.namespace}_"
+        return prefix + schema.name + (f"_{schema.overload}" if schema.overload else "")
+
+    @property
+    def family(self) -> str:
+        """Names the header, which all overloads and forms share: `add`."""
+        if self.functional:
+            return self.functional.family
+        return self.cpp_name if self.cpp_name.endswith("__") else self.cpp_name.rstrip("_")
+
+    @property
+    def cpp_name(self) -> str:
+        if self.functional:
+            return self.functional.cpp_name + ("_" if self.form == "inplace" else "_out")
+        schema = self.schema
+        prefix = "" if schema.namespace in ("aten", "rush") else f"{schema.namespace}_"
+        return self.options.get("name", prefix + schema.name)
+
+    @property
+    def is_public(self) -> bool:
+        return self.schema.namespace == "aten"
+
+    @property
+    def is_method(self) -> bool:
+        return "method" in self.options and self.form != "out"
+
+    @property
+    def has_kernel(self) -> bool:
+        return self.form == "declared" and self.kind in ("primitive", "fused", "dynamic")
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        """In the schema's order."""
+        return parameters_of(self.schema)
+
+    @property
+    def written(self) -> list[Parameter]:
+        return [parameter for parameter in self.parameters if parameter.argument.is_written]
+
+    @property
+    def cpp_parameters(self) -> list[Parameter]:
+        """As in libtorch, an `_out` function takes its outputs first."""
+        return sorted(self.parameters, key=lambda p: self.form == "out" and p not in self.written)
+
+
+def _inplace_form(operator: Operator) -> Operator:
+    schema = operator.schema
+    first, *rest = schema.arguments
+    inplace = replace(
+        schema,
+        name=schema.name + "_",
+        overload=operator.options["inplace"] or schema.overload,
+        arguments=(replace(first, annotation="a!"), *rest),
+        returns=(Argument("Tensor", "a!"),),
+    )
+    return replace(operator, schema=inplace, form="inplace", functional=operator)
+
+
+def _out_form(operator: Operator) -> Operator:
+    schema = operator.schema
+    returns = tuple(
+        replace(result, annotation=f"{letter}!")
+        for letter, result in zip("abcdef", schema.returns, strict=False)
+    )
+    outputs = tuple(
+        replace(
+            result, name=result.name or f"out{i if len(returns) > 1 else ''}", keyword_only=True
+        )
+        for i, result in enumerate(returns)
+    )
+    usual = "out" if schema.overload in ("", "Tensor") else f"{schema.overload}_out"
+    out = replace(
+        schema,
+        overload=operator.options["out"] or usual,
+        arguments=schema.arguments + outputs,
+        returns=returns,
+    )
+    return replace(operator, schema=out, form="out", functional=operator)
+
+
+def _parse_entry(entry: str) -> list[Operator]:
+    schema, separator, tail = entry.rpartition(" | ")
+    kind, *words = re.findall(r"\w+(?:=\w+(?:\([^)]*\))?)?", tail) or [""]
+    if not separator or kind not in KINDS:
+        raise ValueError(f"expected 'schema | kind options', with a kind among {sorted(KINDS)}")
+    options = {word.partition("=")[0]: word.partition("=")[2] for word in words}
+    if unknown := options.keys() - OPTIONS:
+        raise ValueError(f"unknown options {sorted(unknown)}; there are {sorted(OPTIONS)}")
+
+    operator = Operator(parse_schema(schema.strip()), kind, options)
+    parameters_of(operator.schema)  # Reports an unknown type while the line is known.
+    forms = {"inplace": _inplace_form, "out": _out_form}
+    return [operator, *(derive(operator) for name, derive in forms.items() if name in options)]
+
+
+def read_table(path: Path) -> list[Operator]:
+    """An entry is one line, and the indented lines that follow it."""
+    entries: list[tuple[int, str]] = []
+    for number, line in enumerate(path.read_text("utf-8").splitlines(), start=1):
+        text = line.partition("#")[0].strip()
+        if text and line[0].isspace() and entries:
+            entries[-1] = (entries[-1][0], f"{entries[-1][1]} {text}")
+        elif text:
+            entries.append((number, text))
+
+    operators = []
+    for number, entry in entries:
+        try:
+            operators += _parse_entry(entry)
+        except ValueError as error:
+            raise TableError(f"{path}:{number}: {error}") from None
+    return operators
