@@ -14,10 +14,7 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace rush {
-struct Half;
-struct BFloat16;
-}  // namespace rush
+#include <rushlight/half.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {

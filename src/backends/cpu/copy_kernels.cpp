@@ -1,0 +1,31 @@
+#include "backends/cpu/copy.h"
+#include "core/overlap.h"
+#include "kernels/copy.h"
+#include "kernels/fill.h"
+
+namespace rush::cpu {
+namespace {
+
+void copy_kernel(const TensorBase& self, const TensorBase& src, bool /*non_blocking*/) {
+  if (self.dtype() == src.dtype() && overlap_of(self, src) == Overlap::Exact) return;
+  copy_elements(src, self);
+}
+
+void fill_with_number(const TensorBase& self, const Scalar& value) { fill_elements(self, value); }
+
+void fill_with_tensor(const TensorBase& self, const TensorBase& value) {
+  // The value may be one of the elements to overwrite, so it is read first.
+  int64_t element = 0;
+  convert_row(value.data_ptr(), value.dtype(), &element, self.dtype(), 1);
+  copy_elements({&element, self.dtype(), {}, {}}, self);
+}
+
+}  // namespace
+
+void register_copy_kernels() {
+  kernels::copy_.set(kCPU, copy_kernel);
+  kernels::fill__Scalar.set(kCPU, fill_with_number);
+  kernels::fill__Tensor.set(kCPU, fill_with_tensor);
+}
+
+}  // namespace rush::cpu
