@@ -1,0 +1,76 @@
+# Short ways into CMake, ctest and pytest. Each installs what it needs and finds missing.
+
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rushlight
+PYTHON := $(CACHE)/python/bin/python
+JOBS ?= $(shell nproc)
+CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h'))
+
+BUILD := cmake --build
+CTEST := ctest --output-on-failure --no-tests=error --test-dir
+PYTEST := PYTHONPATH=build/release/python $(PYTHON) -m pytest
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+export CTEST_PARALLEL_LEVEL := $(JOBS)
+
+.NOTPARALLEL:
+.PHONY: help deps demo test test-full bench lint format clean environment configure release
+
+help: ## List the targets
+	@awk -F ':.*## ' 'NF == 2 { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+deps: ## Install the packages that a plain CMake build needs
+	@tools/install_packages.sh build test
+
+demo: ## Classify Fashion-MNIST images with a model exported from PyTorch
+	@tools/install_packages.sh build demo
+	@test -f build/release/build.ninja || cmake --preset release -DBUILD_TESTING=OFF
+	$(BUILD) build/release --target fashion_mnist rushlight_cli
+	build/release/bin/fashion_mnist examples/fashion_mnist/fashion_mnist.pt2
+
+test: release ## Run the C++ and Python tests, and the kernel and runtime tests under sanitizers
+	$(CTEST) build/release
+	$(PYTEST)
+	cmake --preset sanitize
+	$(BUILD) build/sanitize --target backends_tests runtime_tests
+	$(CTEST) build/sanitize --tests-regex '^(backends.avx512.2|runtime)$$'
+
+test-full: release ## Also: pretrained models, whole conformance, and every test under sanitizers
+	$(CTEST) build/release
+	$(PYTEST) --full
+	cmake --preset sanitize
+	$(BUILD) build/sanitize
+	$(CTEST) build/sanitize
+	cmake --preset tsan
+	$(BUILD) build/tsan --target core_tests runtime_tests
+	$(CTEST) build/tsan --tests-regex '^(core|runtime)$$'
+
+bench: release ## Run the benchmarks, beside PyTorch and ONNX Runtime
+	$(PYTHON) -m bench.models
+	$(PYTHON) -m bench.gemm
+	$(PYTHON) -m bench.lightness
+
+lint: configure ## Check formatting, Python's types, and changed C++ files (BASE=commit or all)
+	@tools/install_packages.sh lint
+	@clang-format-19 --dry-run --Werror $(CPP_FILES)
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy --cache-dir $(CACHE)/mypy
+	$(PYTHON) tools/tidy.py --build build/release --cache $(CACHE)/tidy --jobs $(JOBS) --base '$(BASE)'
+
+format: environment ## Format the C++ and Python sources
+	@tools/install_packages.sh lint
+	@clang-format-19 -i $(CPP_FILES)
+	$(PYTHON) -m ruff check --select I --fix
+	$(PYTHON) -m ruff format
+
+clean: ## Remove the build folders
+	rm -rf build
+
+environment:
+	@tools/install_packages.sh build demo test
+	@tools/install_python.sh $(CACHE)/python
+
+configure: environment
+	cmake --preset release -DBUILD_TESTING=ON -DRUSH_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
+
+release: configure
+	$(BUILD) build/release
