@@ -3,6 +3,7 @@
 // All of Rushlight's C++ API.
 
 #include <rushlight/error.h>
+#include <rushlight/from_data.h>
 #include <rushlight/functions.h>
 #include <rushlight/model.h>
 #include <rushlight/parallel.h>

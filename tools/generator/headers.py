@@ -1,6 +1,7 @@
 """A header per operator: one for callers, and one for the back ends' kernels."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from .cpp_types import Parameter, declare, result_type
 from .table import Operator
@@ -43,7 +44,9 @@ def function_header_path(operator: Operator) -> str:
 
 
 def _declaration(operator: Operator, parameters: list[Parameter], suffix: str = "") -> str:
-    listed = declare(parameters, "public", defaults="no_defaults" not in operator.options)
+    required = operator.options.get("no_defaults")
+    parameters = [replace(p, default=None) if p.name == required else p for p in parameters]
+    listed = declare(parameters, "public", defaults=required != "")
     result = result_type(operator.schema)
     return f"/// {operator.schema}\n{result} {operator.cpp_name}({listed}){suffix};\n"
 
