@@ -1,0 +1,275 @@
+#include "backends/cpu/convolution/direct.h"
+
+#include <algorithm>
+
+#include "backends/cpu/convolution/patch.h"
+#include "backends/cpu/convolution/phases.h"
+#include "backends/cpu/gemm/blocked_product.h"
+#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/micro_kernels.h"
+#include "backends/cpu/gemm/packing.h"
+#include "backends/cpu/gemm/partition.h"
+#include "backends/cpu/scratch.h"
+#include "core/os/cache_size.h"
+
+namespace rush::cpu {
+namespace {
+
+// The weights stream past once for each band, and this many pixels hide that.
+constexpr int64_t kLeastBandPixels = 128;
+constexpr int64_t kMostBandPixels = 1024;
+
+template <class T>
+bool has_evenly_spaced_pixels(const Images<T>& images, const ConvolutionShape& shape) {
+  return shape.height.output == 1 || images.row_stride == shape.width.output * images.pixel_stride;
+}
+
+bool is_identity(const ConvolutionAxis& axis) {
+  return axis.taps == 1 && axis.stride == 1 && axis.padding == 0 && axis.input == axis.output;
+}
+
+template <class T>
+bool is_matrix_product(const Convolution<T>& convolution) {
+  const ConvolutionShape& shape = convolution.shape;
+  return shape.groups == 1 && is_identity(shape.height) && is_identity(shape.width) &&
+         has_evenly_spaced_pixels(convolution.input, shape) &&
+         has_evenly_spaced_pixels(convolution.out, shape);
+}
+
+template <class T>
+void run_as_matrix_product(const Convolution<T>& convolution, const T* packed) {
+  const auto& [shape, input, out, addend, finish] = convolution;
+  const int64_t pixels = shape.height.output * shape.width.output;
+  const bool is_one_matrix = input.image_stride == pixels * input.pixel_stride &&
+                             out.image_stride == pixels * out.pixel_stride;
+  const int64_t rows = is_one_matrix ? shape.batch * pixels : pixels;
+  Gemm<T> gemm;
+  gemm.count = is_one_matrix ? 1 : shape.batch;
+  gemm.left = {{input.data, rows, shape.inputs, input.pixel_stride, input.channel_stride},
+               input.image_stride};
+  gemm.right = {{packed, shape.inputs, shape.outputs}};
+  gemm.right_is_packed = true;
+  gemm.out = {{out.data, rows, shape.outputs, out.pixel_stride}, out.image_stride};
+  gemm.addend = {{addend, rows, shape.outputs, out.pixel_stride}, out.image_stride};
+  gemm.finish = finish;
+  run_gemm(gemm);
+}
+
+// Where the windows of some output pixels lie, in the image or in a patch.
+template <class T>
+struct Windows {
+  const T* data = nullptr;  ///< The first window.
+  int64_t row_step = 0;
+  int64_t pixel_step = 0;
+  int64_t tap_row_step = 0;
+  int64_t tap_step = 0;
+};
+
+// Works through the output in bands: whole rows, or pieces of one, whose input fits in L2.
+template <class T>
+class BandedConvolution {
+ public:
+  BandedConvolution(const Convolution<T>& convolution, const T* packed)
+      : convolution_(convolution),
+        shape_(convolution.shape),
+        packed_(packed),
+        depth_(shape_.taps() * shape_.inputs),
+        reads_in_place_(depth_ == 0 ||
+                        (!shape_.is_depthwise() && convolution.input.channel_stride == 1 &&
+                         shape_.height.stays_inside() && shape_.width.stays_inside())) {
+    const int64_t pixel_bytes = shape_.groups * shape_.inputs * sizeof(T) *
+                                std::min(shape_.height.stride, shape_.height.taps) *
+                                std::min(shape_.width.stride, shape_.width.taps);
+    const int64_t pixels = std::clamp(os::l2_cache_bytes() / 4 / std::max<int64_t>(pixel_bytes, 1),
+                                      kLeastBandPixels, kMostBandPixels);
+    band_width_ = even_block(shape_.width.output, pixels);
+    band_height_ =
+        even_block(shape_.height.output, std::max<int64_t>(pixels / shape_.width.output, 1));
+    bands_across_ = divide_up(shape_.width.output, band_width_);
+    bands_down_ = divide_up(shape_.height.output, band_height_);
+
+    Product<T> typical;
+    typical.rows = band_height_ * band_width_;
+    typical.columns = shape_.outputs;
+    typical.segments.length = depth_;
+    typical.right_is_packed = true;
+    blocking_ = choose_blocking(typical);
+    blocking_.prefetches_left &= reads_in_place_;
+  }
+
+  void run() const {
+    const bool splits_groups = shape_.groups > 1 && !shape_.is_depthwise();
+    const Workload work{
+        .batch = shape_.batch * bands_down_ * bands_across_,
+        .rows = band_height_ * band_width_,
+        .columns = shape_.groups * shape_.outputs,
+        .depth = depth_,
+        .row_unit = band_height_ > 1 ? band_width_ : kTileRows,
+        .column_unit = splits_groups ? shape_.outputs : micro_kernels<T>().panel_width};
+    for_each_share(work, [&](const Share& share) {
+      Interval rows{0, 1};
+      Interval pixels = share.rows;
+      if (band_height_ > 1) {
+        rows = {share.rows.first / band_width_, share.rows.count / band_width_};
+        pixels = {0, band_width_};
+      }
+      rows.first += share.item / bands_across_ % bands_down_ * band_height_;
+      pixels.first += share.item % bands_across_ * band_width_;
+      rows.count = std::min(rows.count, shape_.height.output - rows.first);
+      pixels.count = std::min(pixels.count, shape_.width.output - pixels.first);
+      if (rows.count <= 0 || pixels.count <= 0) return;
+      run_block({share.item / bands_across_ / bands_down_, rows, pixels, share.columns});
+    });
+  }
+
+ private:
+  // A box of the output.
+  struct Block {
+    int64_t image;
+    Interval rows;
+    Interval pixels;
+    Interval channels;
+  };
+
+  Interval groups_of(const Block& block) const {
+    if (shape_.groups == 1) return {0, 1};
+    return {block.channels.first / shape_.outputs, block.channels.count / shape_.outputs};
+  }
+
+  void run_block(const Block& block) const {
+    const ConvolutionAxis& height = shape_.height;
+    const ConvolutionAxis& width = shape_.width;
+    const Interval groups = groups_of(block);
+    Images<const T> image = convolution_.input;
+    image.data = image.at(block.image, 0, 0) + groups.first * shape_.inputs * image.channel_stride;
+    if (depth_ == 0) return multiply(block, {image.data});
+    if (reads_in_place_) {
+      return multiply(block,
+                      {image.at(0, block.rows.first * height.stride - height.padding,
+                                block.pixels.first * width.stride - width.padding),
+                       height.stride * image.row_stride, width.stride * image.pixel_stride,
+                       height.dilation * image.row_stride, width.dilation * image.pixel_stride});
+    }
+    const Patch patch{{height, block.rows}, {width, block.pixels}, groups.count * shape_.inputs};
+    // The depthwise kernel reads whole vectors.
+    const int64_t slack = micro_kernels<T>().lanes;
+    const Scratch<T> copy(patch.size() + slack);
+    copy_patch(patch, image, copy.data());
+    std::fill_n(copy.data() + patch.size(), slack, T{0});
+    const int64_t row_size = patch.width.size * patch.channels;
+    multiply(block, {copy.data(), patch.height.output_step * row_size,
+                     patch.width.output_step * patch.channels, patch.height.tap_step * row_size,
+                     patch.width.tap_step * patch.channels});
+  }
+
+  // Taps that touch in memory make one long segment.
+  Segments segments_of(const Windows<T>& windows, int64_t* offsets) const {
+    if (depth_ == 0) return {};
+    const bool joins = windows.tap_step == shape_.inputs && !shape_.is_depthwise();
+    const int64_t across = joins ? 1 : shape_.width.taps;
+    for (int64_t y = 0; y < shape_.height.taps; ++y) {
+      for (int64_t x = 0; x < across; ++x) {
+        offsets[y * across + x] = y * windows.tap_row_step + x * windows.tap_step;
+      }
+    }
+    return {shape_.inputs * (joins ? shape_.width.taps : 1), shape_.height.taps * across, offsets};
+  }
+
+  void multiply(const Block& block, const Windows<T>& windows) const {
+    const Images<T>& out = convolution_.out;
+    const int64_t count = block.rows.count * block.pixels.count;
+    const Scratch<int64_t> offsets(2 * count + shape_.taps());
+    int64_t* const window_offsets = offsets.data();
+    int64_t* const out_offsets = window_offsets + count;
+    for (int64_t y = 0, i = 0; y < block.rows.count; ++y) {
+      for (int64_t x = 0; x < block.pixels.count; ++x, ++i) {
+        window_offsets[i] = y * windows.row_step + x * windows.pixel_step;
+        out_offsets[i] =
+            out.at(block.image, block.rows.first + y, block.pixels.first + x) - out.data;
+      }
+    }
+
+    Product<T> all;
+    all.left = {windows.data, 0, window_offsets};
+    all.segments = segments_of(windows, out_offsets + count);
+    all.right = {packed_, depth_, shape_.groups * shape_.outputs};
+    all.right_is_packed = true;
+    all.out = {out.data, 0, out_offsets};
+    all.addend = {convolution_.addend, 0, out_offsets};
+    all.finish = convolution_.finish;
+    if (shape_.is_depthwise() && depth_ > 0)
+      return multiply_columnwise(all.part({0, count}, block.channels));
+    if (shape_.groups == 1) return multiply_blocks(all.part({0, count}, block.channels), blocking_);
+
+    const Interval groups = groups_of(block);
+    for (int64_t group = groups.first; group < groups.end(); ++group) {
+      Product<T> product = all.part({0, count}, {group * shape_.outputs, shape_.outputs});
+      if (depth_ > 0) product.left.data += (group - groups.first) * shape_.inputs;
+      product.right = {packed_ + group * packed_size<T>(depth_, shape_.outputs), depth_,
+                       shape_.outputs};
+      multiply_blocks(product, blocking_);
+    }
+  }
+
+  const Convolution<T>& convolution_;
+  const ConvolutionShape& shape_;
+  const T* const packed_;
+  const int64_t depth_;
+  const bool reads_in_place_;
+  int64_t band_height_;
+  int64_t band_width_;
+  int64_t bands_down_;
+  int64_t bands_across_;
+  Blocking blocking_;
+};
+
+template <class T>
+void convolve_ordinary(const Convolution<T>& convolution, const T* packed) {
+  if (is_matrix_product(convolution)) return run_as_matrix_product(convolution, packed);
+  BandedConvolution<T>(convolution, packed).run();
+}
+
+template <class T>
+void convolve_transposed(const Convolution<T>& convolution, const T* packed) {
+  const ConvolutionShape& shape = convolution.shape;
+  const TapSets rows(shape.height);
+  const TapSets columns(shape.width);
+  const int64_t tap_size = direct_weight_size<T>(shape) / shape.taps();
+  for (int64_t y = 0; y < std::min(shape.height.stride, shape.height.output); ++y) {
+    for (int64_t x = 0; x < std::min(shape.width.stride, shape.width.output); ++x) {
+      Convolution<T> phase = convolution;
+      phase.shape.transposed = false;
+      phase.shape.height = rows.phase_from(y);
+      phase.shape.width = columns.phase_from(x);
+      phase.out.data = convolution.out.at(0, y, x);
+      phase.out.row_stride *= shape.height.stride;
+      phase.out.pixel_stride *= shape.width.stride;
+      if (phase.addend != nullptr) phase.addend += phase.out.data - convolution.out.data;
+      const int64_t taps_before = rows.taps_before(rows.set_for(y)) * shape.width.taps +
+                                  phase.shape.height.taps * columns.taps_before(columns.set_for(x));
+      convolve_ordinary(phase, packed + taps_before * tap_size);
+    }
+  }
+}
+
+}  // namespace
+
+template <class T>
+void convolve_direct(const Convolution<T>& convolution, const T* packed) {
+  if (convolution.shape.transposed) return convolve_transposed(convolution, packed);
+  convolve_ordinary(convolution, packed);
+}
+
+template <class T>
+void convolve_unpacked(const Convolution<T>& convolution, const Filter<T>& filter) {
+  const Scratch<T> packed(direct_weight_size<T>(convolution.shape));
+  pack_direct_weight(convolution.shape, filter, packed.data());
+  convolve_direct<T>(convolution, packed.data());
+}
+
+template void convolve_direct(const Convolution<float>&, const float*);
+template void convolve_direct(const Convolution<double>&, const double*);
+template void convolve_unpacked(const Convolution<float>&, const Filter<float>&);
+template void convolve_unpacked(const Convolution<double>&, const Filter<double>&);
+
+}  // namespace rush::cpu

@@ -1,0 +1,83 @@
+#include "backends/cpu/convolution/patch.h"
+
+#include <algorithm>
+
+#include "backends/cpu/gemm/packing.h"
+
+namespace rush::cpu {
+namespace {
+
+int64_t input_of(const PatchAxis& patch, int64_t position) {
+  const ConvolutionAxis& axis = patch.axis;
+  const int64_t first = patch.outputs.first * axis.stride - axis.padding;
+  if (!patch.is_sparse) return first + position;
+  return first + position / axis.taps * axis.stride + position % axis.taps * axis.dilation;
+}
+
+// Which of the `count` inputs first, first + step, ... lie inside an axis of `size`.
+Interval inside(int64_t first, int64_t step, int64_t count, int64_t size) {
+  const int64_t begin = std::clamp<int64_t>(divide_up(-first, step), 0, count);
+  const int64_t end = std::clamp<int64_t>(divide_up(size - first, step), begin, count);
+  return {begin, end - begin};
+}
+
+template <class T>
+void copy_row(const Patch& patch, const Matrix<const T>& pixels, T* target) {
+  const PatchAxis& width = patch.width;
+  const int64_t channels = patch.channels;
+  if (width.is_sparse) {
+    std::fill_n(target, width.size * channels, T{0});
+    for (int64_t tap = 0; tap < width.axis.taps; ++tap) {
+      const int64_t first = input_of(width, tap);
+      const Interval used = inside(first, width.axis.stride, width.outputs.count, pixels.rows);
+      if (used.count == 0) continue;
+      Matrix<const T> source =
+          pixels.block({first + used.first * width.axis.stride, used.count}, {0, channels});
+      source.row_stride *= width.axis.stride;
+      copy_to_rows(source, target + (used.first * width.output_step + tap) * channels,
+                   width.output_step * channels);
+    }
+    return;
+  }
+  const int64_t first = input_of(width, 0);
+  const Interval used = inside(first, 1, width.size, pixels.rows);
+  std::fill_n(target, used.first * channels, T{0});
+  std::fill(target + used.end() * channels, target + width.size * channels, T{0});
+  if (used.count == 0) return;
+  Matrix<const T> source = pixels.block({first + used.first, used.count}, {0, channels});
+  if (source.row_stride == channels && source.has_contiguous_rows()) {
+    source = {source.data, 1, used.count * channels};
+  }
+  copy_to_rows(source, target + used.first * channels, channels);
+}
+
+}  // namespace
+
+PatchAxis::PatchAxis(const ConvolutionAxis& axis, Interval outputs)
+    : axis(axis),
+      outputs(outputs),
+      is_sparse(outputs.count * axis.taps < axis.span(outputs.count)),
+      size(is_sparse ? outputs.count * axis.taps : axis.span(outputs.count)),
+      output_step(is_sparse ? axis.taps : axis.stride),
+      tap_step(is_sparse ? 1 : axis.dilation) {}
+
+template <class T>
+void copy_patch(const Patch& patch, const Images<const T>& image, T* target) {
+  const int64_t row_size = patch.width.size * patch.channels;
+  for (int64_t row = 0; row < patch.height.size; ++row, target += row_size) {
+    const int64_t y = input_of(patch.height, row);
+    if (y < 0 || y >= patch.height.axis.input) {
+      std::fill_n(target, row_size, T{0});
+    } else {
+      copy_row<T>(patch,
+                  {image.at(0, y, 0), patch.width.axis.input, patch.channels, image.pixel_stride,
+                   image.channel_stride},
+                  target);
+    }
+  }
+}
+
+template void copy_patch(const Patch&, const Images<const float>&, float*);
+template void copy_patch(const Patch&, const Images<const double>&, double*);
+
+}  // namespace rush::cpu

@@ -1,0 +1,74 @@
+#pragma once
+
+// A two-dimensional convolution as the kernels see it. One dimension is a height of 1.
+
+#include <cstdint>
+
+#include "backends/cpu/gemm/tile.h"
+
+namespace rush::cpu {
+
+/// Output o sums, over taps t, input o * stride + t * dilation - padding.
+struct ConvolutionAxis {
+  int64_t input = 1;
+  int64_t output = 1;
+  int64_t taps = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t padding = 0;  ///< Before the input; it may be negative. The rest follows from `output`.
+
+  /// How many inputs lie from the first that `outputs` in a row read to the last.
+  int64_t span(int64_t outputs) const { return (outputs - 1) * stride + (taps - 1) * dilation + 1; }
+  bool stays_inside() const { return padding <= 0 && span(output) - padding <= input; }
+};
+
+struct ConvolutionShape {
+  int64_t batch = 1;
+  int64_t groups = 1;
+  int64_t inputs = 0;   ///< Channels of one group.
+  int64_t outputs = 0;  ///< Channels of one group.
+  ConvolutionAxis height;
+  ConvolutionAxis width;
+  /// Inputs and outputs trade places in the axes' formula.
+  bool transposed = false;
+
+  int64_t taps() const { return height.taps * width.taps; }
+  bool is_depthwise() const { return groups > 1 && inputs == 1 && outputs == 1; }
+};
+
+template <class T>
+struct Images {
+  T* data = nullptr;
+  int64_t image_stride = 0;
+  int64_t row_stride = 0;
+  int64_t pixel_stride = 0;
+  int64_t channel_stride = 1;
+
+  T* at(int64_t image, int64_t y, int64_t x) const {
+    return data + image * image_stride + y * row_stride + x * pixel_stride;
+  }
+};
+
+/// Weights as they came, with any strides.
+template <class T>
+struct Filter {
+  const T* data = nullptr;
+  int64_t group_stride = 0;
+  int64_t output_stride = 0;
+  int64_t input_stride = 0;
+  int64_t row_stride = 0;
+  int64_t column_stride = 0;
+  const T* scale = nullptr;  ///< A factor for each output channel, or null.
+};
+
+/// out = finish(convolution of input, addend). `out` overlaps neither of the others.
+template <class T>
+struct Convolution {
+  ConvolutionShape shape;
+  Images<const T> input;
+  Images<T> out;              ///< Its channels are contiguous.
+  const T* addend = nullptr;  ///< Optional, and laid out as `out` is.
+  Finish<T> finish;
+};
+
+}  // namespace rush::cpu

@@ -1,0 +1,197 @@
+#include "backends/cpu/convolution/winograd_transforms.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/convolution/winograd_transforms.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "backends/cpu/gemm/activate-inl.h"
+#include "backends/cpu/target.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rush::cpu::HWY_NAMESPACE {
+namespace {
+
+using D = hn::ScalableTag<float>;
+using V = hn::Vec<D>;
+constexpr int64_t kLanes = hn::MaxLanes(D());
+
+HWY_INLINE V times(float factor, V x) { return hn::Mul(hn::Set(D(), factor), x); }
+HWY_INLINE V times_plus(float factor, V x, V y) { return hn::MulAdd(hn::Set(D(), factor), x, y); }
+
+// The transforms along one axis. Tiles of 2 interpolate at 0, 1, -1 and infinity.
+
+HWY_INLINE void transform_weights(const V (&g)[3], V (&u)[4]) {
+  const V ends = hn::Add(g[0], g[2]);
+  u[0] = g[0];
+  u[1] = times(0.5f, hn::Add(ends, g[1]));
+  u[2] = times(0.5f, hn::Sub(ends, g[1]));
+  u[3] = g[2];
+}
+
+HWY_INLINE void transform_input(const V (&x)[4], V (&v)[4]) {
+  v[0] = hn::Sub(x[0], x[2]);
+  v[1] = hn::Add(x[1], x[2]);
+  v[2] = hn::Sub(x[2], x[1]);
+  v[3] = hn::Sub(x[3], x[1]);
+}
+
+HWY_INLINE void transform_output(const V (&m)[4], V (&y)[2]) {
+  y[0] = hn::Add(m[0], hn::Add(m[1], m[2]));
+  y[1] = hn::Add(m[3], hn::Sub(m[1], m[2]));
+}
+
+// Tiles of 4 add the points 2 and -2.
+
+HWY_INLINE void transform_weights(const V (&g)[3], V (&u)[6]) {
+  const V ends_at_1 = hn::Add(g[0], g[2]);
+  const V ends_at_2 = times_plus(4, g[2], g[0]);
+  u[0] = times(0.25f, g[0]);
+  u[1] = times(-1.0f / 6, hn::Add(ends_at_1, g[1]));
+  u[2] = times(-1.0f / 6, hn::Sub(ends_at_1, g[1]));
+  u[3] = times(1.0f / 24, times_plus(2, g[1], ends_at_2));
+  u[4] = times(1.0f / 24, times_plus(-2, g[1], ends_at_2));
+  u[5] = g[2];
+}
+
+HWY_INLINE void transform_input(const V (&x)[6], V (&v)[6]) {
+  const V even_at_1 = times_plus(-4, x[2], x[4]);
+  const V odd_at_1 = times_plus(-4, x[1], x[3]);
+  const V even_at_2 = hn::Sub(x[4], x[2]);
+  const V odd_at_2 = hn::Sub(x[3], x[1]);
+  v[0] = times_plus(4, hn::Sub(x[0], x[2]), even_at_2);
+  v[1] = hn::Add(even_at_1, odd_at_1);
+  v[2] = hn::Sub(even_at_1, odd_at_1);
+  v[3] = times_plus(2, odd_at_2, even_at_2);
+  v[4] = times_plus(-2, odd_at_2, even_at_2);
+  v[5] = times_plus(-4, odd_at_2, hn::Sub(x[5], x[3]));
+}
+
+HWY_INLINE void transform_output(const V (&m)[6], V (&y)[4]) {
+  const V sum_at_1 = hn::Add(m[1], m[2]);
+  const V difference_at_1 = hn::Sub(m[1], m[2]);
+  const V sum_at_2 = hn::Add(m[3], m[4]);
+  const V difference_at_2 = hn::Sub(m[3], m[4]);
+  y[0] = hn::Add(hn::Add(m[0], sum_at_1), sum_at_2);
+  y[1] = times_plus(2, difference_at_2, difference_at_1);
+  y[2] = times_plus(4, sum_at_2, sum_at_1);
+  y[3] = times_plus(8, difference_at_2, hn::Add(difference_at_1, m[5]));
+}
+
+// Applies `transform` along both axes of a square. Elements are numbered row by row, and are
+// loaded and stored in that order and in its transpose.
+template <int kIn, int kOut, class Load, class Store>
+HWY_INLINE void transform_square(void (&transform)(const V (&)[kIn], V (&)[kOut]), const Load& load,
+                                 const Store& store) {
+  V halfway[kOut][kIn];
+#pragma GCC unroll 6
+  for (int y = 0; y < kIn; ++y) {
+    V row[kIn];
+    V result[kOut];
+#pragma GCC unroll 6
+    for (int x = 0; x < kIn; ++x) row[x] = load(y * kIn + x);
+    transform(row, result);
+#pragma GCC unroll 6
+    for (int x = 0; x < kOut; ++x) halfway[x][y] = result[x];
+  }
+#pragma GCC unroll 6
+  for (int x = 0; x < kOut; ++x) {
+    V result[kOut];
+    transform(halfway[x], result);
+#pragma GCC unroll 6
+    for (int y = 0; y < kOut; ++y) store(y * kOut + x, result[y]);
+  }
+}
+
+template <int kSide>
+HWY_FLATTEN void weights_to_positions(Positions<const float> taps, int64_t count,
+                                      Positions<float> target) {
+  for (int64_t c = 0; c < count; c += kLanes) {
+    transform_square<3, kSide + 2>(
+        transform_weights,
+        [&](int i) HWY_ATTR { return hn::LoadU(D(), taps.data + i * taps.stride + c); },
+        [&](int i, V u) HWY_ATTR { hn::StoreU(u, D(), target.data + i * target.stride + c); });
+  }
+}
+
+template <int kSide>
+HWY_FLATTEN void input_to_positions(const float* const* pixels, int64_t channels, int64_t lookahead,
+                                    Positions<float> target) {
+  for (int64_t c = 0; c < channels; c += kLanes) {
+    transform_square<kSide + 2, kSide + 2>(
+        transform_input,
+        [&](int i) HWY_ATTR {
+          // The first two columns of the next tile are the last two of this one.
+          if (i % (kSide + 2) >= 2) __builtin_prefetch(pixels[i] + c + lookahead, 0, 2);
+          return hn::LoadU(D(), pixels[i] + c);
+        },
+        [&](int i, V v) HWY_ATTR { hn::StoreU(v, D(), target.data + i * target.stride + c); });
+  }
+}
+
+void activate_in_place(const OutputTile& tile, int pixels, const Finish<float>& finish) {
+  with_activation(D(), finish, [&](const auto& activate) HWY_ATTR {
+    for (int i = 0; i < pixels; ++i) {
+      for (int64_t c = 0; c < tile.channels; c += kLanes) {
+        hn::StoreU(activate(hn::LoadU(D(), tile.out[i] + c)), D(), tile.out[i] + c);
+      }
+    }
+  });
+}
+
+template <int kSide>
+HWY_FLATTEN bool positions_to_output(Positions<const float> sums, const OutputTile& tile,
+                                     const Finish<float>& finish) {
+  const D d;
+  const Bounds<D> bounds(d, finish);
+  const bool has_addend = tile.addend[0] != nullptr;
+  const int64_t lookahead = tile.lookahead;
+  V total = hn::Zero(d);
+  for (int64_t c = 0; c < tile.channels; c += kLanes) {
+    const V bias = finish.bias != nullptr ? hn::LoadU(d, finish.bias + c) : hn::Zero(d);
+    transform_square<kSide + 2, kSide>(
+        transform_output,
+        [&](int i) HWY_ATTR { return hn::LoadU(d, sums.data + i * sums.stride + c); },
+        [&](int i, V y) HWY_ATTR {
+          // Every position reaches a corner.
+          if (i / kSide % (kSide - 1) == 0 && i % kSide % (kSide - 1) == 0)
+            total = hn::Add(total, y);
+          y = hn::Add(y, bias);
+          if (has_addend) {
+            __builtin_prefetch(tile.addend[i] + c + lookahead, 0, 2);
+            y = hn::Add(y, hn::LoadU(d, tile.addend[i] + c));
+          }
+          __builtin_prefetch(tile.out[i] + c + lookahead, 0, 2);
+          hn::StoreU(bounds(y), d, tile.out[i] + c);
+        });
+  }
+  return hn::AllTrue(d, hn::IsFinite(total));
+}
+
+template <int kSide>
+bool finish_output(Positions<const float> sums, const OutputTile& tile,
+                   const Finish<float>& finish) {
+  const bool is_finite = positions_to_output<kSide>(sums, tile, finish);
+  if (!finish.is_simple()) activate_in_place(tile, kSide * kSide, finish);
+  return is_finite;
+}
+
+WinogradTransforms transforms_for(int tile_side) {
+  if (tile_side == 2) return {weights_to_positions<2>, input_to_positions<2>, finish_output<2>};
+  return {weights_to_positions<4>, input_to_positions<4>, finish_output<4>};
+}
+
+}  // namespace
+}  // namespace rush::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rush::cpu {
+
+WinogradTransforms winograd_transforms(int tile_side) {
+  return RUSH_FOR_THIS_CPU(transforms_for)(tile_side);
+}
+
+}  // namespace rush::cpu
+#endif

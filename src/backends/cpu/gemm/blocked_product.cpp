@@ -1,0 +1,382 @@
+#include "backends/cpu/gemm/blocked_product.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "backends/cpu/gemm/micro_kernels.h"
+#include "backends/cpu/gemm/packing.h"
+#include "backends/cpu/scratch.h"
+#include "core/os/cache_size.h"
+
+namespace rush::cpu {
+namespace {
+
+// Deeper blocks save nothing that can be measured, and their sums would round worse.
+constexpr int64_t kMaxDepth = 768;
+// With this many rows, a tile's arithmetic hides the fetch of its share of the next panel.
+constexpr int64_t kRowsToHideAPanel = 256;
+// Rows of an unpacked right operand that are streamed side by side: a core follows 16 streams.
+constexpr int64_t kStreamedRows = 16;
+constexpr int64_t kSmallBytes = 24 << 10;
+constexpr int64_t kPageBytes = 4096;
+constexpr int64_t kMaxPrefetches = 256;
+
+template <class T>
+Rows<T> rows_from(const Rows<T>& rows, int64_t row, int64_t column) {
+  if (rows.data == nullptr) return rows;
+  if (rows.offsets != nullptr) return {rows.data + column, 0, rows.offsets + row};
+  return {rows[row] + column, rows.stride};
+}
+
+// Tiles of equal height, give or take a row: a last tile of one or two rows would run slowly.
+class TileHeights {
+ public:
+  explicit TileHeights(int64_t rows)
+      : count_(divide_up(rows, kTileRows)), lower_(rows / count_), taller_(rows % count_) {}
+
+  int64_t count() const { return count_; }
+  int64_t operator[](int64_t tile) const { return lower_ + (tile < taller_ ? 1 : 0); }
+
+ private:
+  int64_t count_;
+  int64_t lower_;
+  int64_t taller_;
+};
+
+template <class T>
+void aim_at_rows(Tile<T>& tile, const Product<T>& product, Interval rows) {
+  for (int64_t i = 0; i < kTileRows; ++i) {
+    const int64_t row = rows.first + std::min(i, rows.count - 1);
+    tile.left[i] = product.left[row];
+    tile.out[i] = product.out[row];
+    tile.addend[i] = product.addend.data != nullptr ? product.addend[row] : nullptr;
+  }
+}
+
+// Some of the depth: whole segments, or a piece of one.
+struct DepthBlock {
+  int64_t first = 0;
+  int64_t first_in_segment = 0;
+  Segments segments;
+};
+
+DepthBlock depth_block_at(const Segments& all, int64_t first, int64_t limit) {
+  if (all.depth() <= limit) return {0, 0, all};
+  const int64_t segment = first / all.length;
+  if (all.length <= limit) {
+    const int64_t count =
+        std::min(even_block(all.count, limit / all.length, 1), all.count - segment);
+    return {first, 0, {all.length, count, all.offsets + segment}};
+  }
+  const int64_t start = first % all.length;
+  const int64_t length = std::min(even_block(all.length, limit, 16), all.length - start);
+  return {first, start, {length, 1, all.offsets + segment}};
+}
+
+template <class T>
+class BlockedProduct {
+ public:
+  BlockedProduct(const Product<T>& product, const Blocking& blocking)
+      : whole_(product),
+        blocking_(blocking),
+        kernels_(micro_kernels<T>()),
+        width_(kernels_.panel_width),
+        block_rows_(even_block(product.rows, blocking.rows, kTileRows)),
+        block_columns_(even_block(product.columns, blocking.columns, width_)) {
+    const int64_t depth = round_up(std::min(blocking.depth, product.segments.depth()), 16);
+    if (copies_left()) {
+      // An odd number of lines from row to row spreads them over all of a cache's sets.
+      left_copy_stride_ = (depth / kLineElements | 1) * kLineElements;
+      left_copy_.emplace(block_rows_ * left_copy_stride_);
+    }
+    if (blocking.packs_right) {
+      right_copy_.emplace(packed_size<T>(depth, block_columns_));
+    } else if (!product.right_is_packed && product.columns % kernels_.lanes != 0) {
+      right_copy_.emplace(depth * width_);
+    }
+  }
+
+  void run() {
+    for (int64_t row = 0; row < whole_.rows; row += block_rows_) {
+      const Interval rows{row, std::min(block_rows_, whole_.rows - row)};
+      int64_t done = 0;
+      do {
+        depth_ = depth_block_at(whole_.segments, done, blocking_.depth);
+        done += depth_.segments.depth();
+        select_block(rows, done == whole_.segments.depth());
+        for (int64_t column = 0; column < whole_.columns; column += block_columns_) {
+          const Interval columns{column, std::min(block_columns_, whole_.columns - column)};
+          pack_right(columns);
+          aim_at_next_panel(columns, rows.end() == whole_.rows);
+          run_tiles(columns);
+        }
+      } while (done < whole_.segments.depth());
+    }
+  }
+
+ private:
+  static constexpr int64_t kLineElements = kCacheLineBytes / sizeof(T);
+
+  struct Panel {
+    const T* data = nullptr;
+    int64_t stride = 0;
+  };
+
+  // Rows that lie whole pages apart fall into few of L2's sets, and would not stay there.
+  bool copies_left() const {
+    if (whole_.left_step != 1) return true;
+    const bool is_plain = whole_.left.offsets == nullptr && whole_.segments.count == 1;
+    return is_plain && whole_.left.stride * sizeof(T) % (2 * kPageBytes) == 0 &&
+           whole_.columns >= 8 * block_columns_ && whole_.rows > 8 * kTileRows;
+  }
+
+  // The first block along the depth takes the bias and the addend, the last the activation.
+  void select_block(Interval rows, bool is_last) {
+    block_ = whole_.part(rows, {0, whole_.columns});
+    block_.segments = depth_.segments;
+    block_.left.data += depth_.first_in_segment * whole_.left_step;
+    if (left_copy_) {
+      const T* const first = block_.left.data + depth_.segments.offsets[0];
+      copy_to_rows<T>(
+          {first, rows.count, depth_.segments.length, block_.left.stride, whole_.left_step},
+          left_copy_->data(), left_copy_stride_);
+      block_.left = {left_copy_->data(), left_copy_stride_};
+      block_.segments = {depth_.segments.length};
+    }
+    if (depth_.first > 0) {
+      block_.addend = {block_.out.data, block_.out.stride, block_.out.offsets};
+      block_.finish.addend_scale = 1;
+      block_.finish.bias = nullptr;
+    }
+    if (!is_last) block_.finish.activation = Activation::None;
+  }
+
+  // Where the right operand is read in place, a ragged last panel is packed all the same, because
+  // the micro-kernels read whole vectors.
+  void pack_right(Interval columns) {
+    packed_from_ = columns.end();
+    if (!right_copy_) return;
+    if (blocking_.packs_right) {
+      packed_from_ = columns.first;
+    } else if (columns.count % kernels_.lanes != 0) {
+      packed_from_ = columns.end() / width_ * width_;
+    } else {
+      return;
+    }
+    pack(whole_.right.block({depth_.first, depth_.segments.depth()},
+                            {packed_from_, columns.end() - packed_from_}),
+         right_copy_->data());
+  }
+
+  // Lanes are a power of two.
+  int64_t padded_width(int64_t columns) const {
+    return std::min(width_, (columns + kernels_.lanes - 1) & -kernels_.lanes);
+  }
+
+  Panel prepacked_panel(int64_t column, int64_t first_row) const {
+    const int64_t stride = padded_width(whole_.right.columns - column);
+    return {whole_.right.data + column * whole_.right.rows + first_row * stride, stride};
+  }
+
+  Panel panel_at(int64_t column) const {
+    if (whole_.right_is_packed) return prepacked_panel(column, depth_.first);
+    if (column < packed_from_)
+      return {whole_.right.at(depth_.first, column), whole_.right.row_stride};
+    return {right_copy_->data() + (column - packed_from_) * depth_.segments.depth(),
+            padded_width(whole_.columns - column)};
+  }
+
+  void aim_at_next_panel(Interval columns, bool is_last_row_block) {
+    if (!blocking_.prefetches_right) return;
+    const int64_t depth = depth_.segments.depth();
+    if (columns.end() < whole_.columns) {
+      next_panel_ = prepacked_panel(columns.end(), depth_.first).data;
+    } else if (depth_.first + depth < whole_.segments.depth()) {
+      next_panel_ = prepacked_panel(0, depth_.first + depth).data;
+    } else if (!is_last_row_block) {
+      next_panel_ = whole_.right.data;
+    } else {
+      next_panel_ = whole_.next_right;
+    }
+    next_panel_end_ = next_panel_ != nullptr ? next_panel_ + depth * width_ : nullptr;
+  }
+
+  void run_tiles(Interval columns) {
+    const TileHeights heights(block_.rows);
+    const int64_t depth = block_.segments.depth();
+    const int64_t capacity =
+        std::min(kMaxPrefetches,
+                 block_.segments.count * (block_.segments.length / kernels_.steps_per_prefetch));
+    const int64_t right_share = blocking_.prefetches_right ? divide_up(depth, heights.count()) : 0;
+    // In later column blocks the left operand is in L2, unless it is too large to be blocked.
+    const bool prefetches_left = blocking_.prefetches_left && !left_copy_ &&
+                                 block_.segments.count == 1 &&
+                                 (columns.first == 0 || !blocking_.prefetches_right);
+    const int64_t left_share = round_up(divide_up(depth, divide_up(columns.count, width_)), width_);
+    const bool prefetches_addend =
+        block_.addend.data != nullptr && block_.addend.data != block_.out.data;
+    const int64_t lane_bits = __builtin_ctzll(kernels_.lanes);
+
+    alignas(kCacheLineBytes) T sums[kTileRows * kMaxPanelBytes / sizeof(T)];
+    const T* wanted[kMaxPrefetches + 3 * kTileRows];
+    Tile<T> tile;
+    tile.segments = block_.segments;
+    tile.finish = block_.finish;
+    tile.prefetch = wanted;
+
+    Interval rows;
+    for (int64_t index = 0; index < heights.count(); ++index) {
+      rows = {rows.end(), heights[index]};
+      aim_at_rows(tile, block_, rows);
+      const int64_t next_rows =
+          prefetches_left ? std::min<int64_t>(kTileRows, block_.rows - rows.end()) : 0;
+      int64_t left_done = 0;
+
+      for (int64_t column = columns.first; column < columns.end(); column += width_) {
+        int64_t count = 0;
+        for (int64_t i = 0; blocking_.prefetches_out && i < rows.count; ++i) {
+          if (prefetches_addend) wanted[count++] = tile.addend[i] + column;
+          wanted[count++] = tile.out[i] + column;
+        }
+        const int64_t left_end = next_rows > 0 ? std::min(depth, left_done + left_share) : 0;
+        for (; left_done < left_end && count < capacity; left_done += width_) {
+          for (int64_t i = 0; i < next_rows; ++i) {
+            wanted[count++] = block_.left[rows.end() + i] + block_.segments.offsets[0] + left_done;
+          }
+        }
+        for (int64_t end = std::min(capacity, count + right_share);
+             count < end && next_panel_ < next_panel_end_; next_panel_ += width_) {
+          wanted[count++] = next_panel_;
+        }
+        tile.prefetch_count = count;
+
+        const int64_t used = std::min(width_, columns.end() - column);
+        const int64_t padded = padded_width(used);
+        const Panel panel = panel_at(column);
+        tile.column = column;
+        tile.right = panel.data;
+        tile.right_stride = panel.stride;
+        tile.sums = used == padded && tile.finish.is_simple() ? nullptr : sums;
+        kernels_.multiply[rows.count - 1][(padded >> lane_bits) - 1](tile);
+        if (tile.sums != nullptr) kernels_.finish_tile(tile, rows.count, used);
+      }
+    }
+  }
+
+  const Product<T>& whole_;
+  const Blocking& blocking_;
+  const MicroKernels<T>& kernels_;
+  const int64_t width_;
+  const int64_t block_rows_;
+  const int64_t block_columns_;
+  std::optional<Scratch<T>> left_copy_;
+  int64_t left_copy_stride_ = 0;
+  std::optional<Scratch<T>> right_copy_;
+
+  DepthBlock depth_;
+  Product<T> block_;
+  int64_t packed_from_ = 0;
+  const T* next_panel_ = nullptr;
+  const T* next_panel_end_ = nullptr;
+};
+
+}  // namespace
+
+template <class T>
+Product<T> Product<T>::part(Interval some_rows, Interval some_columns) const {
+  Product result = *this;
+  result.rows = some_rows.count;
+  result.columns = some_columns.count;
+  result.left = rows_from(left, some_rows.first, 0);
+  result.right.data += some_columns.first * (right_is_packed ? right.rows : right.column_stride);
+  result.right.columns -= some_columns.first;
+  result.out = rows_from(out, some_rows.first, some_columns.first);
+  result.addend = rows_from(addend, some_rows.first, some_columns.first);
+  if (finish.bias != nullptr) result.finish.bias += some_columns.first;
+  return result;
+}
+
+template <class T>
+Blocking choose_blocking(const Product<T>& product) {
+  const int64_t width = micro_kernels<T>().panel_width;
+  const int64_t cache = os::l2_cache_bytes() / sizeof(T);
+  const int64_t small = kSmallBytes / sizeof(T);
+  const int64_t rows = product.rows;
+  const int64_t depth = std::max<int64_t>(product.segments.depth(), 1);
+  const int64_t columns = product.columns;
+
+  Blocking blocking;
+  blocking.prefetches_left = rows * depth > small;
+  blocking.prefetches_out = rows * columns > small;
+  const bool streams_rows =
+      !product.right_is_packed || (rows > kRowsToHideAPanel && depth * columns <= cache / 4);
+  if (!streams_rows) {
+    // A block of the left operand stays in L2, with one panel and the next on its way.
+    const int64_t room = cache * 7 / 10;
+    const int64_t least_rows = even_block(rows, kRowsToHideAPanel, kTileRows);
+    blocking.depth = std::clamp<int64_t>(room / (least_rows + 2 * width), 128, kMaxDepth);
+    blocking.rows = std::max(least_rows, room / 2 / std::min(depth, blocking.depth));
+    blocking.columns = width;
+    blocking.prefetches_right = rows > kTileRows;
+    return blocking;
+  }
+
+  // A block of the right operand stays in L2, and the left one streams past it.
+  blocking.rows = product.left_step == 1 ? rows : 4 * kRowsToHideAPanel;
+  blocking.depth = std::min<int64_t>(kMaxDepth, cache >= (1 << 18) ? 512 : 256);
+  blocking.columns =
+      std::max(width, cache / 2 / even_block(depth, blocking.depth, 16) / width * width);
+  if (product.right_is_packed) return blocking;
+
+  // Packing pays only if the copy is read often enough.
+  const bool is_small = depth * columns <= small;
+  blocking.packs_right =
+      !product.right.has_contiguous_rows() || (!is_small && rows > 2 * kTileRows);
+  if (!blocking.packs_right) {
+    if (!is_small) blocking.depth = kStreamedRows;
+    blocking.columns = columns;
+  } else if (rows < kRowsToHideAPanel) {
+    blocking.columns = std::max(width, blocking.columns / 2 / width * width);
+  }
+  return blocking;
+}
+
+template <class T>
+void multiply_blocks(const Product<T>& product, const Blocking& blocking) {
+  if (product.rows > 0 && product.columns > 0) BlockedProduct<T>(product, blocking).run();
+}
+
+template <class T>
+void multiply_columnwise(const Product<T>& product) {
+  const MicroKernels<T>& kernels = micro_kernels<T>();
+  const int64_t lane_bits = __builtin_ctzll(kernels.lanes);
+  alignas(kCacheLineBytes) T sums[kTileRows * kMaxPanelBytes / sizeof(T)];
+  Tile<T> tile;
+  tile.segments = product.segments;
+  tile.finish = product.finish;
+  for (int64_t row = 0; row < product.rows; row += kTileRows) {
+    const int64_t height = std::min<int64_t>(kTileRows, product.rows - row);
+    aim_at_rows(tile, product, {row, height});
+    for (int64_t column = 0; column < product.columns; column += kernels.panel_width) {
+      const int64_t used = std::min(kernels.panel_width, product.columns - column);
+      const int64_t vectors = (used + kernels.lanes - 1) >> lane_bits;
+      tile.column = column;
+      tile.right = product.right.data + column * product.right.rows;
+      tile.right_stride = vectors * kernels.lanes;
+      tile.sums = used == tile.right_stride && tile.finish.is_simple() ? nullptr : sums;
+      kernels.multiply_columnwise[vectors - 1](tile);
+      if (tile.sums != nullptr) kernels.finish_tile(tile, height, used);
+    }
+  }
+}
+
+template struct Product<float>;
+template struct Product<double>;
+template Blocking choose_blocking(const Product<float>&);
+template Blocking choose_blocking(const Product<double>&);
+template void multiply_blocks(const Product<float>&, const Blocking&);
+template void multiply_blocks(const Product<double>&, const Blocking&);
+template void multiply_columnwise(const Product<float>&);
+template void multiply_columnwise(const Product<double>&);
+
+}  // namespace rush::cpu

@@ -1,0 +1,233 @@
+#include "backends/cpu/gemm/micro_kernels.h"
+
+#include <utility>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/gemm/micro_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "backends/cpu/gemm/activate-inl.h"
+#include "backends/cpu/gemm/tile_shape-inl.h"
+#include "backends/cpu/target.h"
+#include "backends/cpu/vector_memory-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rush::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class T>
+constexpr int kLanes = hn::MaxLanes(hn::ScalableTag<T>());
+template <class T>
+constexpr int kPanelWidth = kTileShape.vectors * kLanes<T>;
+template <class T>
+constexpr int kLineElements = kCacheLineBytes / sizeof(T);
+
+constexpr int kPanelLines = divide_up(kPanelWidth<float>, kLineElements<float>);
+constexpr int kStepsPerPrefetch = kPanelLines * kTileShape.steps_per_line;
+// The right operand comes from L2. This many bytes ahead cover that cache's latency.
+constexpr int kRightLookahead = 1024;
+
+// The sums of a tile. Every loop over them is unrolled, so they live in registers.
+template <class T, int kRows, int kVectors>
+struct Sums {
+  using D = hn::ScalableTag<T>;
+  using V = hn::Vec<D>;
+
+  V at[kRows][kVectors];
+
+  template <class Body>
+  HWY_INLINE void for_each(const Body& body) {
+#pragma GCC unroll 8
+    for (int row = 0; row < kRows; ++row) {
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) body(at[row][v], row, v * kLanes<T>);
+    }
+  }
+
+  HWY_INLINE Sums() {
+    for_each([](V& sum, int, int) HWY_ATTR { sum = hn::Zero(D()); });
+  }
+
+  HWY_INLINE void add_outer_product(const T* const (&left)[kRows], int64_t step, const T* right) {
+    V factors[kVectors];
+#pragma GCC unroll 8
+    for (int v = 0; v < kVectors; ++v) {
+      factors[v] = hn::LoadU(D(), right + v * kLanes<T>);
+      if (v * kLanes<T> % kLineElements<T> == 0) {
+        __builtin_prefetch(right + v * kLanes<T> + kRightLookahead / sizeof(T));
+      }
+    }
+#pragma GCC unroll 8
+    for (int row = 0; row < kRows; ++row) {
+      const V element = hn::Set(D(), left[row][step]);
+#pragma GCC unroll 8
+      for (int v = 0; v < kVectors; ++v) at[row][v] = hn::MulAdd(element, factors[v], at[row][v]);
+    }
+  }
+
+  // All loads come before the first store, because repeated rows may be their own addend.
+  HWY_INLINE void store(const Tile<T>& tile) {
+    const D d;
+    if (T* const sums = tile.sums) {
+      return for_each([&](V& sum, int row, int lane)
+                          HWY_ATTR { hn::Store(sum, d, sums + row * kPanelWidth<T> + lane); });
+    }
+    const Finish<T>& finish = tile.finish;
+    const int64_t column = tile.column;
+    if (finish.scale != 1) {
+      const V scale = hn::Set(d, finish.scale);
+      for_each([&](V& sum, int, int) HWY_ATTR { sum = hn::Mul(sum, scale); });
+    }
+    if (finish.bias != nullptr) {
+      const T* const bias = finish.bias + column;
+      for_each([&](V& sum, int, int lane)
+                   HWY_ATTR { sum = hn::Add(sum, hn::LoadU(d, bias + lane)); });
+    }
+    if (tile.addend[0] != nullptr) {
+      const V scale = hn::Set(d, finish.addend_scale);
+      for_each([&](V& sum, int row, int lane) HWY_ATTR {
+        sum = hn::MulAdd(scale, hn::LoadU(d, tile.addend[row] + column + lane), sum);
+      });
+    }
+    if (finish.activation != Activation::None) {
+      const Bounds<D> bounds(d, finish);
+      for_each([&](V& sum, int, int) HWY_ATTR { sum = bounds(sum); });
+    }
+    T* out = nullptr;
+    for_each([&](V& sum, int row, int lane) HWY_ATTR {
+      if (lane == 0) out = tile.out[row] + column;
+      hn::StoreU(sum, d, out + lane);
+    });
+  }
+};
+
+template <class T, int kRows, int kVectors>
+HWY_FLATTEN void multiply(const Tile<T>& tile) {
+  Sums<T, kRows, kVectors> sums;
+  const T* left[kRows];
+#pragma GCC unroll 8
+  for (int row = 0; row < kRows; ++row) left[row] = tile.left[row];
+  const T* right = tile.right;
+  const int64_t right_stride = tile.right_stride;
+  const T* const* wanted = tile.prefetch;
+  const T* const* const wanted_end = wanted + tile.prefetch_count;
+
+  for (int64_t segment = 0; segment < tile.segments.count; ++segment) {
+    int64_t step = tile.segments.offsets[segment];
+    const int64_t end = step + tile.segments.length;
+    while (step + kStepsPerPrefetch <= end) {
+      const T* line = wanted < wanted_end ? *wanted++ : right;
+      const int64_t stop = step + kStepsPerPrefetch;
+#pragma GCC unroll 1
+      do {
+        __builtin_prefetch(line, 0, 2);
+        line += kLineElements<T>;
+#pragma GCC unroll 8
+        for (int i = 0; i < kTileShape.steps_per_line; ++i, right += right_stride) {
+          sums.add_outer_product(left, step + i, right);
+        }
+        step += kTileShape.steps_per_line;
+      } while (step != stop);
+    }
+#pragma GCC unroll 1
+    for (; step < end; ++step, right += right_stride) sums.add_outer_product(left, step, right);
+  }
+  sums.store(tile);
+}
+
+template <class T, int kVectors>
+HWY_FLATTEN void multiply_columnwise(const Tile<T>& tile) {
+  const hn::ScalableTag<T> d;
+  Sums<T, kTileRows, kVectors> sums;
+  const T* right = tile.right;
+  for (int64_t tap = 0; tap < tile.segments.count; ++tap, right += tile.right_stride) {
+    const int64_t offset = tile.segments.offsets[tap] + tile.column;
+    sums.for_each([&](hn::Vec<decltype(d)>& sum, int row, int lane) HWY_ATTR {
+      sum =
+          hn::MulAdd(hn::LoadU(d, tile.left[row] + offset + lane), hn::LoadU(d, right + lane), sum);
+    });
+  }
+  sums.store(tile);
+}
+
+template <class T>
+HWY_FLATTEN void finish_tile(const Tile<T>& tile, int64_t rows, int64_t columns) {
+  const hn::ScalableTag<T> d;
+  const auto scale = hn::Set(d, tile.finish.scale);
+  const auto addend_scale = hn::Set(d, tile.finish.addend_scale);
+  const bool has_addend = tile.addend[0] != nullptr;
+  const T* const sums = tile.sums;
+  with_activation(d, tile.finish, [&](const auto& activate) HWY_ATTR {
+    for (int64_t lane = 0; lane < columns; lane += kLanes<T>) {
+      const int64_t column = tile.column + lane;
+      const int64_t count = columns - lane;
+      const auto load = [&](const T* row) HWY_ATTR {
+        return count >= kLanes<T> ? hn::LoadU(d, row + column)
+                                  : load_partial(d, row + column, count);
+      };
+      const auto bias = tile.finish.bias != nullptr ? load(tile.finish.bias) : hn::Zero(d);
+      for (int64_t row = 0; row < rows; ++row) {
+        auto value = hn::MulAdd(hn::Load(d, sums + row * kPanelWidth<T> + lane), scale, bias);
+        if (has_addend) value = hn::MulAdd(addend_scale, load(tile.addend[row]), value);
+        value = activate(value);
+        if (count >= kLanes<T>) {
+          hn::StoreU(value, d, tile.out[row] + column);
+        } else {
+          store_partial(value, d, tile.out[row] + column, count);
+        }
+      }
+    }
+  });
+}
+
+// float64 makes do with two heights, which keeps the library small.
+template <class T>
+constexpr int compiled_rows(int rows) {
+  return std::is_same_v<T, float> || rows == 1 ? rows : kTileRows;
+}
+
+template <class T, int... kShapes>
+MicroKernels<T> make_table(std::integer_sequence<int, kShapes...>) {
+  constexpr int kVectors = kTileShape.vectors;
+  MicroKernels<T> table{};
+  table.lanes = kLanes<T>;
+  table.panel_width = kPanelWidth<T>;
+  table.steps_per_prefetch = kStepsPerPrefetch;
+  ((table.multiply[kShapes / kVectors][kShapes % kVectors] =
+        multiply<T, compiled_rows<T>(kShapes / kVectors + 1), kShapes % kVectors + 1>),
+   ...);
+  ((table.multiply_columnwise[kShapes % kVectors] = multiply_columnwise<T, kShapes % kVectors + 1>),
+   ...);
+  table.finish_tile = finish_tile<T>;
+  return table;
+}
+
+using AllShapes = std::make_integer_sequence<int, kTileRows * kTileShape.vectors>;
+
+}  // namespace
+
+MicroKernels<float> float_micro_kernels() { return make_table<float>(AllShapes()); }
+MicroKernels<double> double_micro_kernels() { return make_table<double>(AllShapes()); }
+
+}  // namespace rush::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rush::cpu {
+
+template <>
+const MicroKernels<float>& micro_kernels() {
+  static const MicroKernels<float> table = RUSH_FOR_THIS_CPU(float_micro_kernels)();
+  return table;
+}
+
+template <>
+const MicroKernels<double>& micro_kernels() {
+  static const MicroKernels<double> table = RUSH_FOR_THIS_CPU(double_micro_kernels)();
+  return table;
+}
+
+}  // namespace rush::cpu
+#endif

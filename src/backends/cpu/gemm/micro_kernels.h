@@ -1,0 +1,38 @@
+#pragma once
+
+// The vector code beneath all matrix products and convolutions, as a table of plain functions, so
+// that the code that plans and loops is compiled only once. `T` is float or double.
+
+#include <cstdint>
+
+#include "backends/cpu/gemm/matrix.h"
+#include "backends/cpu/gemm/tile.h"
+
+namespace rush::cpu {
+
+template <class T>
+struct MicroKernels {
+  using TileFunction = void (*)(const Tile<T>&);
+
+  int64_t lanes;
+  int64_t panel_width;
+  int64_t steps_per_prefetch;
+
+  /// out = finish(left x right), indexed by rows - 1 and vectors - 1. Reads and writes whole
+  /// vectors, and needs `finish.is_simple()` unless it stops at `sums`.
+  TileFunction multiply[kTileRows][kMaxTileVectors];
+  /// Likewise, but each column has its own left element: a depthwise convolution. Each segment is
+  /// one tap. Indexed by vectors - 1.
+  TileFunction multiply_columnwise[kMaxTileVectors];
+  /// out = finish(sums), for any activation and any number of columns up to a panel's.
+  void (*finish_tile)(const Tile<T>& tile, int64_t rows, int64_t columns);
+};
+
+template <class T>
+const MicroKernels<T>& micro_kernels();
+template <>
+const MicroKernels<float>& micro_kernels();
+template <>
+const MicroKernels<double>& micro_kernels();
+
+}  // namespace rush::cpu

@@ -1,0 +1,209 @@
+#include "backends/cpu/gemm/packing.h"
+
+#include <algorithm>
+
+#include <rushlight/parallel.h>
+
+#include "backends/cpu/gemm/micro_kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/gemm/packing.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+#include "backends/cpu/gemm/tile_shape-inl.h"
+#include "backends/cpu/target.h"
+#include "backends/cpu/vector_memory-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rush::cpu::HWY_NAMESPACE {
+namespace {
+
+// A vector whose 128-bit blocks are `stride` elements apart in memory.
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const hn::TFromD<D>* source, int64_t stride) {
+  constexpr int64_t kBlocks = hn::MaxLanes(D()) * sizeof(*source) / 16;
+  if constexpr (kBlocks == 1) {
+    return hn::LoadU(d, source);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks(half, source + kBlocks / 2 * stride, stride),
+                       load_blocks(half, source, stride));
+  }
+}
+
+// Takes 128 bits from each of a vector's worth of columns, and stores them as rows.
+template <class D, class T>
+HWY_INLINE void transpose_block(D d, const T* source, int64_t stride, T* target,
+                                int64_t target_stride) {
+  constexpr int64_t kSide = 16 / sizeof(T);
+  const auto c0 = load_blocks(d, source, kSide * stride);
+  const auto c1 = load_blocks(d, source + stride, kSide * stride);
+  if constexpr (kSide == 2) {
+    hn::StoreU(hn::InterleaveLower(d, c0, c1), d, target);
+    hn::StoreU(hn::InterleaveUpper(d, c0, c1), d, target + target_stride);
+  } else {
+    const auto c2 = load_blocks(d, source + 2 * stride, kSide * stride);
+    const auto c3 = load_blocks(d, source + 3 * stride, kSide * stride);
+    const auto even_low = hn::InterleaveLower(d, c0, c2);
+    const auto odd_low = hn::InterleaveLower(d, c1, c3);
+    const auto even_high = hn::InterleaveUpper(d, c0, c2);
+    const auto odd_high = hn::InterleaveUpper(d, c1, c3);
+    hn::StoreU(hn::InterleaveLower(d, even_low, odd_low), d, target);
+    hn::StoreU(hn::InterleaveUpper(d, even_low, odd_low), d, target + target_stride);
+    hn::StoreU(hn::InterleaveLower(d, even_high, odd_high), d, target + 2 * target_stride);
+    hn::StoreU(hn::InterleaveUpper(d, even_high, odd_high), d, target + 3 * target_stride);
+  }
+}
+
+template <class T>
+void copy_elements(Matrix<const T> source, T* target, int64_t target_stride) {
+  Matrix<T> to{target, source.rows, source.columns, target_stride};
+  // An image's three colours make too short an inner loop.
+  if (source.columns < 8 && source.rows > source.columns) {
+    source = source.transposed();
+    to = to.transposed();
+  }
+  for (int64_t row = 0; row < source.rows; ++row) {
+#pragma GCC unroll 4
+    for (int64_t column = 0; column < source.columns; ++column) {
+      *to.at(row, column) = *source.at(row, column);
+    }
+  }
+}
+
+template <class T>
+void copy_from_columns(Matrix<const T> source, T* target, int64_t target_stride) {
+  const hn::ScalableTag<T> d;
+  const int64_t lanes = hn::Lanes(d);
+  constexpr int64_t kSide = 16 / sizeof(T);
+  if (source.rows < kSide || source.columns < lanes) {
+    return copy_elements(source, target, target_stride);
+  }
+  // The last block in each direction overlaps the one before it.
+  for (int64_t j = 0; j < source.columns; j += lanes) {
+    const int64_t column = std::min(j, source.columns - lanes);
+    for (int64_t i = 0; i < source.rows; i += kSide) {
+      const int64_t row = std::min(i, source.rows - kSide);
+      transpose_block(d, source.at(row, column), source.column_stride,
+                      target + row * target_stride + column, target_stride);
+    }
+  }
+}
+
+template <class T>
+void copy_from_rows(Matrix<const T> source, T* target, int64_t target_stride) {
+  const hn::ScalableTag<T> d;
+  const int64_t lanes = hn::Lanes(d);
+  for (int64_t row = 0; row < source.rows; ++row, target += target_stride) {
+    const T* const from = source.at(row, 0);
+    int64_t column = 0;
+    for (; column + lanes <= source.columns; column += lanes) {
+      hn::StoreU(hn::LoadU(d, from + column), d, target + column);
+    }
+    if (const int64_t rest = source.columns - column; rest > 0) {
+      store_partial(load_partial(d, from + column, rest), d, target + column, rest);
+    }
+  }
+}
+
+template <class T>
+void copy_matrix(const Matrix<const T>& source, T* target, int64_t target_stride) {
+  if (source.column_stride == 1) return copy_from_rows(source, target, target_stride);
+  if (source.row_stride == 1) return copy_from_columns(source, target, target_stride);
+  copy_elements(source, target, target_stride);
+}
+
+// Goes along the source's rows, not down each panel, so that memory is read in order.
+template <class T>
+void pack_whole_panels_from_rows(Matrix<const T> source, T* packed) {
+  const hn::ScalableTag<T> d;
+  const int64_t lanes = hn::Lanes(d);
+  const int64_t width = kTileShape.vectors * lanes;
+  constexpr int64_t kRowsAhead = 4;
+  for (int64_t row = 0; row < source.rows; ++row) {
+    for (int64_t column = 0; column + width <= source.columns; column += width) {
+      const T* const from = source.at(row, column);
+      T* const to = packed + column * source.rows + row * width;
+#pragma GCC unroll 8
+      for (int64_t lane = 0; lane < width; lane += lanes) {
+        __builtin_prefetch(from + lane + kRowsAhead * source.row_stride, 0, 2);
+        hn::StoreU(hn::LoadU(d, from + lane), d, to + lane);
+      }
+    }
+  }
+}
+
+template <class T>
+void pack_matrix(const Matrix<const T>& source, T* packed) {
+  const hn::ScalableTag<T> d;
+  const int64_t lanes = hn::Lanes(d);
+  const int64_t width = kTileShape.vectors * lanes;
+  int64_t column = 0;
+  if (source.column_stride == 1) {
+    pack_whole_panels_from_rows(source, packed);
+    column = source.columns / width * width;
+  }
+  for (; column < source.columns; column += width) {
+    T* const panel = packed + column * source.rows;
+    const int64_t count = std::min(width, source.columns - column);
+    const int64_t padded = round_up(count, lanes);
+    for (int64_t row = 1; padded != count && row <= source.rows; ++row) {
+      hn::StoreU(hn::Zero(d), d, panel + row * padded - lanes);
+    }
+    copy_matrix(source.block({0, source.rows}, {column, count}), panel, padded);
+  }
+}
+
+}  // namespace
+}  // namespace rush::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rush::cpu {
+
+template <class T>
+int64_t packed_size(int64_t rows, int64_t columns) {
+  return rows * round_up(columns, micro_kernels<T>().lanes);
+}
+
+template <class T>
+void pack(const Matrix<const T>& source, T* packed) {
+  static const auto function = RUSH_FOR_THIS_CPU(pack_matrix<T>);
+  function(source, packed);
+}
+
+template <class T>
+void pack_in_parallel(const Matrix<const T>& source, T* packed) {
+  constexpr int64_t kElementsPerThread = 1 << 15;
+  const int64_t width = micro_kernels<T>().panel_width;
+  const int64_t grain = divide_up(kElementsPerThread, std::max<int64_t>(source.rows, 1) * width);
+  parallel_for(0, divide_up(source.columns, width), grain, [&](int64_t begin, int64_t end) {
+    // More panels at once would be more streams of stores than a core follows.
+    constexpr int64_t kPanelsAtOnce = 8;
+    for (int64_t panel = begin; panel < end; panel += kPanelsAtOnce) {
+      const int64_t first = panel * width;
+      const int64_t last = std::min(std::min(panel + kPanelsAtOnce, end) * width, source.columns);
+      pack(source.block({0, source.rows}, {first, last - first}), packed + first * source.rows);
+    }
+  });
+}
+
+template <class T>
+void copy_to_rows(const Matrix<const T>& source, T* target, int64_t target_stride) {
+  static const auto function = RUSH_FOR_THIS_CPU(copy_matrix<T>);
+  function(source, target, target_stride);
+}
+
+template int64_t packed_size<float>(int64_t, int64_t);
+template int64_t packed_size<double>(int64_t, int64_t);
+template void pack(const Matrix<const float>&, float*);
+template void pack(const Matrix<const double>&, double*);
+template void pack_in_parallel(const Matrix<const float>&, float*);
+template void pack_in_parallel(const Matrix<const double>&, double*);
+template void copy_to_rows(const Matrix<const float>&, float*, int64_t);
+template void copy_to_rows(const Matrix<const double>&, double*, int64_t);
+
+}  // namespace rush::cpu
+#endif

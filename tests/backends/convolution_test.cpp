@@ -1,0 +1,217 @@
+#include <gtest/gtest.h>
+#include <rapidcheck/gtest.h>
+
+#include "backends/cpu/convolution/direct.h"
+#include "backends/cpu/convolution/winograd.h"
+#include "product_support.h"
+
+namespace rush::cpu::testing {
+namespace {
+
+template <class T>
+struct Case {
+  ConvolutionShape shape;
+  bool is_channels_last = true;
+  bool has_channels_last_weight = false;
+  bool has_extras = false;  // A scale, a bias and an addend.
+  Finish<T> finish = {};
+  int winograd_tile = 0;
+  T planted = 0;  // If not 0, it replaces one input.
+};
+
+// Where `tap` of `output` reads, or -1.
+int64_t source_of(const ConvolutionAxis& axis, bool transposed, int64_t output, int64_t tap) {
+  int64_t input = output * axis.stride + tap * axis.dilation - axis.padding;
+  if (transposed) {
+    const int64_t spread = output + axis.padding - tap * axis.dilation;
+    input = spread % axis.stride == 0 ? spread / axis.stride : -1;
+  }
+  return input >= 0 && input < axis.input ? input : -1;
+}
+
+struct Position {
+  int64_t image, y, x, channel;
+};
+
+template <class T>
+double plain_sum(const Convolution<T>& convolution, const Filter<T>& filter, Position at) {
+  const ConvolutionShape& shape = convolution.shape;
+  const int64_t group = at.channel / shape.outputs;
+  const T* const weights =
+      filter.data + group * filter.group_stride + at.channel % shape.outputs * filter.output_stride;
+  double sum = 0;
+  for (int64_t i = 0; i < shape.height.taps; ++i) {
+    for (int64_t j = 0; j < shape.width.taps; ++j) {
+      const int64_t y = source_of(shape.height, shape.transposed, at.y, i);
+      const int64_t x = source_of(shape.width, shape.transposed, at.x, j);
+      for (int64_t c = 0; y >= 0 && x >= 0 && c < shape.inputs; ++c) {
+        sum += double{convolution.input.at(
+                   at.image, y, x)[(group * shape.inputs + c) * convolution.input.channel_stride]} *
+               weights[i * filter.row_stride + j * filter.column_stride + c * filter.input_stride];
+      }
+    }
+  }
+  return sum;
+}
+
+template <class T>
+void convolve(const Convolution<T>& convolution, const Filter<T>& filter, int winograd_tile) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (winograd_tile != 0) {
+      const ConvolutionShape& shape = convolution.shape;
+      std::vector<float> packed(winograd_positions(winograd_tile) * shape.inputs * shape.outputs);
+      pack_winograd_weight(shape, winograd_tile, filter, packed.data());
+      return convolve_winograd(convolution, winograd_tile, packed.data());
+    }
+  }
+  convolve_unpacked(convolution, filter);
+}
+
+// Also finds writes into the gap after each pixel of the result.
+template <class T>
+int64_t first_wrong_element(const Case<T>& c) {
+  const auto& [batch, groups, inputs, outputs, height, width, transposed] = c.shape;
+  const int64_t taps = c.shape.taps();
+  const int64_t channels = groups * inputs;
+  const int64_t area = height.input * width.input;
+  const int64_t pixel = groups * outputs + 1;
+  std::vector<T> input = noise<T>(batch * area * channels, 1);
+  if (c.planted != 0) input[input.size() / 2] = c.planted;
+  const std::vector<T> weights = noise<T>(groups * outputs * inputs * taps, 2);
+  const std::vector<T> scale = noise<T>(groups * outputs, 3);
+  const std::vector<T> bias = noise<T>(groups * outputs, 4);
+  std::vector<T> out(batch * height.output * width.output * pixel, kGuard);
+  const std::vector<T> addend = noise<T>(out.size(), 5);
+
+  Filter<T> filter{weights.data(), outputs * inputs * taps, inputs * taps, taps, width.taps, 1};
+  if (c.has_channels_last_weight) {
+    filter = {weights.data(), filter.group_stride, filter.output_stride, 1, width.taps * inputs,
+              inputs};
+  }
+  Convolution<T> convolution{
+      c.shape,
+      {input.data(), area * channels, width.input, 1, area},
+      {out.data(), height.output * width.output * pixel, width.output * pixel, pixel},
+      nullptr,
+      c.finish};
+  if (c.is_channels_last)
+    convolution.input = {input.data(), area * channels, width.input * channels, channels};
+  if (c.has_extras) {
+    filter.scale = scale.data();
+    convolution.finish.bias = bias.data();
+    convolution.addend = addend.data();
+  }
+  convolve(convolution, filter, c.winograd_tile);
+
+  std::vector<double> expected(out.size(), kGuard);
+  for (int64_t i = 0; i < static_cast<int64_t>(out.size()); ++i) {
+    const int64_t channel = i % pixel;
+    const int64_t row = i / pixel / width.output;
+    if (channel == groups * outputs) continue;
+    double sum =
+        plain_sum(convolution, filter,
+                  {row / height.output, row % height.output, i / pixel % width.output, channel});
+    if (c.has_extras) sum = sum * scale[channel] + bias[channel] + addend[i];
+    expected[i] = activate(sum, c.finish);
+  }
+  // The inverse transform of tiles of 4 multiplies rounding errors by up to 8 along each axis.
+  const double growth = c.winograd_tile == 4 ? 8 : 1;
+  return first_difference(out, expected, growth * tolerance<T>(taps * inputs));
+}
+
+ConvolutionAxis draw_axis(bool transposed) {
+  ConvolutionAxis axis{.input = draw(1, 9), .taps = draw_flag() ? 1 : draw(1, 4)};
+  if (draw_flag()) axis.stride = draw(1, 4);
+  if (draw_flag()) axis.dilation = draw(1, 4);
+  if (draw_flag()) axis.padding = draw(0, 3);
+  if (transposed) {
+    axis.output =
+        std::max<int64_t>(axis.span(axis.input) - 2 * axis.padding + draw(0, axis.stride - 1), 1);
+  } else {
+    axis.input += std::max<int64_t>(axis.span(1) - 2 * axis.padding - 1, 0);
+    axis.output = (axis.input + 2 * axis.padding - axis.span(1)) / axis.stride + 1;
+  }
+  return axis;
+}
+
+template <class T>
+Case<T> draw_case(bool transposed, bool depthwise) {
+  ConvolutionShape shape{
+      draw(1, 2), draw(2, 80), 1, 1, draw_axis(transposed), draw_axis(transposed), transposed};
+  if (!depthwise) {
+    shape.groups = draw_flag() ? 1 : draw(1, 3);
+    shape.inputs = draw(1, draw_flag() ? 3 : 18);
+    shape.outputs = draw(1, draw_flag() ? 5 : 70);
+  }
+  return {shape, draw_flag(), draw_flag(), draw_flag(), draw_activation<T>()};
+}
+
+ConvolutionAxis axis_of(int64_t input, int64_t taps, int64_t padding, int64_t stride = 1) {
+  return {input, (input + 2 * padding - taps) / stride + 1, taps, stride, 1, padding};
+}
+
+RC_GTEST_PROP(Convolution, DirectMatchesThePlainSum, ()) {
+  RC_ASSERT(first_wrong_element(draw_case<float>(false, false)) == -1);
+}
+
+RC_GTEST_PROP(Convolution, TransposedMatchesThePlainSum, ()) {
+  RC_ASSERT(first_wrong_element(draw_case<float>(true, false)) == -1);
+}
+
+RC_GTEST_PROP(Convolution, DepthwiseMatchesThePlainSum, ()) {
+  RC_ASSERT(first_wrong_element(draw_case<float>(draw_flag(), true)) == -1);
+}
+
+RC_GTEST_PROP(Convolution, DoubleMatchesThePlainSum, ()) {
+  RC_ASSERT(first_wrong_element(draw_case<double>(draw_flag(), draw_flag())) == -1);
+}
+
+RC_GTEST_PROP(Convolution, WinogradMatchesThePlainSum, ()) {
+  const ConvolutionShape shape{draw(1, 2),
+                               1,
+                               16 * draw(1, 2),
+                               16 * draw(1, 5),
+                               axis_of(draw(3, 8), 3, draw(0, 2)),
+                               axis_of(draw(3, 8), 3, draw(0, 2))};
+  RC_ASSERT(suits_winograd(shape));
+  const Case<float> c{
+      shape, draw_flag(), draw_flag(), draw_flag(), draw_activation<float>(), draw_flag() ? 2 : 4};
+  RC_ASSERT(first_wrong_element(c) == -1);
+}
+
+TEST(Convolution, IsRightWhenItNeedsSeveralBandsOrBlocks) {
+  const Case<float> cases[] = {
+      {.shape = {1, 1, 3, 8, axis_of(81, 7, 3, 2), axis_of(70, 7, 3, 2)},
+       .is_channels_last = false},
+      {.shape = {2, 1, 4, 5, {}, axis_of(2500, 3, 1)}},
+      {.shape = {1, 20, 1, 1, axis_of(3, 3, 1), axis_of(1100, 3, 1)}},
+      {.shape = {1, 1, 300, 70, axis_of(4, 3, 1), axis_of(4, 3, 1)}},
+      {.shape = {1, 1, 100, 70, axis_of(5, 5, 2), axis_of(4, 3, 1)}},
+      {.shape = {3, 1, 16, 16, axis_of(50, 3, 1), axis_of(45, 3, 1)}, .winograd_tile = 4},
+  };
+  for (Case<float> c : cases) {
+    c.has_extras = true;
+    c.finish.activation = Activation::Relu;
+    EXPECT_EQ(first_wrong_element(c), -1) << c.shape.inputs << " to " << c.shape.outputs;
+  }
+}
+
+TEST(Convolution, HugeDilationNeedsNoHugeBuffer) {
+  const ConvolutionAxis axis{
+      .input = 4, .output = 4, .taps = 3, .dilation = 1 << 30, .padding = 1 << 30};
+  EXPECT_EQ(first_wrong_element<float>({.shape = {1, 1, 2, 3, axis, axis}}), -1);
+}
+
+TEST(Convolution, WinogradKeepsNanAndInfinityWithinTheirWindow) {
+  const ConvolutionShape shape{1, 1, 16, 80, axis_of(9, 3, 1), axis_of(9, 3, 1)};
+  for (const int tile : {2, 4}) {
+    for (const float planted : {NAN, INFINITY}) {
+      EXPECT_EQ(
+          first_wrong_element<float>({.shape = shape, .winograd_tile = tile, .planted = planted}),
+          -1);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rush::cpu::testing
