@@ -1,0 +1,23 @@
+# The package is assembled in <build>/python/rushlight.
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+find_package(nanobind CONFIG REQUIRED)
+
+set(package "${PROJECT_BINARY_DIR}/python/rushlight")
+file(GLOB module_sources CONFIGURE_DEPENDS src/*.cpp)
+nanobind_add_module(rushlight_python NB_DOMAIN rushlight NB_SUPPRESS_WARNINGS PROTECT_STACK
+                    ${module_sources})
+target_link_libraries(rushlight_python PRIVATE rushlight_internal)
+set_target_properties(rushlight_python PROPERTIES OUTPUT_NAME _C
+                                                  LIBRARY_OUTPUT_DIRECTORY "${package}")
+# A RUNPATH would hide the interpreter's own search path, and so load the system's libstdc++ where
+# conda has a newer one. `import torch` would then fail after `import rushlight`.
+target_link_options(rushlight_python PRIVATE $<$<PLATFORM_ID:Linux>:-Wl,--disable-new-dtags>)
+
+file(GLOB package_files CONFIGURE_DEPENDS rushlight/*.py rushlight/*.pyi rushlight/py.typed)
+foreach(file IN LISTS package_files)
+  cmake_path(GET file FILENAME name)
+  configure_file("${file}" "${package}/${name}" COPYONLY)
+endforeach()

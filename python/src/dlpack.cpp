@@ -1,0 +1,191 @@
+#include "dlpack.h"
+
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+
+#include "core/check.h"
+#include "core/make_tensor.h"
+
+namespace rush::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+using Description = nb::dlpack::dltensor;
+
+// The two structs that a capsule may hold. The protocol fixes their layout.
+struct LegacyLoan {
+  static constexpr const char* kName = "dltensor";
+  static constexpr const char* kUsedName = "used_dltensor";
+  Description description;
+  void* context = nullptr;
+  void (*give_back)(LegacyLoan*) = nullptr;
+};
+
+struct VersionedLoan {
+  static constexpr const char* kName = "dltensor_versioned";
+  static constexpr const char* kUsedName = "used_dltensor_versioned";
+  uint32_t major_version = 1;
+  uint32_t minor_version = 0;
+  void* context = nullptr;
+  void (*give_back)(VersionedLoan*) = nullptr;
+  uint64_t flags = 0;
+  Description description;
+};
+
+constexpr uint64_t kReadOnlyFlag = 1;
+constexpr uint64_t kCopiedFlag = 2;
+
+[[noreturn]] void refuse(const std::string& reason) { throw nb::buffer_error(reason.c_str()); }
+
+nb::dlpack::dtype encode(ScalarType dtype) {
+  Code code = isSignedType(dtype) ? Code::Int : Code::UInt;
+  if (dtype == kBool) code = Code::Bool;
+  if (isFloatingType(dtype)) code = dtype == kBFloat16 ? Code::Bfloat : Code::Float;
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * elementSize(dtype)), 1};
+}
+
+ScalarType decode(nb::dlpack::dtype encoded) {
+  for (const ScalarType dtype :
+       {kFloat, kDouble, kHalf, kBFloat16, kLong, kInt, kShort, kChar, kByte, kBool}) {
+    if (encode(dtype) == encoded) return dtype;
+  }
+  refuse(format_message(
+      "no dtype has the DLPack code {} and {} bits. Convert to float32 or int64 first.",
+      encoded.code, encoded.bits * encoded.lanes));
+}
+
+std::byte* first_element(const Description& description) {
+  return static_cast<std::byte*>(description.data) + description.byte_offset;
+}
+
+ViewSpec view_of(const Description& description) {
+  if (description.device.device_type != nb::device::cpu::value) {
+    refuse("only CPU memory can be shared. Move the data to the CPU first.");
+  }
+  const IntArrayRef sizes(description.shape, description.ndim);
+  ViewSpec view{sizes, contiguous_strides(sizes), 0, decode(description.dtype)};
+  if (description.strides == nullptr) return view;
+  const bool is_empty = checked_numel(sizes) == 0;
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    const bool is_unused = is_empty || sizes[dim] == 1;
+    if (description.strides[dim] >= 0 || !is_unused) view.strides[dim] = description.strides[dim];
+  }
+  return view;
+}
+
+/// A tensor, or else what stands in its way.
+struct Borrowed {
+  TensorBase tensor;
+  const char* obstacle = nullptr;
+};
+
+template <class Loan>
+Borrowed take_loan(nb::handle capsule, Loan* loan) {
+  ViewSpec view = view_of(loan->description);
+  std::byte* data = first_element(loan->description);
+  if (checked_numel(view.sizes) == 0) {
+    return {allocate_tensor({view.sizes, view.strides, view.dtype}, kCPU)};
+  }
+  if (data == nullptr) refuse("the source has elements, but no memory");
+  if (std::any_of(view.strides.begin(), view.strides.end(), [](int64_t s) { return s < 0; })) {
+    return {.obstacle = "has negative strides"};
+  }
+  const size_t element_size = elementSize(view.dtype);
+  if (reinterpret_cast<uintptr_t>(data) % element_size != 0) return {.obstacle = "is misaligned"};
+
+  const size_t bytes = span_of(view.sizes, view.strides) * element_size;
+  const TensorBase storage = borrow_bytes(data, bytes, kCPU, [loan](void*) {
+    if (loan->give_back != nullptr) loan->give_back(loan);
+  });
+  PyCapsule_SetName(capsule.ptr(), Loan::kUsedName);
+  return {make_view(storage, std::move(view))};
+}
+
+template <class Loan>
+Loan* loan_in(PyObject* capsule) {
+  if (PyCapsule_IsValid(capsule, Loan::kName) == 0) return nullptr;
+  return static_cast<Loan*>(PyCapsule_GetPointer(capsule, Loan::kName));
+}
+
+Borrowed take_loan(nb::handle capsule) {
+  if (auto* loan = loan_in<LegacyLoan>(capsule.ptr())) return take_loan(capsule, loan);
+  auto* loan = loan_in<VersionedLoan>(capsule.ptr());
+  if (loan == nullptr) refuse("expected a DLPack capsule that has not been used yet");
+  if (loan->major_version != 1) refuse("only version 1 of DLPack is understood");
+  if ((loan->flags & kReadOnlyFlag) != 0) return {.obstacle = "is read-only"};
+  return take_loan(capsule, loan);
+}
+
+nb::object ask_for_capsule(nb::handle source, std::optional<bool> copy) {
+  check<TypeError>(nb::hasattr(source, "__dlpack__"),
+                   "expected a tensor or an array with a __dlpack__ method, but got {}",
+                   Py_TYPE(source.ptr())->tp_name);
+  const nb::object method = source.attr("__dlpack__");
+  try {
+    return method(nb::arg("max_version") = nb::make_tuple(1, 0),
+                  nb::arg("copy") = copy ? nb::object(nb::bool_(*copy)) : nb::none());
+  } catch (const nb::python_error& error) {
+    // A producer from before DLPack 1 knows neither keyword, and never copies.
+    if (!error.matches(PyExc_TypeError) || copy == true) throw;
+    return method();
+  }
+}
+
+template <class Loan>
+nb::object lend(const TensorBase& tensor, Loan terms) {
+  nb::dlpack::dtype dtype = encode(tensor.dtype());
+  // A view of its own, whose sizes and strides no later operator changes.
+  auto* view = new TensorBase(make_view(tensor, ViewSpec::of(tensor)));
+  auto* loan = new Loan(terms);
+  loan->context = view;
+  loan->description = {.data = view->data_ptr(),
+                       .device = {nb::device::cpu::value, 0},
+                       .ndim = static_cast<int32_t>(view->dim()),
+                       .dtype = dtype,
+                       .shape = view->impl().sizes.data(),
+                       .strides = view->impl().strides.data()};
+  loan->give_back = [](Loan* returned) {
+    delete static_cast<TensorBase*>(returned->context);
+    delete returned;
+  };
+  return nb::steal(PyCapsule_New(loan, Loan::kName, [](PyObject* capsule) {
+    const nb::error_scope keep_pending_error;
+    if (Loan* unused = loan_in<Loan>(capsule)) unused->give_back(unused);
+  }));
+}
+
+void check_on_cpu(const TensorBase& tensor) {
+  if (!tensor.is_cpu()) refuse(format_message("a {} tensor cannot be shared", tensor.device()));
+}
+
+}  // namespace
+
+TensorBase import_dlpack(nb::handle source, std::optional<bool> copy) {
+  const bool is_capsule = PyCapsule_CheckExact(source.ptr());
+  if (is_capsule && copy == true) refuse("a capsule cannot be copied. Pass the array itself.");
+  Borrowed borrowed = is_capsule ? take_loan(source) : take_loan(ask_for_capsule(source, copy));
+  if (borrowed.obstacle != nullptr && !is_capsule && !copy.has_value()) {
+    borrowed = take_loan(ask_for_capsule(source, true));
+  }
+  if (borrowed.obstacle != nullptr) {
+    refuse(format_message("the source {}, so it cannot be shared. Copy it.", borrowed.obstacle));
+  }
+  return std::move(borrowed.tensor);
+}
+
+nb::object export_dlpack(const TensorBase& tensor, bool versioned, bool is_copy) {
+  check_on_cpu(tensor);
+  // Growing would move the data from under the consumer.
+  detail::StorageImpl& storage = *tensor.impl().storage;
+  if (storage.nbytes != 0) storage.resizable = false;
+  return versioned ? lend(tensor, VersionedLoan{.flags = is_copy ? kCopiedFlag : 0})
+                   : lend(tensor, LegacyLoan{});
+}
+
+nb::tuple dlpack_device(const TensorBase& tensor) {
+  check_on_cpu(tensor);
+  return nb::make_tuple(int{nb::device::cpu::value}, 0);
+}
+
+}  // namespace rush::python

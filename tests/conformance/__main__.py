@@ -1,0 +1,118 @@
+"""Runs PyTorch's OpInfo samples against Rushlight, and prints what differs.
+
+PYTHONPATH=build/release/python:tests python -m conformance add 'nn.functional.conv*'
+PYTHONPATH=build/release/python:tests python -m conformance --coverage
+"""
+
+import argparse
+import fnmatch
+import itertools
+import sys
+from collections import Counter
+
+import rushlight
+
+from .cases import DTYPES, ENTRIES, FORMS, cases_of
+from .isolate import run_isolated
+from .known_failures import complaints_about
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(
+        "conformance", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("entries", nargs="*", help="OpInfo names or patterns; nn.functional. may be left out")
+    add("--dtypes", default=",".join(DTYPES), help="default: %(default)s")
+    add("--forms", default=",".join(FORMS[:-1]), help="default: %(default)s; also reference, all")
+    add("--device", default="cpu", help="on meta, all but the values are compared")
+    add("--samples", type=int, help="run a seeded choice of this many samples of each case")
+    add("--show", type=int, default=3, help="the most failures to print for an entry")
+    add("--coverage", action="store_true", help="print the table, and the overloads not reached")
+    arguments = parser.parse_args()
+
+    arguments.dtypes = arguments.dtypes.split(",")
+    arguments.forms = FORMS if arguments.forms == "all" else arguments.forms.split(",")
+    if unknown := set(arguments.forms) - set(FORMS):
+        parser.error(f"there is no form {unknown.pop()}")
+    names = {}
+    for pattern in arguments.entries or ["*"]:
+        patterns = [pattern, f"{pattern}.*", f"nn.functional.{pattern}"]
+        patterns.append(f"nn.functional.{pattern}.*")
+        found = [name for each in patterns for name in fnmatch.filter(ENTRIES, each)]
+        if not found:
+            print(f"{pattern}: there is no such entry", file=sys.stderr)
+        names |= dict.fromkeys(found)
+    if not names:
+        parser.error("there is nothing to run")
+    arguments.entries = list(names)
+    return arguments
+
+
+def print_entry(name, results, most_failures):
+    """One line, and one for each different kind of failure. Returns whether all is as listed."""
+    failed = [result for result in results if complaints_about(result)]
+    missing = sorted({need.removeprefix("aten::") for each in results for need in each.missing})
+    nearer = sum(result.nearer_to_float64 for result in results)
+    print(
+        f"{'FAIL' if failed else 'miss' if missing else 'ok  '} {name}: "
+        f"{sum(result.passed for result in results)} samples pass"
+        + (f" ({nearer} only against float64)" if nearer else "")
+        + (f"; missing {' '.join(missing)}" if missing else ""),
+        flush=True,
+    )
+    if failed:
+        dtypes = dict.fromkeys(result.case.dtype for result in failed)
+        forms = dict.fromkeys(result.case.form for result in failed)
+        print(f"     fails in {' '.join(dtypes)} | {' '.join(forms)}")
+    kinds = {}
+    for result in failed:
+        for complaint in complaints_about(result):
+            kind = "".join(filter(str.isalpha, complaint.partition("): ")[2] or complaint))[:40]
+            kinds.setdefault(kind, f"{result.case.dtype} {result.case.form} {complaint}")
+    for line in list(kinds.values())[:most_failures]:
+        print(f"     {line}")
+    return not failed
+
+
+def print_coverage(results):
+    print("\nEntries that pass / fail / need something that is missing\n")
+    dtypes = list(dict.fromkeys(result.case.dtype for result in results))
+    forms = [form for form in FORMS if any(result.case.form == form for result in results)]
+    counts = Counter((each.case.dtype, each.case.form, each.status) for each in results)
+    print(f"{'':10}" + "".join(f"{form:>16}" for form in forms))
+    for dtype in dtypes:
+        cells = [
+            [counts[dtype, form, status] for status in ("passed", "failed", "missing")]
+            for form in forms
+        ]
+        row = ("/".join(map(str, cell)) if any(cell) else "" for cell in cells)
+        print(f"{dtype:10}" + "".join(f"{cell:>16}" for cell in row))
+
+    ours = set(rushlight._C.overloads())
+    unreached = sorted(ours - {name for result in results for name in result.reached})
+    print(f"\nNo sample reached {len(unreached)} of our {len(ours)} overloads:")
+    print(" ".join(name.removeprefix("aten::") for name in unreached))
+
+
+def main():
+    arguments = parse_arguments()
+    cases = [
+        case
+        for name in arguments.entries
+        for case in cases_of(name, arguments.dtypes, arguments.forms)
+    ]
+    stream = run_isolated(cases, device=arguments.device, most_samples=arguments.samples)
+    results, all_well = [], True
+    for name, group in itertools.groupby(stream, lambda result: result.case.entry):
+        of_entry = list(group)
+        all_well &= print_entry(name, of_entry, arguments.show)
+        results += of_entry
+    counts = Counter(result.status for result in results)
+    print("Cases:", ", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
+    if arguments.coverage:
+        print_coverage(results)
+    return 0 if all_well else 1
+
+
+sys.exit(main())

@@ -1,0 +1,267 @@
+"""Makes one ATen call in both libraries, and compares all that it returns, raises and writes."""
+
+import functools
+from dataclasses import dataclass, field
+
+import rushlight
+import torch
+from torch.testing._comparison import default_tolerances
+
+from .mirror import Mirror, Missing, leaves, short_name, to_torch
+
+# What these return is undefined.
+UNINITIALISED = {
+    "empty",
+    "empty_like",
+    "empty_permuted",
+    "empty_strided",
+    "new_empty",
+    "new_empty_strided",
+    "resize_",
+    "resize_as_",
+}
+
+
+class Mismatch(AssertionError):
+    pass
+
+
+@dataclass
+class Comparison:
+    """How to compare calls, and what has been seen of them."""
+
+    device: str = "cpu"
+    # (rtol, atol) by dtype, where PyTorch's own tests allow more than `assert_close` does.
+    tolerances: dict = field(default_factory=dict)
+    reached: set = field(default_factory=set)
+    # Results that differ from PyTorch's only where they are the better approximation.
+    nearer_to_float64: int = 0
+    # The latest error that both libraries raised.
+    last_error: Exception | None = None
+
+    def call(self, overload, /, *args, **kwargs):
+        """Returns or raises what PyTorch does, unless Rushlight's side is missing or differs."""
+        call = _Call(self, overload, args, kwargs)
+        self.reached.add(overload.name())
+        try:
+            return call.run()
+        except Mismatch as mismatch:
+            raise Mismatch(f"{call.text}: {mismatch}") from None
+
+
+def assert_same_call(overload, /, *args, **kwargs):
+    """For direct tests of a call that must succeed. Returns PyTorch's result."""
+    return Comparison().call(overload, *args, **kwargs)
+
+
+def our_overload(overload):
+    try:
+        namespace = getattr(rushlight.ops, overload.namespace)
+        return getattr(getattr(namespace, overload._opname), overload._overloadname)
+    except AttributeError:
+        raise Missing(overload.name()) from None
+
+
+def describe(value):
+    if isinstance(value, torch.Tensor):
+        strides = "" if value.is_contiguous() else "/" + describe(value.stride())
+        return short_name(value.dtype) + describe(value.shape) + strides
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(describe, value)) + "]"
+    return repr(value)
+
+
+def _expect(ours, theirs, what):
+    if ours != theirs:
+        raise Mismatch(f"{what} {ours}, but PyTorch's {theirs}")
+
+
+def _outcome(function, args, kwargs):
+    try:
+        return function(*args, **kwargs), None
+    except Exception as error:
+        return None, error
+
+
+def _first_line(error):
+    return f"{type(error).__name__}({str(error).partition(chr(10))[0][:160]!r})"
+
+
+def _strides_in_use(tensor):
+    """The stride of a dimension of size 1, or of an empty tensor, addresses nothing."""
+    if 0 in tensor.shape:
+        return []
+    return [stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True) if size > 1]
+
+
+def _storage_address(tensor, element_size):
+    return tensor.data_ptr() - tensor.storage_offset() * element_size
+
+
+class _Call:
+    def __init__(self, comparison, overload, args, kwargs):
+        self.comparison, self.overload = comparison, overload
+        self.args, self.kwargs = args, kwargs
+        self.ours = our_overload(overload)
+        self.mirror = Mirror((args, kwargs), comparison.device)
+        self.has_data = comparison.device != "meta"
+        words = [*map(describe, args), *(f"{k}={describe(v)}" for k, v in kwargs.items())]
+        self.text = f"{overload.name().removeprefix('aten::')}({', '.join(words)})"
+
+    def run(self):
+        is_random = torch.Tag.nondeterministic_seeded in self.overload.tags
+        state = torch.get_rng_state() if is_random else None
+        expected, their_error = _outcome(self.overload, self.args, self.kwargs)
+        self.values_are_fixed = (
+            self.has_data
+            and self.overload._opname not in UNINITIALISED
+            and (not is_random or state.equal(torch.get_rng_state()))
+        )
+        args, kwargs = self.mirror.ours((self.args, self.kwargs))
+        if "device" in (argument.name for argument in self.overload._schema.arguments):
+            self._choose_device(args, kwargs)
+        actual, our_error = _outcome(self.ours, args, kwargs)
+
+        if their_error is not None:
+            self._compare_errors(our_error, their_error)
+            self.comparison.last_error = their_error
+            raise their_error
+        for result in leaves(expected):
+            if isinstance(result, torch.Tensor) and not hasattr(
+                rushlight, short_name(result.dtype)
+            ):
+                raise Missing(short_name(result.dtype))
+        if our_error is None:
+            self._compare_results(actual, expected)
+            self._compare_storages()
+        elif self.has_data or not isinstance(our_error, NotImplementedError):
+            raise Mismatch(f"raised {_first_line(our_error)}")
+        return expected
+
+    def _choose_device(self, args, kwargs):
+        names = [argument.name for argument in self.overload._schema.arguments]
+        if not self.mirror.tensors and names.index("device") >= len(args):
+            kwargs["device"] = kwargs.get("device") or self.comparison.device
+
+    def _compare_errors(self, ours, theirs):
+        # PyTorch lacking a kernel is no reason for us to refuse.
+        if isinstance(theirs, NotImplementedError) or "not implemented for" in str(theirs):
+            return
+        if ours is None and self.has_data:
+            raise Mismatch(f"succeeded, but PyTorch raised {_first_line(theirs)}")
+        if ours is not None and not isinstance(ours, type(theirs)):
+            raise Mismatch(f"raised {_first_line(ours)}, but PyTorch {_first_line(theirs)}")
+
+    def _compare_results(self, actual, expected):
+        actual, expected = leaves(actual), leaves(expected)
+        _expect(len(actual), len(expected), "the number of results is")
+        for index, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
+            try:
+                if isinstance(theirs, torch.Tensor):
+                    self._compare_tensors(ours, theirs, index)
+                else:
+                    _expect(repr(ours), repr(theirs), "the result is")
+            except Mismatch as mismatch:
+                prefix = f"result {index}: " if len(actual) > 1 else ""
+                raise Mismatch(f"{prefix}{mismatch}") from None
+
+    def _compare_tensors(self, ours, theirs, index):
+        _expect(type(ours).__name__, "Tensor", "the type is")
+        _expect(short_name(ours.dtype), short_name(theirs.dtype), "the dtype is")
+        _expect(ours.shape, tuple(theirs.shape), "the sizes are")
+        is_view = self._compare_aliasing(ours, theirs)
+        if is_view:
+            _expect(ours.storage_offset(), theirs.storage_offset(), "the offset is")
+        if self.values_are_fixed:
+            self._compare_values(to_torch(ours), theirs, index)
+        # An exported graph's `view` calls rely on the strides that PyTorch gave.
+        if _strides_in_use(ours) != _strides_in_use(theirs):
+            raise Mismatch(f"the strides are {ours.stride()}, but PyTorch's {theirs.stride()}")
+
+    def _compare_aliasing(self, ours, theirs):
+        is_view = False
+        for argument in self.mirror.tensors:
+            twin = self.mirror.ours(argument)
+            if theirs is argument and self.overload._schema.is_mutable and ours is not twin:
+                raise Mismatch("did not return the tensor that it wrote")
+            if theirs.numel() == 0 or argument.numel() == 0:
+                continue
+            shared = torch._C._is_alias_of(theirs, argument)
+            is_view |= shared
+            if self.has_data:
+                address = _storage_address(ours, theirs.element_size())
+                we_share = address == _storage_address(twin, argument.element_size())
+                _expect(we_share, shared, "sharing memory with an argument is")
+        return is_view
+
+    def _compare_storages(self):
+        """Finds writes to an input, and writes beside an output's elements."""
+        if not self.values_are_fixed:
+            return
+        for theirs, first, ours in self.mirror.storages.values():
+            actual = to_torch(ours)
+            if actual.view(torch.uint8).equal(theirs.view(torch.uint8)):
+                continue
+            # What is written and returned has been compared, perhaps against float64.
+            wrong = ~self._is_close(actual, theirs)
+            if self.overload._schema.is_mutable and self.overload._schema.returns:
+                wrong &= ~self._returned_places(theirs)
+            if wrong.any():
+                at = int(wrong.nonzero()[0])
+                raise Mismatch(
+                    f"element {at} of an argument's storage went from {first[at].item()} to "
+                    f"{actual[at].item()}, but in PyTorch to {theirs[at].item()}"
+                )
+
+    def _returned_places(self, storage):
+        places = torch.zeros(storage.untyped_storage().nbytes(), dtype=torch.bool)
+        schema = self.overload._schema.arguments
+        named = dict(zip((each.name for each in schema), self.args, strict=False)) | self.kwargs
+        for tensor in leaves([named.get(each.name) for each in schema if each.is_write]):
+            if tensor is not None and torch._C._is_alias_of(tensor, storage):
+                places.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset()).fill_(1)
+        return places[: len(storage)]
+
+    def _is_close(self, actual, expected):
+        if not actual.is_floating_point():
+            return actual == expected
+        rtol, atol = default_tolerances(actual.dtype)
+        own_rtol, own_atol = self.comparison.tolerances.get(actual.dtype, (0, 0))
+        return torch.isclose(
+            actual.double(), expected.double(), max(rtol, own_rtol), max(atol, own_atol), True
+        )
+
+    @functools.cached_property
+    def _float64_results(self):
+        args, kwargs = self.mirror.widened((self.args, self.kwargs))
+        results, error = _outcome(self.overload, args, kwargs)
+        return None if error else leaves(results)
+
+    def _compare_values(self, actual, expected, index):
+        if actual.equal(expected):
+            return
+        wrong = ~self._is_close(actual, expected)
+        if not wrong.any():
+            return
+        # Sums in another order round differently. That is no fault where ours is within the
+        # tolerance of the true result, or at least as near to it as PyTorch's.
+        exact = None
+        if actual.is_floating_point() and self._float64_results:
+            exact = self._float64_results[index]
+        if exact is not None and exact.shape == actual.shape:
+            is_nearer = ((actual - exact).abs() <= (expected - exact).abs()) & expected.isfinite()
+            wrong &= ~(is_nearer | (self._is_close(actual, exact) & expected.isfinite()))
+            if not wrong.any():
+                self.comparison.nearer_to_float64 += 1
+                return
+        at = tuple(wrong.nonzero()[0].tolist())
+        inputs = [
+            tensor.expand(actual.shape)[at].item()
+            for tensor in leaves(self.mirror.widened(self.args))
+            if isinstance(tensor, torch.Tensor) and torch.Tag.pointwise in self.overload.tags
+        ]
+        raise Mismatch(
+            f"{int(wrong.sum())} of {wrong.numel()} values differ; at {list(at)} ours is "
+            f"{actual[at].item()}, PyTorch's {expected[at].item()}"
+            + (f", for inputs {inputs}" if inputs else "")
+        )

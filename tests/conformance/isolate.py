@@ -1,0 +1,63 @@
+"""Runs cases in a child process, so that a sample that crashes or hangs is reported by name."""
+
+import multiprocessing
+import signal
+import traceback
+import warnings
+
+import torch
+
+from .cases import Result, run_case
+
+SECONDS_PER_SAMPLE = 120
+
+
+def _work(cases, options, connection, current_sample):
+    def announce(index):
+        current_sample.value = index
+        signal.alarm(SECONDS_PER_SAMPLE)
+
+    # PyTorch's thread pool does not survive a fork.
+    torch.set_num_threads(1)
+    warnings.simplefilter("ignore")
+    for case in cases:
+        announce(-1)
+        try:
+            result = run_case(case, announce=announce, **options)
+        except Exception:
+            result = Result(case, failures=[f"making samples: {traceback.format_exc(-2)}"])
+        signal.alarm(0)
+        connection.send(result)
+
+
+def _cause_of_death(exit_code):
+    if exit_code == -signal.SIGALRM:
+        return f"hung for {SECONDS_PER_SAMPLE} s"
+    return f"crashed with {signal.Signals(-exit_code).name if exit_code < 0 else exit_code}"
+
+
+def run_isolated(cases, **options):
+    """Yields a `Result` for each case, in order. The options are `run_case`'s."""
+    context = multiprocessing.get_context("fork")
+    current_sample = context.RawValue("i")
+    done = 0
+    while done < len(cases):
+        receiver, sender = context.Pipe(duplex=False)
+        worker = context.Process(
+            target=_work, args=(cases[done:], options, sender, current_sample), daemon=True
+        )
+        worker.start()
+        sender.close()
+        try:
+            while done < len(cases):
+                yield receiver.recv()
+                done += 1
+        except EOFError:
+            worker.join()
+            failure = f"sample {current_sample.value}: {_cause_of_death(worker.exitcode)}"
+            yield Result(cases[done], failures=[failure], crashed=True)
+            done += 1
+        finally:
+            worker.kill()
+            worker.join()
+            receiver.close()

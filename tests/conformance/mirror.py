@@ -1,0 +1,108 @@
+"""Copies of PyTorch tensors that lie in their storage, and share it, as the originals do."""
+
+import rushlight
+import torch
+from rushlight.ops import aten
+
+
+class Missing(Exception):
+    """Rushlight has no such overload, dtype or kind of tensor."""
+
+
+def leaves(value):
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return [leaf for item in value for leaf in leaves(item)]
+    return [value]
+
+
+def map_leaves(function, value):
+    if isinstance(value, dict):
+        return {key: map_leaves(function, item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_leaves(function, item) for item in value]
+    return function(value)
+
+
+def short_name(dtype):
+    """The name that `torch.float32` and `rushlight.float32` share."""
+    return str(dtype).rpartition(".")[2]
+
+
+def check_supported(value):
+    if isinstance(value, torch.Tensor):
+        if value.is_nested:
+            raise Missing("nested tensors")
+        check_supported(value.dtype)
+        check_supported(value.layout)
+    elif isinstance(value, torch.dtype | torch.layout):
+        if not hasattr(rushlight, short_name(value)):
+            raise Missing(short_name(value))
+    elif isinstance(value, complex | torch.Generator | torch.UntypedStorage):
+        raise Missing(f"{type(value).__name__} arguments")
+
+
+def whole_storage(tensor):
+    return torch.empty(0, dtype=tensor.dtype).set_(tensor.untyped_storage())
+
+
+def to_torch(tensor):
+    if tensor.device.type != "cpu":
+        tensor = aten._to_copy.default(tensor, device="cpu")
+    return torch.from_dlpack(tensor)
+
+
+def to_rushlight(tensor, device="cpu"):
+    """A copy with the same strides and offset."""
+    return Mirror(tensor, device).ours(tensor)
+
+
+class Mirror:
+    """Rushlight's twins of the tensors in `arguments`, made before PyTorch can write to them."""
+
+    def __init__(self, arguments, device):
+        self.device = device
+        self.storages = {}  # By `_key`: PyTorch's, its first contents, and ours.
+        self._twins = {}
+        self.tensors = []
+        for value in leaves(arguments):
+            check_supported(value)
+            if isinstance(value, torch.Tensor) and id(value) not in self._twins:
+                self._add(value)
+
+    def _add(self, tensor):
+        key = (tensor.untyped_storage()._cdata, tensor.dtype)
+        if key not in self.storages:
+            theirs = whole_storage(tensor)
+            ours = aten.empty.memory_format(theirs.shape, dtype=theirs.dtype, device=self.device)
+            aten.copy_.default(ours, rushlight.from_dlpack(theirs))
+            self.storages[key] = (theirs, theirs.clone(), ours)
+        view = (tensor.shape, tensor.stride(), tensor.storage_offset())
+        twin = aten.as_strided.default(self.storages[key][2], *view)
+        self._twins[id(tensor)] = (twin, key, view)
+        self.tensors.append(tensor)
+
+    def ours(self, arguments):
+        def convert(value):
+            if isinstance(value, torch.device) and value.type == "cpu":
+                return self.device
+            return self._twins[id(value)][0] if isinstance(value, torch.Tensor) else value
+
+        return map_leaves(convert, arguments)
+
+    def widened(self, arguments):
+        """The arguments as they first were, with every floating type turned into float64."""
+        storages = {
+            key: first.double() if first.is_floating_point() else first.clone()
+            for key, (_, first, _) in self.storages.items()
+        }
+
+        def convert(value):
+            if isinstance(value, torch.Tensor):
+                _, key, view = self._twins[id(value)]
+                return storages[key].as_strided(*view)
+            is_float_type = isinstance(value, torch.dtype) and value.is_floating_point
+            return torch.float64 if is_float_type else value
+
+        return map_leaves(convert, arguments)
