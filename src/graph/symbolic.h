@@ -1,16 +1,15 @@
 // Expressions over the sizes that an exported program leaves open, such as 2*s0 + 1.
 #pragma once
 
-#include <rushlight/scalar.h>
-
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "ops/number/arithmetic.h"
 
 namespace rush {
 
@@ -23,56 +22,6 @@ class SymbolValues {
  private:
   std::vector<std::pair<std::string, int64_t>> values_;
 };
-
-/// Python's operations on ints, floats and bools.
-enum class SymOp : uint8_t {
-  // One operand.
-  Negate,
-  Not,
-  Abs,
-  Floor,
-  Ceil,
-  Truncate,
-  ToFloat,
-  Sqrt,
-  Log2,
-  // One operand, or two with the number of decimals.
-  Round,
-  // Two operands.
-  Subtract,
-  TrueDivide,
-  FloorDivide,
-  Modulo,
-  Power,
-  ShiftLeft,
-  ShiftRight,
-  BitAnd,
-  BitOr,
-  BitXor,
-  Equal,
-  NotEqual,
-  Less,
-  LessEqual,
-  Greater,
-  GreaterEqual,
-  // One or more operands.
-  Add,
-  Multiply,
-  Max,
-  Min,
-  And,
-  Or,
-  // Condition, value if true, value if false.
-  Select,
-};
-
-bool takes_operand_count(SymOp op, size_t count);
-
-/// Computes as Python does, except that leaving the range of int64 is an error.
-Scalar compute(SymOp op, std::span<const Scalar> operands);
-
-/// The operation behind a name in Python or sympy: "_operator.floordiv", "torch.sym_max", "Mod".
-std::optional<SymOp> find_sym_op(std::string_view name);
 
 /// An immutable expression, cheap to copy. The default is the integer 0.
 class SymExpr {
