@@ -1,0 +1,126 @@
+#include "io/pt2/archive.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "io/pt2/codes.h"
+#include "io/torch_save.h"
+
+namespace rush::io::pt2 {
+namespace {
+
+constexpr char kFlatProgram[] = "serialized_exported_program.json";
+constexpr char kDefaultModel[] = "model";
+
+DimVector read_integers(const Json& list) {
+  DimVector values;
+  for (const Json& value : list.elements()) values.push_back(value["as_int"].integer());
+  return values;
+}
+
+}  // namespace
+
+Archive::Archive(const Bytes& file) : zip_(file) {
+  find_model();
+  byte_order_ = byte_order_of_archive(zip_, root_);
+  list_tensors("weights", "serialized_state_dict.pt");
+  list_tensors("constants", "serialized_constants.pt");
+}
+
+void Archive::find_model() {
+  if (const auto root = zip_.folder_holding(kFlatProgram)) {
+    root_ = *root;
+    return;
+  }
+  // The top folder has the name that the file had when it was saved, or none if it was zipped
+  // again.
+  auto root = zip_.folder_holding("archive_format");
+  if (!root) root = zip_.folder_holding("models/model.json");
+  root_ = root.value_or("");
+
+  const std::string folder = root_ + "models/";
+  std::vector<std::string> models;
+  for (const ZipEntry& entry : zip_.entries()) {
+    if (!entry.name.starts_with(folder) || !entry.name.ends_with(".json")) continue;
+    models.push_back(entry.name.substr(folder.size(), entry.name.rfind('.') - folder.size()));
+  }
+  model_ = models.size() == 1 ? models[0] : kDefaultModel;
+  if (models.size() > 1 && std::find(models.begin(), models.end(), model_) == models.end()) {
+    fail<FileError>(
+        "the archive holds {} models, such as {} and {}, and none is named \"{}\". "
+        "Save the one to run on its own, with torch.export.save",
+        models.size(), rush::quoted(models[0]), rush::quoted(models[1]), kDefaultModel);
+  }
+}
+
+void Archive::list_tensors(const std::string& kind, const std::string& oldest_name) {
+  const std::string folder = fmt::format("{}data/{}/", root_, kind);
+  const std::string config_name = fmt::format("{}{}_{}_config.json", folder, model_, kind);
+  if (const ZipEntry* entry = zip_.find(config_name)) {
+    configs_.push_back(std::make_unique<JsonDocument>(zip_.read(*entry).view(), config_name));
+    for (const Json& description : configs_.back()->root()["config"].members()) {
+      payloads_.emplace(description.key(), Payload{folder, description});
+    }
+    return;
+  }
+  const ZipEntry* entry = zip_.find(model_.empty() ? root_ + oldest_name : folder + model_ + ".pt");
+  if (entry == nullptr || entry->size == 0) return;
+  const auto read = [&] {
+    return read_torch_save(zip_.read_lazily(*entry), SavedContent::PlainData);
+  };
+  for (StoredTensor& stored : in_part("entry", entry->name, read)) {
+    pickled_.emplace(std::move(stored.name), std::move(stored.tensor));
+  }
+}
+
+Bytes Archive::program_text() const {
+  return zip_.read(zip_.at(root_ + (model_.empty() ? kFlatProgram : "models/" + model_ + ".json")));
+}
+
+TensorBase Archive::tensor(const std::string& name) {
+  if (const auto found = pickled_.find(name); found != pickled_.end()) return found->second;
+  const auto found = payloads_.find(name);
+  check<FileError>(found != payloads_.end(),
+                   "the archive is incomplete: it is among neither the weights nor the constants");
+  return read_payload(found->second);
+}
+
+TensorBase Archive::read_payload(const Payload& payload) {
+  check<NotImplementedError>(
+      !payload.description["use_pickle"].boolean(),
+      "it is a tensor subclass or a custom object, stored as pickled Python, which is never run. "
+      "Export the model with plain tensors");
+  const Json meta = payload.description["tensor_meta"];
+  read_layout(meta["layout"]);
+  const ViewSpec spec{read_integers(meta["sizes"]), read_integers(meta["strides"]),
+                      meta["storage_offset"]["as_int"].integer(), read_dtype(meta["dtype"])};
+
+  const ZipEntry& entry =
+      zip_.at(payload.folder + std::string(payload.description["path_name"].string()));
+  check<FileError>(entry.size > 0 || dense_bytes(spec.sizes, spec.dtype) == 0,
+                   "it has sizes {} but no data, as when a model is exported from fake or meta "
+                   "tensors. Load the real weights, and export again",
+                   spec.sizes);
+  return view_of_storage(storage(entry, spec.dtype), spec);
+}
+
+/// Bytes are made fit for one dtype, so the rare views of one storage as two do not share it.
+const TensorBase& Archive::storage(const ZipEntry& entry, ScalarType dtype) {
+  TensorBase& storage = storages_[fmt::format("{} {}", dtype_name(dtype), entry.name)];
+  if (!storage.defined()) storage = storage_of(zip_.read_lazily(entry), dtype, byte_order_);
+  return storage;
+}
+
+std::vector<StoredTensor> Archive::example_inputs() const {
+  const ZipEntry* entry =
+      zip_.find(root_ + (model_.empty() ? "serialized_example_inputs.pt"
+                                        : "data/sample_inputs/" + model_ + ".pt"));
+  check<FileError>(entry != nullptr && entry->size > 0, "it was saved without them");
+  const Bytes saved = zip_.read_lazily(*entry);
+  std::vector<StoredTensor> tensors = read_torch_save(saved, SavedContent::Arguments);
+  detach_from_file(tensors, saved);
+  saved.release_pages();
+  return tensors;
+}
+
+}  // namespace rush::io::pt2

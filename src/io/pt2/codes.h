@@ -1,0 +1,15 @@
+// The numbers by which an archive names dtypes, layouts and memory formats. They are not c10's.
+#pragma once
+
+#include <rushlight/tensor_options.h>
+
+#include "io/json.h"
+
+namespace rush::io::pt2 {
+
+// Each throws NotImplementedError for what PyTorch has and we lack.
+ScalarType read_dtype(const Json& code);
+Layout read_layout(const Json& code);
+MemoryFormat read_memory_format(const Json& code);
+
+}  // namespace rush::io::pt2
