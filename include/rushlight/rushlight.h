@@ -9,3 +9,4 @@
 #include <rushlight/model.h>
 #include <rushlight/parallel.h>
 #include <rushlight/tensor.h>
+#include <rushlight/tensor_operators.h>

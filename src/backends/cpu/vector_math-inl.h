@@ -134,10 +134,14 @@ HWY_INLINE hn::Vec<D> fast_exp_nonpositive(D d, hn::Vec<D> x) {
   return math_detail::bounded_exp(d, at_least(x, hn::Set(d, -88.0f)));
 }
 
-// e^x - 1 within 3 ulp, for x <= 88.
+// e^x - 1 within 3 ulp.
 template <class D>
-HWY_INLINE hn::Vec<D> fast_expm1_nonpositive(D d, hn::Vec<D> x) {
-  return hn::CopySign(math_detail::bounded_expm1(d, at_least(x, hn::Set(d, -20.0f))), x);
+HWY_INLINE hn::Vec<D> fast_expm1(D d, hn::Vec<D> x) {
+  // Past 20 on either side, one of the two terms is lost in the other.
+  const auto bounded = at_most(at_least(x, hn::Set(d, -20.0f)), hn::Set(d, 20.0f));
+  const auto ordinary = hn::CopySign(math_detail::bounded_expm1(d, bounded), x);
+  const auto is_large = hn::Gt(x, bounded);
+  return hn::AllFalse(d, is_large) ? ordinary : hn::IfThenElse(is_large, fast_exp(d, x), ordinary);
 }
 
 // The natural logarithm within 2 ulp.

@@ -1,0 +1,156 @@
+#include <cmath>
+#include <limits>
+#include <optional>
+
+#include "backends/cpu/copy.h"
+#include "core/visit_dtype.h"
+#include "kernels/abs.h"
+#include "kernels/ceil.h"
+#include "kernels/copysign.h"
+#include "kernels/floor.h"
+#include "kernels/nan_to_num.h"
+#include "kernels/neg.h"
+#include "kernels/round.h"
+#include "kernels/sign.h"
+#include "kernels/signbit.h"
+#include "kernels/trunc.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/pointwise/sign_and_rounding.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/pointwise/kernel-inl.h"
+#include "backends/cpu/target.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rush::cpu::HWY_NAMESPACE {
+namespace {
+
+struct Neg {
+  template <class T>
+  static T scalar(T x) {
+    return static_cast<T>(-wrapping(x));
+  }
+};
+
+struct Abs {
+  template <class T>
+  static T scalar(T x) {
+    if constexpr (std::is_floating_point_v<T>) return std::abs(x);
+    return x > 0 || std::is_unsigned_v<T> ? x : Neg::scalar(x);
+  }
+};
+
+struct Sign {
+  template <class T>
+  static T scalar(T x) {
+    return static_cast<T>((T{0} < x) - (x < T{0}));
+  }
+};
+
+struct Signbit {
+  template <class T>
+  static bool scalar(T x) {
+    return std::signbit(x);
+  }
+};
+
+struct Copysign {
+  template <std::floating_point T>
+  static T scalar(T magnitude, T sign) {
+    return std::copysign(magnitude, sign);
+  }
+};
+
+struct Floor {
+  template <class T>
+  static T scalar(T x) {
+    if constexpr (std::is_floating_point_v<T>) return std::floor(x);
+    return x;
+  }
+  static Floats vector(Floats x) { return hn::Floor(x); }
+};
+
+struct Ceil {
+  template <class T>
+  static T scalar(T x) {
+    if constexpr (std::is_floating_point_v<T>) return std::ceil(x);
+    return x;
+  }
+  static Floats vector(Floats x) { return hn::Ceil(x); }
+};
+
+struct Trunc {
+  template <class T>
+  static T scalar(T x) {
+    if constexpr (std::is_floating_point_v<T>) return std::trunc(x);
+    return x;
+  }
+  static Floats vector(Floats x) { return hn::Trunc(x); }
+};
+
+struct Round {
+  template <class T>
+  static T scalar(T x) {
+    if constexpr (std::is_floating_point_v<T>) return std::nearbyint(x);
+    return x;
+  }
+  static Floats vector(Floats x) { return hn::Round(x); }
+};
+
+// One of the factors is 1: powers of ten are exact, and their reciprocals are not.
+struct RoundScaled {
+  template <std::floating_point T>
+  static T scalar(T x, T up, T down) {
+    return std::nearbyint(x * up / down) * down / up;
+  }
+};
+
+void round_to_decimals(const TensorBase& self, int64_t decimals, const TensorBase& out) {
+  const double power = std::pow(10.0, std::abs(static_cast<double>(decimals)));
+  pointwise<RoundScaled>(self, Scalar(decimals > 0 ? power : 1), Scalar(decimals > 0 ? 1 : power),
+                         out);
+}
+
+struct NanToNum {
+  template <std::floating_point T>
+  static T scalar(T x, T nan, T posinf, T neginf) {
+    constexpr T kInfinity = std::numeric_limits<T>::infinity();
+    return std::isnan(x) ? nan : x == kInfinity ? posinf : x == -kInfinity ? neginf : x;
+  }
+};
+
+void nan_to_num(const TensorBase& self, std::optional<double> nan, std::optional<double> posinf,
+                std::optional<double> neginf, const TensorBase& out) {
+  if (!self.is_floating_point()) return copy_elements(self, out);
+  const double largest = visit_floating(
+      self.dtype(), []<class T>() -> double { return std::numeric_limits<T>::max(); });
+  pointwise<NanToNum>(self, Scalar(nan.value_or(0)), Scalar(posinf.value_or(largest)),
+                      Scalar(neginf.value_or(-largest)), out);
+}
+
+void set_kernels() {
+  kernels::neg.set(kCPU, pointwise<Neg>);
+  kernels::abs.set(kCPU, pointwise<Abs>);
+  kernels::sign.set(kCPU, pointwise<Sign>);
+  kernels::signbit.set(kCPU, pointwise<Signbit>);
+  kernels::floor.set(kCPU, pointwise<Floor>);
+  kernels::ceil.set(kCPU, pointwise<Ceil>);
+  kernels::trunc.set(kCPU, pointwise<Trunc>);
+  kernels::round.set(kCPU, pointwise<Round>);
+  kernels::copysign_Tensor.set(kCPU, pointwise<Copysign>);
+  kernels::round_decimals.set(kCPU, round_to_decimals);
+  kernels::nan_to_num.set(kCPU, nan_to_num);
+}
+
+}  // namespace
+}  // namespace rush::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rush::cpu {
+
+void register_sign_and_rounding_kernels() { RUSH_FOR_THIS_CPU(set_kernels)(); }
+
+}  // namespace rush::cpu
+#endif

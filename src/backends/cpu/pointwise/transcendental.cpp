@@ -1,0 +1,200 @@
+#include <cmath>
+
+#include "kernels/acos.h"
+#include "kernels/acosh.h"
+#include "kernels/asin.h"
+#include "kernels/asinh.h"
+#include "kernels/atan.h"
+#include "kernels/atan2.h"
+#include "kernels/atanh.h"
+#include "kernels/cos.h"
+#include "kernels/cosh.h"
+#include "kernels/erf.h"
+#include "kernels/erfc.h"
+#include "kernels/exp.h"
+#include "kernels/exp2.h"
+#include "kernels/expm1.h"
+#include "kernels/hypot.h"
+#include "kernels/log.h"
+#include "kernels/log10.h"
+#include "kernels/log1p.h"
+#include "kernels/log2.h"
+#include "kernels/sin.h"
+#include "kernels/sinh.h"
+#include "kernels/tan.h"
+#include "kernels/tanh.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/pointwise/transcendental.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/pointwise/kernel-inl.h"
+#include "backends/cpu/target.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rush::cpu::HWY_NAMESPACE {
+namespace {
+
+struct Exp : Costly {
+  static double scalar(double x) { return std::exp(x); }
+  static Floats vector(Floats x) { return fast_exp(kLanes, x); }
+};
+
+struct Log : Costly {
+  static double scalar(double x) { return std::log(x); }
+  static Floats vector(Floats x) { return fast_log(kLanes, x); }
+};
+
+struct Log1p : Costly {
+  static double scalar(double x) { return std::log1p(x); }
+  static Floats vector(Floats x) { return fast_log1p(kLanes, x); }
+};
+
+struct Tanh : Costly {
+  static double scalar(double x) { return std::tanh(x); }
+  static Floats vector(Floats x) { return fast_tanh(kLanes, x); }
+};
+
+struct Erf : Costly {
+  static double scalar(double x) { return std::erf(x); }
+  static Floats vector(Floats x) { return fast_erf(kLanes, x); }
+};
+
+struct Expm1 : Costly {
+  static double scalar(double x) { return std::expm1(x); }
+  static Floats vector(Floats x) { return fast_expm1(kLanes, x); }
+};
+
+// Up to here, a multiple of pi is subtracted exactly enough, with or without FMA.
+constexpr float kLargestReducedAngle = 32768;
+
+// sin(x + pi / 2) if `kCosine`, else sin(x), within 3 ulp.
+template <bool kCosine>
+HWY_INLINE Floats reduced_sine(Floats x) {
+  constexpr float kPiInParts[] = {0x1.92p+1f, 0x1.fbp-11f, 0x1.51p-21f, 0x1.0b4612p-33f};
+  const Floats phase = splat(kCosine ? 0.5f : 0.0f);
+  const Floats rounder = splat(math_detail::kRounder);
+  const Floats biased = hn::Add(hn::MulAdd(x, splat(0.318309886f), phase), rounder);
+  const Floats half_turns = hn::Sub(hn::Sub(biased, rounder), phase);
+  Floats r = x;
+  for (const float part : kPiInParts) r = hn::NegMulAdd(half_turns, splat(part), r);
+  // sin(r) / r for |r| <= pi / 2.
+  const Floats ratio = polynomial(kLanes, hn::Mul(r, r), 1.0f, -0.16666658f, 0.00833303f,
+                                  -0.00019806842f, 2.5994661e-06f);
+  const auto odd = hn::ShiftLeft<31>(hn::BitCast(hn::RebindToUnsigned<FloatLanes>(), biased));
+  return hn::Xor(hn::Mul(r, ratio), hn::BitCast(kLanes, odd));
+}
+
+template <bool kCosine>
+struct Sinusoid : Costly {
+  static double scalar(double x) { return kCosine ? std::cos(x) : std::sin(x); }
+  static Floats vector(Floats x) {
+    const auto is_large = hn::Gt(hn::Abs(x), splat(kLargestReducedAngle));
+    const Floats result = reduced_sine<kCosine>(x);
+    if (hn::AllFalse(kLanes, is_large)) return result;
+    float lanes[hn::MaxLanes(kLanes)];
+    hn::StoreU(x, kLanes, lanes);
+    for (size_t i = 0; i < hn::Lanes(kLanes); ++i) lanes[i] = static_cast<float>(scalar(lanes[i]));
+    return hn::IfThenElse(is_large, hn::LoadU(kLanes, lanes), result);
+  }
+};
+using Sin = Sinusoid<false>;
+using Cos = Sinusoid<true>;
+
+struct Exp2 : Costly {
+  static double scalar(double x) { return std::exp2(x); }
+};
+
+struct Log2 : Costly {
+  static double scalar(double x) { return std::log2(x); }
+};
+
+struct Log10 : Costly {
+  static double scalar(double x) { return std::log10(x); }
+};
+
+struct Tan : Costly {
+  static double scalar(double x) { return std::tan(x); }
+};
+
+struct Asin : Costly {
+  static double scalar(double x) { return std::asin(x); }
+};
+
+struct Acos : Costly {
+  static double scalar(double x) { return std::acos(x); }
+};
+
+struct Atan : Costly {
+  static double scalar(double x) { return std::atan(x); }
+};
+
+struct Sinh : Costly {
+  static double scalar(double x) { return std::sinh(x); }
+};
+
+struct Cosh : Costly {
+  static double scalar(double x) { return std::cosh(x); }
+};
+
+struct Asinh : Costly {
+  static double scalar(double x) { return std::asinh(x); }
+};
+
+struct Acosh : Costly {
+  static double scalar(double x) { return std::acosh(x); }
+};
+
+struct Atanh : Costly {
+  static double scalar(double x) { return std::atanh(x); }
+};
+
+struct Erfc : Costly {
+  static double scalar(double x) { return std::erfc(x); }
+};
+
+struct Atan2 : Costly {
+  static double scalar(double y, double x) { return std::atan2(y, x); }
+};
+
+struct Hypot : Costly {
+  static double scalar(double x, double y) { return std::hypot(x, y); }
+};
+
+void set_kernels() {
+  kernels::exp.set(kCPU, pointwise<Exp>);
+  kernels::log.set(kCPU, pointwise<Log>);
+  kernels::log1p.set(kCPU, pointwise<Log1p>);
+  kernels::tanh.set(kCPU, pointwise<Tanh>);
+  kernels::erf.set(kCPU, pointwise<Erf>);
+  kernels::expm1.set(kCPU, pointwise<Expm1>);
+  kernels::sin.set(kCPU, pointwise<Sin>);
+  kernels::cos.set(kCPU, pointwise<Cos>);
+  kernels::exp2.set(kCPU, pointwise<Exp2>);
+  kernels::log2.set(kCPU, pointwise<Log2>);
+  kernels::log10.set(kCPU, pointwise<Log10>);
+  kernels::tan.set(kCPU, pointwise<Tan>);
+  kernels::asin.set(kCPU, pointwise<Asin>);
+  kernels::acos.set(kCPU, pointwise<Acos>);
+  kernels::atan.set(kCPU, pointwise<Atan>);
+  kernels::sinh.set(kCPU, pointwise<Sinh>);
+  kernels::cosh.set(kCPU, pointwise<Cosh>);
+  kernels::asinh.set(kCPU, pointwise<Asinh>);
+  kernels::acosh.set(kCPU, pointwise<Acosh>);
+  kernels::atanh.set(kCPU, pointwise<Atanh>);
+  kernels::erfc.set(kCPU, pointwise<Erfc>);
+  kernels::atan2.set(kCPU, pointwise<Atan2>);
+  kernels::hypot.set(kCPU, pointwise<Hypot>);
+}
+
+}  // namespace
+}  // namespace rush::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rush::cpu {
+
+void register_transcendental_kernels() { RUSH_FOR_THIS_CPU(set_kernels)(); }
+
+}  // namespace rush::cpu
+#endif

@@ -1,0 +1,122 @@
+#include <array>
+#include <optional>
+
+#include "core/check.h"
+#include "core/dim_set.h"
+#include "core/tensor_spec.h"
+#include "ops/pointwise/pointwise_spec.h"
+
+namespace rush::rules {
+namespace {
+
+using SpecPair = std::array<TensorSpec, 2>;
+
+TensorSpec reduced_spec(const TensorBase& self, DimSet dims, bool keepdim, ScalarType dtype) {
+  DimVector sizes;
+  for (int64_t dim = 0; dim < self.dim(); ++dim) {
+    if (!dims.contains(dim)) {
+      sizes.push_back(self.size(dim));
+    } else if (keepdim) {
+      sizes.push_back(1);
+    }
+  }
+  return TensorSpec::contiguous(sizes, dtype);
+}
+
+// Sums and products of integers and bools are int64, unless the caller says otherwise.
+ScalarType accumulated_dtype(const TensorBase& self, std::optional<ScalarType> dtype) {
+  return dtype.value_or(self.is_floating_point() ? self.dtype() : kLong);
+}
+
+// For a reduction that has no result for zero elements.
+DimSet nonempty_dims(const TensorBase& self, OptionalIntArrayRef dim) {
+  const DimSet dims = DimSet::reduced(dim, self.dim());
+  if (dims.count_in(self.sizes()) > 0) return dims;
+  check(dim.has_value() && !dim->empty(),
+        "a tensor of sizes {} has no elements to reduce. Name a dimension that is not empty.",
+        self.sizes());
+  fail<IndexError>("cannot reduce dimensions {} of sizes {}, as one of them is empty", *dim,
+                   self.sizes());
+}
+
+}  // namespace
+
+TensorSpec sum(const TensorBase& self, OptionalIntArrayRef dim, bool keepdim,
+               std::optional<ScalarType> dtype) {
+  return reduced_spec(self, DimSet::reduced(dim, self.dim()), keepdim,
+                      accumulated_dtype(self, dtype));
+}
+
+TensorSpec mean(const TensorBase& self, OptionalIntArrayRef dim, bool keepdim,
+                std::optional<ScalarType> dtype) {
+  return sum(self, dim, keepdim, require_floating(dtype.value_or(self.dtype())));
+}
+
+TensorSpec prod(const TensorBase& self, int64_t dim, bool keepdim,
+                std::optional<ScalarType> dtype) {
+  return sum(self, dim, keepdim, dtype);
+}
+
+TensorSpec extreme(const TensorBase& self, IntArrayRef dim, bool keepdim) {
+  return reduced_spec(self, nonempty_dims(self, dim), keepdim, self.dtype());
+}
+
+SpecPair indexed_extreme(const TensorBase& self, int64_t dim, bool keepdim) {
+  const TensorSpec values = extreme(self, dim, keepdim);
+  return {values, {values.sizes, values.strides, kLong}};
+}
+
+TensorSpec truth(const TensorBase& self, OptionalIntArrayRef dim, bool keepdim) {
+  const DimSet dims = dim ? DimSet::exactly(*dim, self.dim()) : DimSet::all();
+  return reduced_spec(self, dims, keepdim, self.dtype() == kByte ? kByte : kBool);
+}
+
+TensorSpec spread(const TensorBase& self, OptionalIntArrayRef dim,
+                  const std::optional<Scalar>& correction, bool keepdim) {
+  const DimSet dims = DimSet::reduced(dim, self.dim());
+  const double count = dims.count_in(self.sizes());
+  if (count <= correction.value_or(1).toDouble()) {
+    warn(format_message("the variance of {} elements with a correction of {} is not finite", count,
+                        correction.value_or(1)));
+  }
+  return reduced_spec(self, dims, keepdim, require_floating(self.dtype()));
+}
+
+SpecPair spread_and_mean(const TensorBase& self, OptionalIntArrayRef dim,
+                         const std::optional<Scalar>& correction, bool keepdim) {
+  const TensorSpec spec = spread(self, dim, correction, keepdim);
+  return {spec, spec};
+}
+
+TensorSpec linalg_vector_norm(const TensorBase& self, const Scalar& ord, OptionalIntArrayRef dim,
+                              bool keepdim, std::optional<ScalarType> dtype) {
+  const ScalarType result = dtype.value_or(self.dtype());
+  check<TypeError>(promoteTypes(require_floating(self.dtype()), result) == result,
+                   "dtype must hold every {} value, but got {}", self.dtype(), result);
+  const double order = ord.toDouble();
+  if (order < 0 || order == std::numeric_limits<double>::infinity()) nonempty_dims(self, dim);
+  return sum(self, dim, keepdim, result);
+}
+
+TensorSpec scan(const TensorBase& self, int64_t dim, std::optional<ScalarType> dtype) {
+  wrap_dim(dim, self.dim());
+  return TensorSpec::contiguous(self.sizes(), require_numeric(accumulated_dtype(self, dtype)));
+}
+
+SpecPair sort(const TensorBase& self, std::optional<bool> /*stable*/, int64_t dim,
+              bool /*descending*/) {
+  wrap_dim(dim, self.dim());
+  return {TensorSpec::like(self), TensorSpec::like(self, kLong)};
+}
+
+SpecPair topk(const TensorBase& self, int64_t k, int64_t dim, bool /*largest*/, bool /*sorted*/) {
+  dim = wrap_dim(dim, self.dim());
+  DimVector sizes(self.sizes());
+  const int64_t available = sizes.empty() ? 1 : std::exchange(sizes[dim], k);
+  check(k >= 0 && k <= available, "k must be from 0 to {}, the size of dimension {}, but got {}",
+        available, dim, k);
+  return {TensorSpec::contiguous(sizes, require_numeric(self.dtype())),
+          TensorSpec::contiguous(sizes, kLong)};
+}
+
+}  // namespace rush::rules
