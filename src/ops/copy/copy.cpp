@@ -1,4 +1,4 @@
-#include <rushlight/tensor.h>
+#include <rushlight/ops/empty_like.h>
 
 #include "core/check.h"
 #include "core/overlap.h"
@@ -29,5 +29,8 @@ void fill_(const TensorBase& /*self*/, const TensorBase& value) {
 namespace rush::composite {
 
 void zero_(const Tensor& self) { self.fill_(0); }
+
+Tensor fill(const Tensor& self, const Scalar& value) { return rush::empty_like(self).fill_(value); }
+Tensor fill(const Tensor& self, const Tensor& value) { return rush::empty_like(self).fill_(value); }
 
 }  // namespace rush::composite
