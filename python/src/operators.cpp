@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/check.h"
+#include "core/tensor_spec.h"
 #include "dispatch/operator.h"
 #include "values.h"
 
@@ -45,6 +46,11 @@ class Call {
         const Argument& argument = schema.arguments[i];
         if (given_[i].is_valid()) {
           arguments_.push_back(from_python(given_[i], argument));
+          if (argument.is_written && arguments_[i].is_tensor() &&
+              !nb::isinstance<TensorBase>(given_[i])) {
+            const TensorBase& tensor = arguments_[i].to_tensor();
+            foreign_outputs_.emplace_back(tensor, ViewSpec::of(tensor));
+          }
         } else if (argument.default_value) {
           arguments_.push_back(*argument.default_value);
         } else {
@@ -60,6 +66,7 @@ class Call {
   nb::object run() const {
     const Stack results = run_unlocked();
     flush_warnings();
+    check_foreign_tensors_kept_their_shape();
     if (results.empty()) return nb::none();
     if (results.size() == 1) return object_for(results[0]);
     nb::list objects;
@@ -73,20 +80,34 @@ class Call {
     return op_.call(arguments_);
   }
 
-  // A result that is one of the arguments is the very object that came in.
+  // A result that is one of the arguments is the very object that came in. Another library's
+  // tensor is returned only if it was written, so that other results are always our own type.
   nb::object object_for(const IValue& result) const {
     for (size_t i = 0; result.is_tensor() && i < given_.size(); ++i) {
-      if (arguments_[i].is_tensor() && arguments_[i].to_tensor().is_same(result.to_tensor()) &&
-          nb::isinstance<TensorBase>(given_[i])) {
+      if (!arguments_[i].is_tensor() || !arguments_[i].to_tensor().is_same(result.to_tensor())) {
+        continue;
+      }
+      if (nb::isinstance<TensorBase>(given_[i]) || op_.schema().arguments[i].is_written) {
         return nb::borrow(given_[i]);
       }
     }
     return to_python(result);
   }
 
+  // Another library's tensor shares its elements with ours, but not its sizes.
+  void check_foreign_tensors_kept_their_shape() const {
+    for (const auto& [tensor, before] : foreign_outputs_) {
+      check(tensor.sizes() == IntArrayRef(before.sizes) &&
+                tensor.strides() == IntArrayRef(before.strides),
+            "{}: cannot resize or reshape another library's tensor. Pass a rushlight.Tensor.",
+            op_.short_name());
+    }
+  }
+
   const Operator& op_;
   std::vector<nb::handle> given_;
   Stack arguments_;
+  std::vector<std::pair<TensorBase, ViewSpec>> foreign_outputs_;
 };
 
 nb::dict public_overloads() {

@@ -37,8 +37,9 @@ IValue parse_number(nb::handle object) {
   return PyLong_Check(item.ptr()) || PyFloat_Check(item.ptr()) ? parse_number(item) : IValue();
 }
 
-// "float32" for rushlight.float32, torch.float32 and numpy.dtype("float32") alike.
+// "float32" for torch.float32, numpy.float32 and numpy.dtype("float32") alike.
 std::string last_name(nb::handle object) {
+  if (object.is_type()) return nb::str(object.attr("__name__")).c_str();
   const std::string text = nb::str(object).c_str();
   return text.substr(text.rfind('.') + 1);
 }

@@ -12,7 +12,7 @@ from torch.testing._internal.opinfo.core import DecorateInfo, noncontiguous_like
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from .compare import Comparison, Mismatch
-from .mirror import Missing, leaves
+from .mirror import Missing
 
 ENTRIES = {entry.full_name: entry for entry in op_db}
 DTYPES = ("float32", "float64", "float16", "bfloat16", "int64", "int32", "uint8", "bool")
@@ -87,8 +87,16 @@ def _own_tolerances(entry):
     return tolerances
 
 
+def _is_dense(value):
+    return isinstance(value, torch.Tensor) and value.layout == torch.strided
+
+
+def _with_gaps(value):
+    return noncontiguous_like(value) if _is_dense(value) else value
+
+
 def _channels_last(value):
-    if not isinstance(value, torch.Tensor) or value.dim() not in (4, 5):
+    if not _is_dense(value) or value.dim() not in (4, 5):
         return value
     return value.movedim(1, -1).contiguous().movedim(-1, 1)
 
@@ -103,9 +111,9 @@ def _out_calls(entry, sample):
         result = _bind(entry.op, sample)()
     except Exception:
         return
-    if not all(isinstance(leaf, torch.Tensor) for leaf in leaves(result)):
+    if not all(map(_is_dense, result if isinstance(result, list | tuple) else [result])):
         return
-    for make in (lambda t: t.new_empty(0), lambda t: noncontiguous_like(t.new_ones(t.shape))):
+    for make in (lambda t: t.new_empty(0), lambda t: _with_gaps(t.new_ones(t.shape))):
         out = make(result) if isinstance(result, torch.Tensor) else tuple(map(make, result))
         yield _bind(entry.op, sample, out=out)
 
@@ -119,7 +127,7 @@ def _calls(case):
     source = entry.reference_inputs_func if case.form == "reference" else entry.sample_inputs_func
     for sample in source(entry, "cpu", getattr(torch, case.dtype), False):
         if case.form == "noncontiguous":
-            yield _bind(entry.op, sample.noncontiguous())
+            yield _bind(entry.op, sample.transform(_with_gaps))
         elif case.form == "channels_last":
             if isinstance(sample.input, torch.Tensor) and sample.input.dim() in (4, 5):
                 yield _bind(entry.op, sample.transform(_channels_last))
