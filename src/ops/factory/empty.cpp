@@ -1,5 +1,7 @@
 // Tensors whose elements are not set.
 
+#include <algorithm>
+
 #include <rushlight/ops/empty.h>
 #include <rushlight/ops/empty_strided.h>
 
@@ -23,10 +25,11 @@ TensorSpec empty_strided(IntArrayRef size, IntArrayRef stride, TensorOptions opt
 namespace rush::composite {
 
 Tensor empty_permuted(IntArrayRef size, IntArrayRef physical_layout, TensorOptions options) {
-  check(physical_layout.size() == size.size() &&
-            wrap_dims(physical_layout, std::ssize(size)) == physical_layout,
-        "expected an order of {} dimensions, counted from 0, but got {}", size.size(),
-        physical_layout);
+  const DimVector dims = dim_order_of(MemoryFormat::Contiguous, std::ssize(size));
+  check(
+      std::is_permutation(dims.begin(), dims.end(), physical_layout.begin(), physical_layout.end()),
+      "expected an order of {} dimensions, counted from 0, but got {}", size.size(),
+      physical_layout);
   return empty_strided(size, dense_strides(size, physical_layout), options);
 }
 
