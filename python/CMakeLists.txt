@@ -21,3 +21,11 @@ foreach(file IN LISTS package_files)
   cmake_path(GET file FILENAME name)
   configure_file("${file}" "${package}/${name}" COPYONLY)
 endforeach()
+
+# A wheel holds the library beside the module. It can hold no link, so the file takes the soname.
+if(SKBUILD)
+  set_target_properties(rushlight_python PROPERTIES INSTALL_RPATH "$ORIGIN")
+  install(TARGETS rushlight_python LIBRARY DESTINATION rushlight COMPONENT python)
+  install(PROGRAMS $<TARGET_FILE:rushlight> RENAME $<TARGET_SONAME_FILE_NAME:rushlight>
+          DESTINATION rushlight COMPONENT python)
+endif()

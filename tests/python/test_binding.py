@@ -174,7 +174,9 @@ def test_other_threads_run_while_an_operator_does():
     try:
         other.start()
         gate.release()
-        assert any(aten.copy_.default(target, source).ndim and has_run.is_set() for _ in range(9999))
+        assert any(
+            aten.copy_.default(target, source).ndim and has_run.is_set() for _ in range(9999)
+        )
     finally:
         sys.setswitchinterval(interval)
         other.join()
