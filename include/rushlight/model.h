@@ -32,7 +32,8 @@ struct LoadOptions {
 struct DimensionInfo {
   /// "224", or a formula over symbols such as "2*s0 + 1".
   std::string expression;
-  /// The sizes that it may have, both included. A fixed dimension has one.
+  /// The sizes that it was exported for, both included. As in PyTorch, a dynamic dimension with a
+  /// minimum of 2 also takes smaller sizes.
   int64_t min = 0;
   std::optional<int64_t> max;
 };

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/make_tensor.h"
+
 namespace rush {
 namespace {
 
@@ -16,6 +18,19 @@ Stack redirect_to_meta(const Operator& op, Stack& arguments) {
   return op.call_below(Layer::Tracer, arguments);
 }
 
+// A handle of its own, since `squeeze_` or `resize_` may change the caller's afterwards.
+TensorBase snapshot(const TensorBase& tensor) {
+  return tensor.defined() && tensor.is_meta() ? make_view(tensor, ViewSpec::of(tensor)) : tensor;
+}
+
+IValue snapshot(const IValue& argument) {
+  if (argument.is_tensor()) return snapshot(argument.to_tensor());
+  if (argument.kind() != IValue::Kind::TensorList) return argument;
+  std::vector<TensorBase> tensors;
+  for (const TensorBase& tensor : argument.tensors()) tensors.push_back(snapshot(tensor));
+  return ArrayRef<TensorBase>(tensors);
+}
+
 }  // namespace
 
 Tracer::Tracer(DeviceType target) : target_(target), outer_(std::exchange(innermost, this)) {
@@ -25,5 +40,13 @@ Tracer::Tracer(DeviceType target) : target_(target), outer_(std::exchange(innerm
 Tracer::~Tracer() { innermost = outer_; }
 
 Tracer* Tracer::current() { return innermost; }
+
+void Tracer::record(Launch launch) {
+  for (IValue& argument : launch.arguments) argument = snapshot(argument);
+  for (TensorBase& output : launch.outputs) output = snapshot(output);
+  launches_.push_back(std::move(launch));
+}
+
+std::vector<Launch> Tracer::take_launches() { return std::exchange(launches_, {}); }
 
 }  // namespace rush

@@ -36,7 +36,9 @@ class Tracer {
   static Tracer* current();
 
   DeviceType target() const { return target_; }
-  std::vector<Launch>& launches() { return launches_; }
+  void record(Launch launch);
+  /// Those since the last call.
+  std::vector<Launch> take_launches();
 
  private:
   DeviceType target_;

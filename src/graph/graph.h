@@ -26,6 +26,10 @@ struct ValueInfo {
   /// The sizes and strides at the example inputs. Both are empty if they depend on data.
   DimVector example_sizes;
   DimVector example_strides;
+  /// For a weight, an earlier one with the same storage.
+  ValueId shares_storage_with = kNoValue;
+
+  bool has_example() const { return !number && example_strides.size() == sizes.size(); }
 };
 
 /// An argument of a node, or an output of the graph.
@@ -59,6 +63,15 @@ struct Node {
   std::vector<ValueId> outputs;
   /// What errors call it.
   std::string name;
+
+  bool is(std::string_view full_name) const { return op->full_name() == full_name; }
+  /// By the schema's name for it, which must exist.
+  Operand& input(std::string_view argument) {
+    return inputs[op->schema().find_argument(argument).value()];
+  }
+  const Operand& input(std::string_view argument) const {
+    return inputs[op->schema().find_argument(argument).value()];
+  }
 };
 
 /// Calls of operators in the order in which they run. Each value is defined once, before its uses:

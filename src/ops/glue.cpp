@@ -77,8 +77,7 @@ void rethrow_from(const Operator& op) {
 
 void launch_on_meta(const Operator& op, Arguments arguments,
                     std::initializer_list<TensorBase> outputs) {
-  if (Tracer* tracer = Tracer::current())
-    tracer->launches().push_back({&op, box(arguments), outputs});
+  if (Tracer* tracer = Tracer::current()) tracer->record({&op, box(arguments), outputs});
 }
 
 DeviceType kernel_device(Device device) {

@@ -1,0 +1,87 @@
+#include "graph/aliases.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace rush {
+
+const Operand* aliased_operand(const Node& node, size_t output) {
+  if (node.op->traits.may_alias) return &node.inputs.front();
+  const Schema& schema = node.op->schema();
+  // A list is the only result, however many values it has.
+  const Argument& result = schema.returns[std::min(output, schema.returns.size() - 1)];
+  for (size_t i = 0; result.alias_set != 0 && i < schema.arguments.size(); ++i) {
+    if (schema.arguments[i].alias_set == result.alias_set) return &node.inputs[i];
+  }
+  return nullptr;
+}
+
+Aliases::Aliases(const Graph& graph) : groups_(graph.values.size()), facts_(graph.values.size()) {
+  std::iota(groups_.begin(), groups_.end(), 0);
+  for (const ValueId weight : graph.weights) {
+    const ValueId other = graph.values[weight].shares_storage_with;
+    if (other != kNoValue) unite(weight, other);
+  }
+  for (const Node& node : graph.nodes) {
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      const Operand* base = node.outputs[i] == kNoValue ? nullptr : aliased_operand(node, i);
+      if (base != nullptr) for_each_use(*base, [&](ValueId id) { unite(node.outputs[i], id); });
+    }
+  }
+  for (size_t value = 0; value < groups_.size(); ++value) {
+    groups_[value] = root_of(static_cast<ValueId>(value));
+  }
+
+  const auto mark = [&](Fact fact) {
+    return [=, this](ValueId id) { facts_[groups_[id]] |= fact; };
+  };
+  std::for_each(graph.inputs.begin(), graph.inputs.end(), mark(kInput));
+  std::for_each(graph.weights.begin(), graph.weights.end(), mark(kWeight));
+  for (const Operand& output : graph.outputs) for_each_use(output, mark(kOutput));
+  for (const Node& node : graph.nodes) {
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (writes_argument(node, i)) for_each_use(node.inputs[i], mark(kWritten));
+    }
+  }
+}
+
+bool Aliases::touches_written(const Node& node) const {
+  bool found = std::any_of(node.outputs.begin(), node.outputs.end(),
+                           [&](ValueId output) { return is_written(output); });
+  for_each_use(node, [&](ValueId value) { found |= is_written(value); });
+  return found;
+}
+
+ValueId Aliases::root_of(ValueId value) {
+  while (groups_[value] != value) {
+    groups_[value] = groups_[groups_[value]];
+    value = groups_[value];
+  }
+  return value;
+}
+
+void Aliases::unite(ValueId a, ValueId b) { groups_[root_of(a)] = root_of(b); }
+
+bool writes_argument(const Node& node, size_t index) {
+  const Schema& schema = node.op->schema();
+  const Argument& argument = schema.arguments[index];
+  if (argument.is_written) return true;
+  // The norms update their running statistics in training, though their schemas do not say so.
+  if (argument.name != "running_mean" && argument.name != "running_var") return false;
+  for (const char* mode : {"training", "use_input_stats"}) {
+    if (const std::optional<size_t> flag = schema.find_argument(mode)) {
+      const Operand& operand = node.inputs[*flag];
+      return !operand.is_literal() || operand.literal.to_bool();
+    }
+  }
+  return false;
+}
+
+bool has_effects(const Node& node) {
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (writes_argument(node, i)) return true;
+  }
+  return node.op->traits.random || node.op->schema().returns.empty();
+}
+
+}  // namespace rush

@@ -1,0 +1,62 @@
+#include <algorithm>
+
+#include "graph/passes/passes.h"
+#include "graph/rewriter.h"
+
+namespace rush {
+namespace {
+
+bool is_foldable_norm(const Rewriter& rewriter, const Node& node) {
+  const bool evaluates = node.is("aten::batch_norm")
+                             ? literal_number(node.input("training")) == 0
+                             : node.is("aten::_native_batch_norm_legit_no_training");
+  if (!evaluates || !node.input("eps").is_literal()) return false;
+  if (node.input("running_mean").is_none() || node.input("running_var").is_none()) return false;
+  for (const char* name : {"weight", "bias", "running_mean", "running_var"}) {
+    const Operand& operand = node.input(name);
+    const ValueInfo* info = rewriter.tensor_info(operand);
+    const bool usable = info != nullptr && info->dtype == kFloat && rewriter.is_constant(operand);
+    if (!operand.is_none() && !usable) return false;
+  }
+  return std::none_of(node.outputs.begin() + 1, node.outputs.end(),
+                      [&](ValueId statistic) { return rewriter.is_used(statistic); });
+}
+
+}  // namespace
+
+// norm(conv(x, w) + b) = conv(x, w * scale) + (b - mean) * scale + shift. The new nodes are
+// constant, so they run once, when the model loads.
+void fold_batch_norm(Graph& graph) {
+  Rewriter rewriter(graph);
+  rewriter.run([&](Node& norm) {
+    if (!is_foldable_norm(rewriter, norm)) return false;
+    const Node* producer =
+        rewriter.fusable_producer(norm.input("input"), "rush::_packed_convolution");
+    if (producer == nullptr) return false;
+    Node convolution = *producer;
+    Node pack = *rewriter.producer(convolution.input("packed"));
+
+    const Operand variance =
+        rewriter.emit("aten::add.Tensor", {norm.input("running_var"), norm.input("eps")});
+    Operand scale = rewriter.emit("aten::rsqrt", {variance});
+    if (!norm.input("weight").is_none()) {
+      scale = rewriter.emit("aten::mul.Tensor", {scale, norm.input("weight")});
+    }
+
+    Operand& bias = convolution.input("bias");
+    bias = bias.is_none() ? rewriter.emit("aten::neg", {norm.input("running_mean")})
+                          : rewriter.emit("aten::sub.Tensor", {bias, norm.input("running_mean")});
+    bias = rewriter.emit("aten::mul.Tensor", {bias, scale});
+    if (!norm.input("bias").is_none()) {
+      bias = rewriter.emit("aten::add.Tensor", {bias, norm.input("bias")});
+    }
+
+    Operand& total = pack.input("scale");
+    total = total.is_none() ? scale : rewriter.emit("aten::mul.Tensor", {total, scale});
+    convolution.input("packed") = rewriter.emit(pack.op->full_name(), pack.inputs);
+    rewriter.emit_replacement(std::move(convolution));
+    return true;
+  });
+}
+
+}  // namespace rush

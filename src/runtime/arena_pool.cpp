@@ -1,0 +1,48 @@
+#include "runtime/arena_pool.h"
+
+#include <algorithm>
+
+#include "core/backend.h"
+#include "core/check.h"
+
+namespace rush {
+namespace {
+
+// Whole huge pages, for an arena that is not much smaller than one.
+size_t rounded_size(size_t bytes) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  if (bytes < kHugePage / 4 || bytes > SIZE_MAX / 2) return std::max(bytes, kAlignment);
+  return (bytes + kHugePage - 1) / kHugePage * kHugePage;
+}
+
+}  // namespace
+
+Arena::Arena(Device device, size_t bytes)
+    : device_(device),
+      size_(rounded_size(bytes)),
+      data_(static_cast<std::byte*>(load_backend(device.type()).allocate(size_, device.index()))) {
+  check<OutOfMemoryError>(
+      data_ != nullptr,
+      "out of memory: the intermediate results need {} bytes. Use smaller inputs.", bytes);
+}
+
+Arena::~Arena() { load_backend(device_.type()).release(data_, size_, device_.index()); }
+
+std::unique_ptr<Arena> ArenaPool::take(size_t bytes) {
+  std::unique_ptr<Arena> arena;
+  if (const std::lock_guard lock(mutex_); !idle_.empty()) {
+    arena = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  if (arena && arena->size() >= bytes) return arena;
+  // Free the small one first, so that the two never add up.
+  arena.reset();
+  return std::make_unique<Arena>(device_, bytes);
+}
+
+void ArenaPool::put(std::unique_ptr<Arena> arena) {
+  const std::lock_guard lock(mutex_);
+  idle_.push_back(std::move(arena));
+}
+
+}  // namespace rush

@@ -1,0 +1,135 @@
+#include "runtime/weights.h"
+
+#include <algorithm>
+#include <cstring>
+#include <unordered_map>
+
+#include "core/make_tensor.h"
+#include "core/overlap.h"
+#include "core/thread_pool.h"
+#include "graph/interpreter.h"
+
+namespace rush {
+namespace {
+
+using detail::StorageImpl;
+
+// How much of a tensor is in memory twice while it is copied.
+constexpr int64_t kCopyChunk = int64_t{8} << 20;
+
+// The part of a storage that some tensors view, and its copy.
+struct Region {
+  int64_t begin = INT64_MAX;
+  int64_t end = 0;
+  TensorBase copy;
+};
+
+TensorBase copy_region(const TensorBase& tensor, const Region& region,
+                       const std::function<void(const TensorBase&)>& after_chunk) {
+  TensorBase copy = allocate_tensor({{region.end - region.begin}, {1}, kByte}, tensor.device());
+  for (int64_t done = 0; done < copy.numel(); done += kCopyChunk) {
+    const int64_t length = std::min(kCopyChunk, copy.numel() - done);
+    const TensorBase chunk = make_view(tensor, {{length}, {1}, region.begin + done, kByte});
+    const uint8_t* from = chunk.data_ptr<uint8_t>();
+    uint8_t* to = copy.data_ptr<uint8_t>() + done;
+    parallel_for(0, length, kCopyChunk / 4, [&](int64_t first, int64_t last) {
+      std::memcpy(to + first, from + first, last - first);
+    });
+    if (after_chunk) after_chunk(chunk);
+  }
+  return copy;
+}
+
+// Moves the tensors whose storages are in `regions` to copies of what they view of those.
+void move_to_copies(Stack& tensors, std::unordered_map<const StorageImpl*, Region> regions,
+                    const std::function<void(const TensorBase&)>& after_chunk) {
+  const auto region_of = [&](const IValue& value) {
+    const auto found =
+        value.is_tensor() ? regions.find(value.to_tensor().impl().storage) : regions.end();
+    return found == regions.end() ? nullptr : &found->second;
+  };
+  for (const IValue& value : tensors) {
+    Region* region = region_of(value);
+    if (region == nullptr) continue;
+    const TensorBase& tensor = value.to_tensor();
+    const int64_t span = span_of(tensor.sizes(), tensor.strides());
+    const int64_t offset = span == 0 ? 0 : tensor.storage_offset();
+    const auto alignment = static_cast<int64_t>(kAlignment);
+    region->begin = std::min(region->begin, offset * tensor.element_size() / alignment * alignment);
+    region->end = std::max(region->end, (offset + span) * tensor.element_size());
+  }
+  // The originals stay alive meanwhile, so that no copy reuses the address of a key.
+  const Stack originals = tensors;
+  for (IValue& value : tensors) {
+    Region* region = region_of(value);
+    if (region == nullptr) continue;
+    if (!region->copy.defined())
+      region->copy = copy_region(value.to_tensor(), *region, after_chunk);
+    ViewSpec spec = ViewSpec::of(value.to_tensor());
+    spec.offset -= region->begin / value.to_tensor().element_size();
+    value = make_view(region->copy, std::move(spec));
+  }
+}
+
+bool is_same_view(const TensorBase& a, const TensorBase& b) {
+  return a.dtype() == b.dtype() && a.sizes() == b.sizes() && overlap_of(a, b) == Overlap::Exact;
+}
+
+}  // namespace
+
+void link_shared_weights(ExportedProgram& program) {
+  Graph& graph = program.graph;
+  std::unordered_map<const StorageImpl*, size_t> first_user;
+  std::unordered_map<ValueId, ValueId> twins;
+  for (size_t slot = 0; slot < program.weights.size(); ++slot) {
+    const TensorBase& tensor = program.weights[slot].tensor;
+    const size_t first = first_user.try_emplace(tensor.impl().storage, slot).first->second;
+    if (first == slot) continue;
+    graph.values[graph.weights[slot]].shares_storage_with = graph.weights[first];
+    if (is_same_view(tensor, program.weights[first].tensor)) {
+      twins[graph.weights[slot]] = graph.weights[first];
+    }
+  }
+  for (Node& node : graph.nodes) {
+    for_each_use(node, [&](ValueId& value) {
+      if (const auto twin = twins.find(value); twin != twins.end()) value = twin->second;
+    });
+  }
+}
+
+Stack prepare_weights(const Graph& recipe, const ExportedProgram& program) {
+  Stack originals;
+  for (const Weight& weight : program.weights) originals.emplace_back(weight.tensor);
+  return interpret(recipe, {}, originals, [&](const Node&, const Stack& arguments) {
+    if (!program.release_pages) return;
+    for (const IValue& argument : arguments) {
+      for (const TensorBase& tensor : argument.tensors()) {
+        if (tensor.defined()) program.release_pages(tensor);
+      }
+    }
+  });
+}
+
+void copy_out_of_file(Stack& tensors, const ExportedProgram& program) {
+  std::unordered_map<const StorageImpl*, Region> regions;
+  for (const IValue& value : tensors) {
+    // Only borrowed memory cannot be resized.
+    const StorageImpl* storage = value.is_tensor() ? value.to_tensor().impl().storage : nullptr;
+    if (storage != nullptr && !storage->resizable) regions[storage];
+  }
+  move_to_copies(tensors, std::move(regions), program.release_pages);
+}
+
+Stack with_own_copies(const Stack& weights, const std::vector<size_t>& slots) {
+  std::unordered_map<const StorageImpl*, Region> regions;
+  for (const size_t slot : slots) {
+    // Plans know the weights' offsets, so the copy is of the whole storage.
+    const StorageImpl* storage = weights[slot].to_tensor().impl().storage;
+    regions[storage] = {0, static_cast<int64_t>(storage->nbytes), {}};
+  }
+  Stack copies = weights;
+  move_to_copies(copies, std::move(regions), nullptr);
+  return copies;
+}
+
+}  // namespace rush

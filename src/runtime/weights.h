@@ -1,0 +1,20 @@
+#pragma once
+
+#include "graph/program.h"
+
+namespace rush {
+
+/// Tells the graph which of its weights share memory. Two names for one tensor become one value.
+void link_shared_weights(ExportedProgram& program);
+
+/// Runs `recipe` on the program's weights. The file's pages are let go as they are used, so that
+/// the originals and the results are never all in memory.
+Stack prepare_weights(const Graph& recipe, const ExportedProgram& program);
+
+/// Replaces the tensors that are mapped from the file with copies, which overlap as they did.
+void copy_out_of_file(Stack& tensors, const ExportedProgram& program);
+
+/// `weights`, with private copies of the storages that the given slots view.
+Stack with_own_copies(const Stack& weights, const std::vector<size_t>& slots);
+
+}  // namespace rush
