@@ -1,0 +1,24 @@
+// The commands of the `rushlight` program. Each returns what to print, or throws.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <rushlight/model.h>
+
+namespace rush::cli {
+
+struct Request {
+  std::string file;
+  std::vector<std::string> inputs;
+  std::string output;
+  LoadOptions load;
+  int runs = 20;
+  bool json = false;
+};
+
+std::string run(const Request& request);
+std::string bench(const Request& request);
+std::string inspect(const Request& request);
+
+}  // namespace rush::cli
