@@ -44,7 +44,7 @@ class TileHeights {
 };
 
 template <class T>
-void aim_at_rows(Tile<T>& tile, const Product<T>& product, Interval rows) {
+void aim_at_rows(MicroTile<T>& tile, const Product<T>& product, Interval rows) {
   for (int64_t i = 0; i < kTileRows; ++i) {
     const int64_t row = rows.first + std::min(i, rows.count - 1);
     tile.left[i] = product.left[row];
@@ -219,7 +219,7 @@ class BlockedProduct {
 
     alignas(kCacheLineBytes) T sums[kTileRows * kMaxPanelBytes / sizeof(T)];
     const T* wanted[kMaxPrefetches + 3 * kTileRows];
-    Tile<T> tile;
+    MicroTile<T> tile;
     tile.segments = block_.segments;
     tile.finish = block_.finish;
     tile.prefetch = wanted;
@@ -351,7 +351,7 @@ void multiply_columnwise(const Product<T>& product) {
   const MicroKernels<T>& kernels = micro_kernels<T>();
   const int64_t lane_bits = __builtin_ctzll(kernels.lanes);
   alignas(kCacheLineBytes) T sums[kTileRows * kMaxPanelBytes / sizeof(T)];
-  Tile<T> tile;
+  MicroTile<T> tile;
   tile.segments = product.segments;
   tile.finish = product.finish;
   for (int64_t row = 0; row < product.rows; row += kTileRows) {

@@ -68,7 +68,7 @@ struct Sums {
   }
 
   // All loads come before the first store, because repeated rows may be their own addend.
-  HWY_INLINE void store(const Tile<T>& tile) {
+  HWY_INLINE void store(const MicroTile<T>& tile) {
     const D d;
     if (T* const sums = tile.sums) {
       return for_each([&](V& sum, int row, int lane)
@@ -104,7 +104,7 @@ struct Sums {
 };
 
 template <class T, int kRows, int kVectors>
-HWY_FLATTEN void multiply(const Tile<T>& tile) {
+HWY_FLATTEN void multiply(const MicroTile<T>& tile) {
   Sums<T, kRows, kVectors> sums;
   const T* left[kRows];
 #pragma GCC unroll 8
@@ -138,7 +138,7 @@ HWY_FLATTEN void multiply(const Tile<T>& tile) {
 }
 
 template <class T, int kVectors>
-HWY_FLATTEN void multiply_columnwise(const Tile<T>& tile) {
+HWY_FLATTEN void multiply_columnwise(const MicroTile<T>& tile) {
   const hn::ScalableTag<T> d;
   Sums<T, kTileRows, kVectors> sums;
   const T* right = tile.right;
@@ -153,7 +153,7 @@ HWY_FLATTEN void multiply_columnwise(const Tile<T>& tile) {
 }
 
 template <class T>
-HWY_FLATTEN void finish_tile(const Tile<T>& tile, int64_t rows, int64_t columns) {
+HWY_FLATTEN void finish_tile(const MicroTile<T>& tile, int64_t rows, int64_t columns) {
   const hn::ScalableTag<T> d;
   const auto scale = hn::Set(d, tile.finish.scale);
   const auto addend_scale = hn::Set(d, tile.finish.addend_scale);

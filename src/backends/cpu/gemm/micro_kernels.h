@@ -12,7 +12,7 @@ namespace rush::cpu {
 
 template <class T>
 struct MicroKernels {
-  using TileFunction = void (*)(const Tile<T>&);
+  using TileFunction = void (*)(const MicroTile<T>&);
 
   int64_t lanes;
   int64_t panel_width;
@@ -25,7 +25,7 @@ struct MicroKernels {
   /// one tap. Indexed by vectors - 1.
   TileFunction multiply_columnwise[kMaxTileVectors];
   /// out = finish(sums), for any activation and any number of columns up to a panel's.
-  void (*finish_tile)(const Tile<T>& tile, int64_t rows, int64_t columns);
+  void (*finish_tile)(const MicroTile<T>& tile, int64_t rows, int64_t columns);
 };
 
 template <class T>

@@ -44,7 +44,7 @@ struct Finish {
 };
 
 template <class T>
-struct Tile {
+struct MicroTile {
   /// A tile of fewer rows repeats its last one.
   const T* left[kTileRows];
   T* out[kTileRows];

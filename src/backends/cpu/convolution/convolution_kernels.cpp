@@ -1,0 +1,178 @@
+// Turns the convolution operators' tensors into the plain descriptions that the algorithms take.
+
+#include <algorithm>
+
+#include "backends/cpu/convolution/direct.h"
+#include "backends/cpu/convolution/integer.h"
+#include "backends/cpu/convolution/winograd.h"
+#include "backends/cpu/gemm/fused_finish.h"
+#include "backends/cpu/scratch.h"
+#include "core/check.h"
+#include "core/make_tensor.h"
+#include "kernels/_channels_last_convolution.h"
+#include "kernels/_pack_convolution_weight.h"
+#include "kernels/_packed_convolution.h"
+#include "ops/convolution/window.h"
+
+namespace rush::cpu {
+namespace {
+
+ConvolutionShape shape_of(const ConvolutionWindow& window, IntArrayRef input, IntArrayRef out) {
+  const auto axis = [&](int64_t index) {
+    return ConvolutionAxis{.input = input[index + 2],
+                           .output = out[index + 2],
+                           .taps = window.weight_sizes[index + 2],
+                           .stride = along(window.stride, index),
+                           .dilation = along(window.dilation, index),
+                           .padding = along(window.padding, index)};
+  };
+  return {.batch = input[0],
+          .groups = window.groups,
+          .inputs = window.input_channels() / window.groups,
+          .outputs = window.output_channels() / window.groups,
+          .height = window.rank() == 2 ? axis(0) : ConvolutionAxis(),
+          .width = axis(window.rank() - 1),
+          .transposed = window.transposed};
+}
+
+template <class T>
+Images<T> images_of(const TensorBase& tensor) {
+  return {static_cast<T*>(tensor.data_ptr()), tensor.stride(0),
+          tensor.dim() == 4 ? tensor.stride(2) : 0, tensor.stride(-1),
+          tensor.size(1) == 1 ? 1 : tensor.stride(1)};
+}
+
+template <class T>
+Filter<T> filter_of(const TensorBase& weight, const ConvolutionWindow& window) {
+  return {.data = weight.data_ptr<T>(),
+          .group_stride = weight.size(0) / window.groups * weight.stride(0),
+          .output_stride = weight.stride(window.transposed ? 1 : 0),
+          .input_stride = weight.stride(window.transposed ? 0 : 1),
+          .row_stride = weight.dim() == 4 ? weight.stride(2) : 0,
+          .column_stride = weight.stride(-1)};
+}
+
+// A contiguous copy of an optional vector.
+template <class T>
+class PerChannel {
+ public:
+  explicit PerChannel(const TensorBase& values) : copy_(values.defined() ? values.numel() : 0) {
+    if (copy_.size() == 0) return;
+    const T* const source = values.data_ptr<T>();
+    for (size_t i = 0; i < copy_.size(); ++i) copy_[i] = source[i * values.stride(0)];
+  }
+  const T* data() const { return copy_.size() == 0 ? nullptr : copy_.data(); }
+
+ private:
+  Scratch<T> copy_;
+};
+
+void channels_last_convolution(const TensorBase& input, const TensorBase& weight,
+                               const TensorBase& bias, IntArrayRef stride, IntArrayRef padding,
+                               IntArrayRef dilation, bool transposed, IntArrayRef output_padding,
+                               int64_t groups, const TensorBase& out) {
+  if (out.numel() == 0) return;
+  const ConvolutionWindow window{weight.sizes(), stride,         padding, dilation,
+                                 transposed,     output_padding, groups};
+  const auto run = [&]<class T>() {
+    const PerChannel<T> offsets(bias);
+    const Convolution<T> convolution{.shape = shape_of(window, input.sizes(), out.sizes()),
+                                     .input = images_of<const T>(input),
+                                     .out = images_of<T>(out),
+                                     .finish = {.bias = offsets.data()}};
+    convolve_unpacked(convolution, filter_of<T>(weight, window));
+  };
+  if (out.dtype() == kFloat) return run.operator()<float>();
+  if (out.dtype() == kDouble) return run.operator()<double>();
+  run.operator()<int64_t>();
+}
+
+// Only Winograd's windows care about the sizes, and those leave them about as they were. Without a
+// hint: networks halve the side of their images whenever they double the channels.
+ConvolutionShape typical_shape(const ConvolutionWindow& window, IntArrayRef hint) {
+  constexpr int64_t kUsualSideTimesChannels = 56 * 64;
+  constexpr int64_t kLargeEnough = 1024;
+  const int64_t side = kUsualSideTimesChannels / std::max<int64_t>(window.input_channels(), 1);
+  DimVector sizes(window.weight_sizes.size(), side);
+  sizes[0] = 1;
+  if (hint.size() == sizes.size()) sizes = hint;
+  for (int64_t& size : sizes) size = std::clamp<int64_t>(size, 1, kLargeEnough);
+  return shape_of(window, sizes, sizes);
+}
+
+// A packed weight's sizes tell its form: one row if it is direct, or one for each of Winograd's
+// positions.
+DimVector packed_sizes(const ConvolutionShape& shape, int winograd_tile) {
+  if (winograd_tile == 0) return {1, direct_weight_size<float>(shape)};
+  return {winograd_positions(winograd_tile), shape.inputs * shape.outputs};
+}
+
+TensorBase pack_weight(const TensorBase& weight, const TensorBase& scale, IntArrayRef stride,
+                       IntArrayRef padding, IntArrayRef dilation, bool transposed, int64_t groups,
+                       IntArrayRef typical_input_size) {
+  const ConvolutionWindow window{weight.sizes(), stride, padding, dilation, transposed, {}, groups};
+  const ConvolutionShape shape = typical_shape(window, typical_input_size);
+  const int tile = choose_winograd_tile(shape);
+  TensorBase packed =
+      allocate_tensor(TensorSpec::contiguous(packed_sizes(shape, tile), kFloat), kCPU);
+  if (weight.numel() == 0) return packed;
+  const PerChannel<float> factors(scale);
+  Filter<float> filter = filter_of<float>(weight, window);
+  filter.scale = factors.data();
+  if (tile == 0) {
+    pack_direct_weight(shape, filter, packed.data_ptr<float>());
+  } else {
+    pack_winograd_weight(shape, tile, filter, packed.data_ptr<float>());
+  }
+  return packed;
+}
+
+bool accepts(const TensorBase& input, const TensorBase& /*packed*/, IntArrayRef weight_size,
+             const TensorBase& bias, const TensorBase& residual, IntArrayRef stride,
+             IntArrayRef padding, IntArrayRef dilation, bool transposed, IntArrayRef output_padding,
+             int64_t groups, int64_t /*activation*/, double /*alpha*/, double /*beta*/) {
+  const ConvolutionWindow window{weight_size, stride,         padding, dilation,
+                                 transposed,  output_padding, groups};
+  const TensorSpec result = convolution_result(input, bias, window, kFloat);
+  if (!is_plain_bias(bias, window.output_channels())) return false;
+  if (!residual.defined()) return true;
+  if (residual.sizes() != IntArrayRef(result.sizes)) return false;
+  for (int64_t dim = 0; dim < residual.dim() && residual.numel() > 0; ++dim) {
+    if (residual.size(dim) > 1 && residual.stride(dim) != result.strides[dim]) return false;
+  }
+  return true;
+}
+
+void packed_convolution(const TensorBase& input, const TensorBase& packed, IntArrayRef weight_size,
+                        const TensorBase& bias, const TensorBase& residual, IntArrayRef stride,
+                        IntArrayRef padding, IntArrayRef dilation, bool transposed,
+                        IntArrayRef output_padding, int64_t groups, int64_t activation,
+                        double alpha, double beta, const TensorBase& out) {
+  if (out.numel() == 0) return;
+  const ConvolutionWindow window{weight_size, stride,         padding, dilation,
+                                 transposed,  output_padding, groups};
+  const Convolution<float> convolution{
+      .shape = shape_of(window, input.sizes(), out.sizes()),
+      .input = images_of<const float>(input),
+      .out = images_of<float>(out),
+      .addend = residual.defined() ? residual.data_ptr<float>() : nullptr,
+      .finish = fused_finish(bias, activation, alpha, beta)};
+  const auto has_form = [&](int tile) {
+    return packed_sizes(convolution.shape, tile) == packed.sizes();
+  };
+  if (has_form(0)) return convolve_direct<float>(convolution, packed.data_ptr<float>());
+  const int tile = has_form(2) ? 2 : 4;
+  check<ValueError>(suits_winograd(convolution.shape) && has_form(tile),
+                    "packed does not hold a weight of sizes {} for these options", weight_size);
+  convolve_winograd(convolution, tile, packed.data_ptr<float>());
+}
+
+}  // namespace
+
+void register_convolution_kernels() {
+  kernels::_channels_last_convolution.set(kCPU, channels_last_convolution);
+  kernels::_pack_convolution_weight.set(kCPU, pack_weight);
+  kernels::_packed_convolution.set(kCPU, packed_convolution, accepts);
+}
+
+}  // namespace rush::cpu

@@ -1,0 +1,64 @@
+#include "backends/cpu/convolution/integer.h"
+
+#include <rushlight/parallel.h>
+
+namespace rush::cpu {
+namespace {
+
+// The input that `tap` brings to `output`, or -1 if there is none.
+int64_t input_for(const ConvolutionAxis& axis, bool transposed, int64_t output, int64_t tap) {
+  int64_t input = output * axis.stride + tap * axis.dilation - axis.padding;
+  if (transposed) {
+    const int64_t spread = output + axis.padding - tap * axis.dilation;
+    input = spread % axis.stride == 0 ? spread / axis.stride : -1;
+  }
+  return input >= 0 && input < axis.input ? input : -1;
+}
+
+void add_tap(const Convolution<int64_t>& convolution, const Filter<int64_t>& tap,
+             const int64_t* pixel, int64_t* out) {
+  const ConvolutionShape& shape = convolution.shape;
+  for (int64_t group = 0; group < shape.groups; ++group) {
+    for (int64_t output = 0; output < shape.outputs; ++output, ++out) {
+      const int64_t* const weights =
+          tap.data + group * tap.group_stride + output * tap.output_stride;
+      auto sum = static_cast<uint64_t>(*out);
+      for (int64_t input = 0; input < shape.inputs; ++input) {
+        const int64_t value =
+            pixel[(group * shape.inputs + input) * convolution.input.channel_stride];
+        sum +=
+            static_cast<uint64_t>(value) * static_cast<uint64_t>(weights[input * tap.input_stride]);
+      }
+      *out = static_cast<int64_t>(sum);
+    }
+  }
+}
+
+}  // namespace
+
+void convolve_unpacked(const Convolution<int64_t>& convolution, const Filter<int64_t>& filter) {
+  const ConvolutionShape& shape = convolution.shape;
+  const int64_t* const bias = convolution.finish.bias;
+  const int64_t area = shape.height.output * shape.width.output;
+  parallel_for(0, shape.batch * area, /*grain=*/64, [&](int64_t begin, int64_t end) {
+    for (int64_t pixel = begin; pixel < end; ++pixel) {
+      const int64_t row = pixel % area / shape.width.output;
+      const int64_t column = pixel % shape.width.output;
+      int64_t* const out = convolution.out.at(pixel / area, row, column);
+      for (int64_t c = 0; c < shape.groups * shape.outputs; ++c)
+        out[c] = bias != nullptr ? bias[c] : 0;
+      for (int64_t i = 0; i < shape.height.taps; ++i) {
+        for (int64_t j = 0; j < shape.width.taps; ++j) {
+          const int64_t y = input_for(shape.height, shape.transposed, row, i);
+          const int64_t x = input_for(shape.width, shape.transposed, column, j);
+          if (y < 0 || x < 0) continue;
+          Filter<int64_t> tap = filter;
+          tap.data += i * filter.row_stride + j * filter.column_stride;
+          add_tap(convolution, tap, convolution.input.at(pixel / area, y, x), out);
+        }
+      }
+    }
+  });
+}
+
+}  // namespace rush::cpu

@@ -1,0 +1,165 @@
+#include <rushlight/ops/constant_pad_nd.h>
+#include <rushlight/ops/convolution.h>
+#include <rushlight/tensor.h>
+
+#include "core/check.h"
+#include "core/shape.h"
+#include "core/text.h"
+#include "internal_ops/_channels_last_convolution.h"
+#include "internal_ops/_packed_convolution.h"
+#include "ops/convolution/window.h"
+
+namespace rush::composite {
+namespace {
+
+std::optional<Tensor> if_defined(const Tensor& tensor) {
+  return tensor.defined() ? std::optional(tensor) : std::nullopt;
+}
+
+ScalarType working_dtype(ScalarType dtype) {
+  if (isIntegralType(dtype, /*include_bool=*/false)) return kLong;
+  return isReducedFloatingType(dtype) ? kFloat : dtype;
+}
+
+void check_ranks(const Tensor& input, const Tensor& weight, int64_t rank) {
+  check<ValueError>(input.dim() == rank + 1 || input.dim() == rank + 2,
+                    "input must have {} dimensions, or {} without a batch, but has sizes {}",
+                    rank + 2, rank + 1, input.sizes());
+  check<ValueError>(weight.dim() == rank + 2, "weight must have {} dimensions, but has sizes {}",
+                    rank + 2, weight.sizes());
+}
+
+// With `rank` spatial dimensions, and with or without a batch.
+Tensor convolve(int64_t rank, const Tensor& input, const Tensor& weight, const Tensor& bias,
+                const ConvolutionWindow& window) {
+  check_ranks(input, weight, rank);
+  if (input.dim() == rank + 1)
+    return convolve(rank, input.unsqueeze(0), weight, bias, window).squeeze(0);
+  return rush::convolution(input, weight, if_defined(bias), window.stride, window.padding,
+                           window.dilation, window.transposed, window.output_padding,
+                           window.groups);
+}
+
+Tensor convolve_padded(int64_t rank, const Tensor& input, const Tensor& weight, const Tensor& bias,
+                       std::string_view mode, ConvolutionWindow window) {
+  if (mode != "same" && mode != "valid") {
+    fail<ValueError>("padding must be \"same\", \"valid\" or numbers, but is {}",
+                     rush::quoted(mode));
+  }
+  check_ranks(input, weight, rank);
+  DimVector padding(rank);
+  DimVector extra(2 * rank);
+  if (mode == "same") {
+    for (const int64_t stride : window.stride) {
+      check<ValueError>(stride == 1, "padding \"same\" needs a stride of 1, but it is {}",
+                        window.stride);
+    }
+    check<ValueError>(
+        window.dilation.size() == 1 || window.dilation.size() == padding.size(),
+        "dilation must hold one value, or one for each of the {} spatial dimensions, but is {}",
+        rank, window.dilation);
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      const int64_t total =
+          checked_numel({along(window.dilation, axis), weight.size(axis + 2) - 1});
+      padding[axis] = total / 2;
+      // An odd element goes at the end. This list starts with the last dimension.
+      extra[2 * (rank - axis) - 1] = total % 2;
+    }
+  }
+  window.padding = padding;
+  const bool is_even = extra == DimVector(2 * rank);
+  return convolve(rank, is_even ? input : constant_pad_nd(input, extra), weight, bias, window);
+}
+
+}  // namespace
+
+Tensor convolution(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                   IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool transposed,
+                   IntArrayRef output_padding, int64_t groups) {
+  const ScalarType dtype = input.dtype();
+  check<TypeError>(weight.dtype() == dtype, "input is {}, but weight is {}. Convert one with to()",
+                   dtype, weight.dtype());
+  if (bias.defined()) {
+    check<TypeError>(bias.dtype() == dtype, "input is {}, but bias is {}. Convert one with to()",
+                     dtype, bias.dtype());
+  }
+  const ScalarType working = working_dtype(dtype);
+  const Tensor result =
+      _channels_last_convolution(input.to(working), weight.to(working),
+                                 if_defined(bias.defined() ? bias.to(working) : bias), stride,
+                                 padding, dilation, transposed, output_padding, groups)
+          .to(dtype);
+  const bool is_channels_last = input.suggest_memory_format() == MemoryFormat::ChannelsLast ||
+                                weight.suggest_memory_format() == MemoryFormat::ChannelsLast;
+  if (is_channels_last) return result;
+  // The view gives dimensions of size 1 their usual strides, so that they suggest no other format.
+  return result.contiguous().flatten().view(result.sizes());
+}
+
+Tensor _convolution(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                    IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool transposed,
+                    IntArrayRef output_padding, int64_t groups, bool /*benchmark*/,
+                    bool /*deterministic*/, bool /*cudnn_enabled*/, bool /*allow_tf32*/) {
+  return convolution(input, weight, bias, stride, padding, dilation, transposed, output_padding,
+                     groups);
+}
+
+Tensor conv1d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
+              IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
+  return convolve(1, input, weight, bias,
+                  {.stride = stride, .padding = padding, .dilation = dilation, .groups = groups});
+}
+
+Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
+              IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
+  return convolve(2, input, weight, bias,
+                  {.stride = stride, .padding = padding, .dilation = dilation, .groups = groups});
+}
+
+Tensor conv1d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
+              std::string_view padding, IntArrayRef dilation, int64_t groups) {
+  return convolve_padded(1, input, weight, bias, padding,
+                         {.stride = stride, .dilation = dilation, .groups = groups});
+}
+
+Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
+              std::string_view padding, IntArrayRef dilation, int64_t groups) {
+  return convolve_padded(2, input, weight, bias, padding,
+                         {.stride = stride, .dilation = dilation, .groups = groups});
+}
+
+Tensor conv_transpose1d(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                        IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
+                        int64_t groups, IntArrayRef dilation) {
+  return convolve(1, input, weight, bias,
+                  {{}, stride, padding, dilation, true, output_padding, groups});
+}
+
+Tensor conv_transpose2d(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                        IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
+                        int64_t groups, IntArrayRef dilation) {
+  return convolve(2, input, weight, bias,
+                  {{}, stride, padding, dilation, true, output_padding, groups});
+}
+
+// A kernel declines only arguments whose strides it cannot follow, so these copies satisfy it.
+Tensor _packed_convolution(const Tensor& input, const Tensor& packed, IntArrayRef weight_size,
+                           const Tensor& bias, const Tensor& residual, IntArrayRef stride,
+                           IntArrayRef padding, IntArrayRef dilation, bool transposed,
+                           IntArrayRef output_padding, int64_t groups, int64_t activation,
+                           double alpha, double beta) {
+  std::optional<Tensor> addend;
+  if (residual.defined()) {
+    const DimVector sizes =
+        convolution_result(
+            input, bias,
+            {weight_size, stride, padding, dilation, transposed, output_padding, groups}, kFloat)
+            .sizes;
+    addend = residual.expand(sizes).movedim(1, -1).contiguous().movedim(-1, 1);
+  }
+  return rush::_packed_convolution(
+      input, packed, weight_size, if_defined(bias.defined() ? bias.contiguous() : bias), addend,
+      stride, padding, dilation, transposed, output_padding, groups, activation, alpha, beta);
+}
+
+}  // namespace rush::composite

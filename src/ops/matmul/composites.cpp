@@ -1,0 +1,127 @@
+#include <rushlight/tensor.h>
+
+#include "core/check.h"
+#include "core/shape.h"
+#include "internal_ops/_packed_linear.h"
+
+namespace rush::composite {
+namespace {
+
+void check_rank(const char* name, const Tensor& tensor, int64_t rank) {
+  check<ValueError>(tensor.dim() == rank, "{} must be {}-dimensional, but has sizes {}", name, rank,
+                    tensor.sizes());
+}
+
+IntArrayRef leading_sizes(const Tensor& tensor, int64_t dropped) {
+  return tensor.sizes().slice(0, tensor.dim() - dropped);
+}
+
+DimVector joined(IntArrayRef first, IntArrayRef second) {
+  DimVector sizes = first;
+  sizes.append(second);
+  return sizes;
+}
+
+Tensor as_rows(const Tensor& tensor) {
+  return tensor.reshape({checked_numel(leading_sizes(tensor, 1)), tensor.size(-1)});
+}
+
+Tensor as_batch(const Tensor& tensor, IntArrayRef batch) {
+  const int64_t rows = tensor.size(-2);
+  const int64_t columns = tensor.size(-1);
+  return tensor.expand(joined(batch, {rows, columns}))
+      .reshape({checked_numel(batch), rows, columns});
+}
+
+}  // namespace
+
+Tensor addbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, const Scalar& beta,
+              const Scalar& alpha) {
+  check_rank("batch1", batch1, 3);
+  check_rank("batch2", batch2, 3);
+  check<ValueError>(batch1.size(0) == batch2.size(0) && batch1.size(2) == batch2.size(1),
+                    "cannot multiply batches of sizes {} and {}", batch1.sizes(), batch2.sizes());
+  return self.addmm(batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1), beta, alpha);
+}
+
+Tensor mv(const Tensor& self, const Tensor& vec) {
+  check_rank("self", self, 2);
+  check_rank("vec", vec, 1);
+  return self.mm(vec.unsqueeze(1)).squeeze(1);
+}
+
+Tensor addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Scalar& beta,
+             const Scalar& alpha) {
+  check_rank("mat", mat, 2);
+  check_rank("vec", vec, 1);
+  return self.unsqueeze(-1).addmm(mat, vec.unsqueeze(1), beta, alpha).squeeze(1);
+}
+
+Tensor dot(const Tensor& self, const Tensor& tensor) {
+  check_rank("self", self, 1);
+  check_rank("tensor", tensor, 1);
+  check<ValueError>(self.numel() == tensor.numel(),
+                    "both vectors must be equally long, but have {} and {} elements", self.numel(),
+                    tensor.numel());
+  return self.unsqueeze(0).mm(tensor.unsqueeze(1)).squeeze();
+}
+
+Tensor outer(const Tensor& self, const Tensor& vec2) {
+  check_rank("self", self, 1);
+  check_rank("vec2", vec2, 1);
+  return self.unsqueeze(1).mul(vec2);
+}
+
+Tensor matmul(const Tensor& self, const Tensor& other) {
+  check<ValueError>(self.dim() > 0 && other.dim() > 0,
+                    "both factors need a dimension, but their sizes are {} and {}. Multiply by a "
+                    "single number with mul",
+                    self.sizes(), other.sizes());
+  const int64_t rows = other.size(other.dim() == 1 ? 0 : -2);
+  check<ValueError>(
+      self.size(-1) == rows,
+      "cannot multiply sizes {} and {}: the first has {} columns and the second {} rows",
+      self.sizes(), other.sizes(), self.size(-1), rows);
+  if (other.dim() == 1) return matmul(self, other.unsqueeze(1)).squeeze(-1);
+  if (self.dim() == 1) return matmul(self.unsqueeze(0), other).squeeze(-2);
+  if (self.dim() == 2 && other.dim() == 2) return self.mm(other);
+  if (other.dim() == 2) {
+    return as_rows(self).mm(other).view(joined(leading_sizes(self, 1), other.size(1)));
+  }
+  const DimVector batch = broadcast_sizes(leading_sizes(self, 2), leading_sizes(other, 2));
+  return as_batch(self, batch)
+      .bmm(as_batch(other, batch))
+      .view(joined(batch, {self.size(-2), other.size(-1)}));
+}
+
+Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
+  check<ValueError>(weight.dim() == 1 || weight.dim() == 2,
+                    "weight must be a matrix or a vector, but has sizes {}", weight.sizes());
+  check<ValueError>(input.dim() > 0 && input.size(-1) == weight.size(-1),
+                    "input must end in the weight's {} features, but has sizes {}", weight.size(-1),
+                    input.sizes());
+  if (!bias.defined()) return matmul(input, weight.t());
+  if (weight.dim() == 1 || (input.dim() != 2 && bias.dim() > 1)) {
+    Tensor product = matmul(input, weight.t());
+    return product.add_(bias);
+  }
+  if (input.dim() == 2) return bias.addmm(input, weight.t());
+  return bias.addmm(as_rows(input), weight.t())
+      .view(joined(leading_sizes(input, 1), weight.size(0)));
+}
+
+// A kernel declines only arguments whose strides it cannot follow, so these copies satisfy it.
+Tensor _packed_linear(const Tensor& input, const Tensor& packed, int64_t out_features,
+                      const Tensor& bias, const Tensor& residual, int64_t activation, double alpha,
+                      double beta) {
+  std::optional<Tensor> row;
+  std::optional<Tensor> addend;
+  if (residual.defined()) addend = residual;
+  if (bias.defined() && bias.dim() <= 1) row = bias.expand({out_features}).contiguous();
+  if (bias.defined() && bias.dim() > 1) addend = addend ? addend->add(bias) : bias;
+  if (addend) addend = addend->expand(joined(leading_sizes(input, 1), out_features)).contiguous();
+  return rush::_packed_linear(input.contiguous(), packed, out_features, row, addend, activation,
+                              alpha, beta);
+}
+
+}  // namespace rush::composite
