@@ -1,6 +1,7 @@
 #include "backends/cpu/gemm/blocked_product.h"
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 
 #include "backends/cpu/gemm/micro_kernels.h"
@@ -73,6 +74,87 @@ DepthBlock depth_block_at(const Segments& all, int64_t first, int64_t limit) {
   return {first, start, {length, 1, all.offsets + segment}};
 }
 
+// Spreads the fetching of what comes next over the tiles of a block.
+template <class T>
+class Prefetcher {
+ public:
+  struct Wishes {
+    bool out = false;
+    bool left = false;
+    const T* next_panel = nullptr;
+  };
+
+  Prefetcher(const Product<T>& block, const Wishes& wishes, int64_t tiles, int64_t panels)
+      : block_(block), wishes_(wishes), next_panel_(wishes.next_panel) {
+    const MicroKernels<T>& kernels = micro_kernels<T>();
+    const int64_t depth = block.segments.depth();
+    const int64_t turns =
+        block.segments.count * (block.segments.length / kernels.steps_per_prefetch);
+    width_ = kernels.panel_width;
+    capacity_ = std::min(kMaxPrefetches, turns);
+    if (wishes.left) left_share_ = round_up(divide_up(depth, panels), width_);
+    if (next_panel_ == nullptr || turns == 0) return;
+    right_share_ = divide_up(depth, tiles);
+    if (right_share_ + kTileRows > capacity_ && block.columns >= width_) {
+      const int64_t count = turns * kernels.stream_rate;
+      stream_step_ =
+          std::min<int64_t>(kCacheLineBytes, divide_up(right_share_ * width_ * sizeof(T), count));
+      stream_share_ = stream_step_ * count / sizeof(T);
+      right_share_ = 0;
+    }
+  }
+
+  bool streams() const { return stream_step_ > 0; }
+
+  void begin_rows(Interval rows) {
+    rows_ = rows;
+    left_done_ = 0;
+  }
+
+  void fill(MicroTile<T>& tile) {
+    int64_t count = 0;
+    if (wishes_.out) {
+      const bool has_addend = tile.addend[0] != nullptr && tile.addend[0] != tile.out[0];
+      for (int64_t i = 0; i < rows_.count; ++i) {
+        if (has_addend) list_[count++] = tile.addend[i] + tile.column;
+        list_[count++] = tile.out[i] + tile.column;
+      }
+    }
+    const int64_t next_end = std::min(rows_.end() + kTileRows, block_.rows);
+    const int64_t left_end = std::min(block_.segments.length, left_done_ + left_share_);
+    for (; left_done_ < left_end && count < capacity_; left_done_ += width_) {
+      for (int64_t row = rows_.end(); row < next_end; ++row) {
+        list_[count++] = block_.left[row] + block_.segments.offsets[0] + left_done_;
+      }
+    }
+    for (const int64_t end = std::min(capacity_, count + right_share_); count < end;
+         next_panel_ += width_) {
+      list_[count++] = next_panel_;
+    }
+    tile.prefetch = list_;
+    tile.prefetch_count = count;
+    tile.stream = next_panel_;
+    tile.stream_step = stream_step_;
+    next_panel_ += stream_share_;
+  }
+
+ private:
+  const Product<T>& block_;
+  const Wishes wishes_;
+  int64_t width_;
+  int64_t capacity_;
+  // What one tile fetches: elements of each left row, rows of the panel, or elements of it.
+  int64_t left_share_ = 0;
+  int64_t right_share_ = 0;
+  int64_t stream_share_ = 0;
+  int64_t stream_step_ = 0;
+
+  const T* next_panel_;
+  Interval rows_;
+  int64_t left_done_ = 0;
+  const T* list_[kMaxPrefetches + kTileRows];
+};
+
 template <class T>
 class BlockedProduct {
  public:
@@ -107,8 +189,7 @@ class BlockedProduct {
         for (int64_t column = 0; column < whole_.columns; column += block_columns_) {
           const Interval columns{column, std::min(block_columns_, whole_.columns - column)};
           pack_right(columns);
-          aim_at_next_panel(columns, rows.end() == whole_.rows);
-          run_tiles(columns);
+          run_tiles(columns, blocking_.prefetches_right ? panel_after(rows, columns) : nullptr);
         }
       } while (done < whole_.segments.depth());
     }
@@ -186,70 +267,33 @@ class BlockedProduct {
             padded_width(whole_.columns - column)};
   }
 
-  void aim_at_next_panel(Interval columns, bool is_last_row_block) {
-    if (!blocking_.prefetches_right) return;
-    const int64_t depth = depth_.segments.depth();
-    if (columns.end() < whole_.columns) {
-      next_panel_ = prepacked_panel(columns.end(), depth_.first).data;
-    } else if (depth_.first + depth < whole_.segments.depth()) {
-      next_panel_ = prepacked_panel(0, depth_.first + depth).data;
-    } else if (!is_last_row_block) {
-      next_panel_ = whole_.right.data;
-    } else {
-      next_panel_ = whole_.next_right;
-    }
-    next_panel_end_ = next_panel_ != nullptr ? next_panel_ + depth * width_ : nullptr;
+  const T* panel_after(Interval rows, Interval columns) const {
+    const int64_t done = depth_.first + depth_.segments.depth();
+    if (columns.end() < whole_.columns) return prepacked_panel(columns.end(), depth_.first).data;
+    if (done < whole_.segments.depth()) return prepacked_panel(0, done).data;
+    return rows.end() < whole_.rows ? whole_.right.data : whole_.next_right;
   }
 
-  void run_tiles(Interval columns) {
+  void run_tiles(Interval columns, const T* next_panel) {
     const TileHeights heights(block_.rows);
-    const int64_t depth = block_.segments.depth();
-    const int64_t capacity =
-        std::min(kMaxPrefetches,
-                 block_.segments.count * (block_.segments.length / kernels_.steps_per_prefetch));
-    const int64_t right_share = blocking_.prefetches_right ? divide_up(depth, heights.count()) : 0;
-    // In later column blocks the left operand is in L2, unless it is too large to be blocked.
-    const bool prefetches_left = blocking_.prefetches_left && !left_copy_ &&
-                                 block_.segments.count == 1 &&
-                                 (columns.first == 0 || !blocking_.prefetches_right);
-    const int64_t left_share = round_up(divide_up(depth, divide_up(columns.count, width_)), width_);
-    const bool prefetches_addend =
-        block_.addend.data != nullptr && block_.addend.data != block_.out.data;
-    const int64_t lane_bits = __builtin_ctzll(kernels_.lanes);
-
+    // If panels are prefetched, the left operand's block is in L2 once the first of them is done.
+    const bool left_is_cold = blocking_.prefetches_left && !left_copy_ &&
+                              block_.segments.count == 1 &&
+                              (columns.first == 0 || !blocking_.prefetches_right);
+    Prefetcher<T> prefetcher(block_, {blocking_.prefetches_out, left_is_cold, next_panel},
+                             heights.count(), divide_up(columns.count, width_));
+    const int lane_bits = std::countr_zero(static_cast<uint64_t>(kernels_.lanes));
     alignas(kCacheLineBytes) T sums[kTileRows * kMaxPanelBytes / sizeof(T)];
-    const T* wanted[kMaxPrefetches + 3 * kTileRows];
     MicroTile<T> tile;
     tile.segments = block_.segments;
     tile.finish = block_.finish;
-    tile.prefetch = wanted;
 
     Interval rows;
     for (int64_t index = 0; index < heights.count(); ++index) {
       rows = {rows.end(), heights[index]};
       aim_at_rows(tile, block_, rows);
-      const int64_t next_rows =
-          prefetches_left ? std::min<int64_t>(kTileRows, block_.rows - rows.end()) : 0;
-      int64_t left_done = 0;
-
+      prefetcher.begin_rows(rows);
       for (int64_t column = columns.first; column < columns.end(); column += width_) {
-        int64_t count = 0;
-        for (int64_t i = 0; blocking_.prefetches_out && i < rows.count; ++i) {
-          if (prefetches_addend) wanted[count++] = tile.addend[i] + column;
-          wanted[count++] = tile.out[i] + column;
-        }
-        const int64_t left_end = next_rows > 0 ? std::min(depth, left_done + left_share) : 0;
-        for (; left_done < left_end && count < capacity; left_done += width_) {
-          for (int64_t i = 0; i < next_rows; ++i) {
-            wanted[count++] = block_.left[rows.end() + i] + block_.segments.offsets[0] + left_done;
-          }
-        }
-        for (int64_t end = std::min(capacity, count + right_share);
-             count < end && next_panel_ < next_panel_end_; next_panel_ += width_) {
-          wanted[count++] = next_panel_;
-        }
-        tile.prefetch_count = count;
-
         const int64_t used = std::min(width_, columns.end() - column);
         const int64_t padded = padded_width(used);
         const Panel panel = panel_at(column);
@@ -257,7 +301,12 @@ class BlockedProduct {
         tile.right = panel.data;
         tile.right_stride = panel.stride;
         tile.sums = used == padded && tile.finish.is_simple() ? nullptr : sums;
-        kernels_.multiply[rows.count - 1][(padded >> lane_bits) - 1](tile);
+        prefetcher.fill(tile);
+        if (prefetcher.streams() && padded == width_) {
+          kernels_.multiply_and_stream[rows.count - 1](tile);
+        } else {
+          kernels_.multiply[rows.count - 1][(padded >> lane_bits) - 1](tile);
+        }
         if (tile.sums != nullptr) kernels_.finish_tile(tile, rows.count, used);
       }
     }
@@ -276,8 +325,6 @@ class BlockedProduct {
   DepthBlock depth_;
   Product<T> block_;
   int64_t packed_from_ = 0;
-  const T* next_panel_ = nullptr;
-  const T* next_panel_end_ = nullptr;
 };
 
 }  // namespace
@@ -349,7 +396,7 @@ void multiply_blocks(const Product<T>& product, const Blocking& blocking) {
 template <class T>
 void multiply_columnwise(const Product<T>& product) {
   const MicroKernels<T>& kernels = micro_kernels<T>();
-  const int64_t lane_bits = __builtin_ctzll(kernels.lanes);
+  const int lane_bits = std::countr_zero(static_cast<uint64_t>(kernels.lanes));
   alignas(kCacheLineBytes) T sums[kTileRows * kMaxPanelBytes / sizeof(T)];
   MicroTile<T> tile;
   tile.segments = product.segments;

@@ -1,5 +1,6 @@
 #include "backends/cpu/gemm/micro_kernels.h"
 
+#include <algorithm>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -28,6 +29,8 @@ constexpr int kPanelLines = divide_up(kPanelWidth<float>, kLineElements<float>);
 constexpr int kStepsPerPrefetch = kPanelLines * kTileShape.steps_per_line;
 // The right operand comes from L2. This many bytes ahead cover that cache's latency.
 constexpr int kRightLookahead = 1024;
+// With as few as three tiles, this many extra lines for each listed one cover the next panel.
+constexpr int kStreamLines = 3;
 
 // The sums of a tile. Every loop over them is unrolled, so they live in registers.
 template <class T, int kRows, int kVectors>
@@ -103,7 +106,7 @@ struct Sums {
   }
 };
 
-template <class T, int kRows, int kVectors>
+template <class T, int kRows, int kVectors, bool kStreams>
 HWY_FLATTEN void multiply(const MicroTile<T>& tile) {
   Sums<T, kRows, kVectors> sums;
   const T* left[kRows];
@@ -113,6 +116,8 @@ HWY_FLATTEN void multiply(const MicroTile<T>& tile) {
   const int64_t right_stride = tile.right_stride;
   const T* const* wanted = tile.prefetch;
   const T* const* const wanted_end = wanted + tile.prefetch_count;
+  const char* stream = kStreams ? reinterpret_cast<const char*>(tile.stream) : nullptr;
+  const int64_t stream_step = kStreams ? tile.stream_step : 0;
 
   for (int64_t segment = 0; segment < tile.segments.count; ++segment) {
     int64_t step = tile.segments.offsets[segment];
@@ -124,6 +129,8 @@ HWY_FLATTEN void multiply(const MicroTile<T>& tile) {
       do {
         __builtin_prefetch(line, 0, 2);
         line += kLineElements<T>;
+        for (int i = 0; kStreams && i < kStreamLines; ++i, stream += stream_step)
+          __builtin_prefetch(stream, 0, 2);
 #pragma GCC unroll 8
         for (int i = 0; i < kTileShape.steps_per_line; ++i, right += right_stride) {
           sums.add_outer_product(left, step + i, right);
@@ -196,8 +203,12 @@ MicroKernels<T> make_table(std::integer_sequence<int, kShapes...>) {
   table.panel_width = kPanelWidth<T>;
   table.steps_per_prefetch = kStepsPerPrefetch;
   ((table.multiply[kShapes / kVectors][kShapes % kVectors] =
-        multiply<T, compiled_rows<T>(kShapes / kVectors + 1), kShapes % kVectors + 1>),
+        multiply<T, compiled_rows<T>(kShapes / kVectors + 1), kShapes % kVectors + 1, false>),
    ...);
+  ((table.multiply_and_stream[kShapes / kVectors] =
+        multiply<T, compiled_rows<T>(std::max(kShapes / kVectors + 1, 4)), kVectors, true>),
+   ...);
+  table.stream_rate = kStreamLines * kPanelLines;
   ((table.multiply_columnwise[kShapes % kVectors] = multiply_columnwise<T, kShapes % kVectors + 1>),
    ...);
   table.finish_tile = finish_tile<T>;

@@ -17,10 +17,15 @@ struct MicroKernels {
   int64_t lanes;
   int64_t panel_width;
   int64_t steps_per_prefetch;
+  /// How many addresses `multiply_and_stream` fetches in that many steps.
+  int64_t stream_rate;
 
   /// out = finish(left x right), indexed by rows - 1 and vectors - 1. Reads and writes whole
   /// vectors, and needs `finish.is_simple()` unless it stops at `sums`.
   TileFunction multiply[kTileRows][kMaxTileVectors];
+  /// For whole panels, when so few tiles share one that they must fetch the next at memory's full
+  /// speed. Indexed by rows - 1.
+  TileFunction multiply_and_stream[kTileRows];
   /// Likewise, but each column has its own left element: a depthwise convolution. Each segment is
   /// one tap. Indexed by vectors - 1.
   TileFunction multiply_columnwise[kMaxTileVectors];
