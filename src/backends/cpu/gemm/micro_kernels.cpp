@@ -32,6 +32,25 @@ constexpr int kRightLookahead = 1024;
 // With as few as three tiles, this many extra lines for each listed one cover the next panel.
 constexpr int kStreamLines = 3;
 
+// The two empty pieces of assembly below emit nothing, and only steer GCC's choice of registers.
+
+// Hides a loop variable's value, or each row would get a pointer of its own to advance.
+template <class T>
+HWY_INLINE void pin(T& value) {
+  asm("" : "+r"(value));
+}
+
+// Keeps the factors alive, or the result could take the register of one, and the sums would have
+// to be moved back at every step, even through the stack.
+template <class V>
+HWY_INLINE V add_product(V sum, V a, V b) {
+  sum = hn::MulAdd(a, b, sum);
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#endif
+  return sum;
+}
+
 // The sums of a tile. Every loop over them is unrolled, so they live in registers.
 template <class T, int kRows, int kVectors>
 struct Sums {
@@ -66,7 +85,7 @@ struct Sums {
     for (int row = 0; row < kRows; ++row) {
       const V element = hn::Set(D(), left[row][step]);
 #pragma GCC unroll 8
-      for (int v = 0; v < kVectors; ++v) at[row][v] = hn::MulAdd(element, factors[v], at[row][v]);
+      for (int v = 0; v < kVectors; ++v) at[row][v] = add_product(at[row][v], element, factors[v]);
     }
   }
 
@@ -133,13 +152,18 @@ HWY_FLATTEN void multiply(const MicroTile<T>& tile) {
           __builtin_prefetch(stream, 0, 2);
 #pragma GCC unroll 8
         for (int i = 0; i < kTileShape.steps_per_line; ++i, right += right_stride) {
+          pin(right);
           sums.add_outer_product(left, step + i, right);
         }
         step += kTileShape.steps_per_line;
+        pin(step);
       } while (step != stop);
     }
 #pragma GCC unroll 1
-    for (; step < end; ++step, right += right_stride) sums.add_outer_product(left, step, right);
+    for (; step < end; ++step, right += right_stride) {
+      pin(step);
+      sums.add_outer_product(left, step, right);
+    }
   }
   sums.store(tile);
 }
