@@ -5,6 +5,7 @@
 #include <rushlight/error.h>
 #include <rushlight/from_data.h>
 #include <rushlight/functions.h>
+#include <rushlight/indexing.h>
 #include <rushlight/io.h>
 #include <rushlight/model.h>
 #include <rushlight/parallel.h>

@@ -1,7 +1,7 @@
 """Rushlight's tensors and operators, under PyTorch's names."""
 
 from . import ops
-from ._C import Tensor, device, dtype, from_dlpack, layout, memory_format
+from ._C import Tensor, device, dtype, from_dlpack, layout, manual_seed, memory_format
 
 bool = dtype.bool
 uint8 = dtype.uint8
@@ -21,4 +21,13 @@ preserve_format = memory_format.preserve_format
 channels_last = memory_format.channels_last
 channels_last_3d = memory_format.channels_last_3d
 
-__all__ = ["Tensor", "device", "dtype", "from_dlpack", "layout", "memory_format", "ops"]
+__all__ = [
+    "Tensor",
+    "device",
+    "dtype",
+    "from_dlpack",
+    "layout",
+    "manual_seed",
+    "memory_format",
+    "ops",
+]

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <rushlight/error.h>
+#include <rushlight/generator.h>
 
 #include "bindings.h"
 
@@ -62,4 +63,5 @@ NB_MODULE(_C, module) {
   rush::python::bind_errors(module);
   rush::python::bind_tensor(module);
   rush::python::bind_operators(module);
+  module.def("manual_seed", rush::manual_seed, nanobind::arg("seed"));
 }

@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <cstring>
+
+#include "backends/cpu/copy.h"
+#include "core/check.h"
+#include "kernels/_repeat_positions.h"
+#include "kernels/cat.h"
+#include "kernels/flip.h"
+#include "kernels/tril.h"
+#include "kernels/triu.h"
+
+namespace rush::cpu {
+namespace {
+
+constexpr int64_t kGrain = 32768;
+
+void cat(ArrayRef<TensorBase> tensors, int64_t dim, const TensorBase& out) {
+  if (out.numel() == 0) return;
+  StridedView piece(out);
+  for (const TensorBase& tensor : tensors) {
+    if (tensor.numel() == 0) continue;
+    piece.sizes = tensor.sizes();
+    copy_elements(tensor, piece);
+    piece.data = piece.at(tensor.size(dim) * out.stride(dim));
+  }
+}
+
+void flip(const TensorBase& self, IntArrayRef dims, const TensorBase& out) {
+  if (out.numel() == 0) return;
+  StridedView backwards(self);
+  DimVector strides(self.strides());
+  for (const int64_t dim : self.dim() > 0 ? wrap_dims(dims, self.dim()) : DimVector()) {
+    backwards.data = backwards.at((self.size(dim) - 1) * strides[dim]);
+    strides[dim] = -strides[dim];
+  }
+  backwards.strides = strides;
+  copy_elements(backwards, out);
+}
+
+template <bool kLower>
+void keep_triangle(const TensorBase& self, int64_t diagonal, const TensorBase& out) {
+  if (out.numel() == 0) return;
+  copy_elements(self, out);
+  const int64_t rows = out.size(-2);
+  const int64_t columns = out.size(-1);
+  const int64_t shift = std::clamp(diagonal, -rows - 1, columns) + (kLower ? 1 : 0);
+  const StridedView elements(out);
+  parallel_for(0, out.numel() / columns, kGrain / columns + 1, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t edge = std::clamp<int64_t>(row % rows + shift, 0, columns);
+      std::memset(elements.at(row * columns + (kLower ? edge : 0)), 0,
+                  (kLower ? columns - edge : edge) * out.itemsize());
+    }
+  });
+}
+
+template <class Index>
+void write_positions(const TensorBase& repeats, const TensorBase& out) {
+  const Index* counts = repeats.data_ptr<Index>();
+  int64_t written = 0;
+  for (int64_t position = 0; position < repeats.numel(); ++position) {
+    const int64_t count = counts[position * repeats.stride(0)];
+    check(count >= 0, "repeats must not be negative, but got {}", count);
+    check(count <= out.numel() - written, "output_size is {}, but the repeats make more",
+          out.numel());
+    std::fill_n(out.data_ptr<Index>() + written, count, static_cast<Index>(position));
+    written += count;
+  }
+  check(written == out.numel(), "output_size is {}, but the repeats make {}", out.numel(), written);
+}
+
+void repeat_positions(const TensorBase& repeats, int64_t /*total*/, const TensorBase& out) {
+  (repeats.dtype() == kLong ? write_positions<int64_t> : write_positions<int32_t>)(repeats, out);
+}
+
+}  // namespace
+
+void register_arrangement_kernels() {
+  kernels::cat.set(kCPU, cat);
+  kernels::flip.set(kCPU, flip);
+  kernels::tril.set(kCPU, keep_triangle<true>);
+  kernels::triu.set(kCPU, keep_triangle<false>);
+  kernels::_repeat_positions.set(kCPU, repeat_positions);
+}
+
+}  // namespace rush::cpu

@@ -1,0 +1,174 @@
+#include "backends/cpu/indexing/indexed_elements.h"
+
+#include <cstring>
+
+#include "backends/cpu/row_walk.h"
+#include "core/visit_dtype.h"
+
+namespace rush::cpu {
+namespace {
+
+constexpr int64_t kGrain = 16384;
+
+// The operands of the loops. The first is contiguous, and so makes them run in row-major order.
+enum Operand : size_t { kOrder, kTable, kOffsets, kValues };
+
+// Moves between one row of values and their places in the table.
+struct Transfer {
+  std::byte* table;
+  std::byte* values;
+  const int64_t* offsets;
+  int64_t scale;
+};
+using RowFunction = void (*)(const Transfer&, const RowOfSteps&);
+
+// Calls `apply(element of the table, value)` for each step.
+template <class T, class Apply>
+void for_each_pair(const Transfer& transfer, const RowOfSteps& row, Apply apply) {
+  T* table = reinterpret_cast<T*>(transfer.table) + row.starts[kTable];
+  T* values = reinterpret_cast<T*>(transfer.values) + row.starts[kValues];
+  const int64_t* offsets = transfer.offsets + row.starts[kOffsets];
+  const int64_t scale = transfer.scale;
+  const int64_t count = row.count;
+  const auto strides = row.strides;
+  if (strides[kOffsets] == 0 && strides[kTable] == 1 && strides[kValues] == 1) {
+    table += offsets[0] * scale;
+    for (int64_t i = 0; i < count; ++i) apply(table[i], values[i]);
+    return;
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    apply(table[i * strides[kTable] + offsets[i * strides[kOffsets]] * scale],
+          values[i * strides[kValues]]);
+  }
+}
+
+template <size_t kBytes, bool kReads>
+void copy_row(const Transfer& transfer, const RowOfSteps& row) {
+  struct Element {
+    std::byte bytes[kBytes];
+  };
+  const auto copy = [](void* in_table, void* value, size_t bytes) {
+    std::memcpy(kReads ? value : in_table, kReads ? in_table : value, bytes);
+  };
+  if (row.strides[kOffsets] == 0 && row.strides[kTable] == 1 && row.strides[kValues] == 1) {
+    const int64_t start =
+        row.starts[kTable] + transfer.offsets[row.starts[kOffsets]] * transfer.scale;
+    return copy(transfer.table + start * kBytes, transfer.values + row.starts[kValues] * kBytes,
+                row.count * kBytes);
+  }
+  for_each_pair<Element>(transfer, row,
+                         [&](Element& element, Element& value) { copy(&element, &value, kBytes); });
+}
+
+template <bool kReads>
+RowFunction copier_for(ScalarType dtype) {
+  return visit_dtype(dtype, []<class T>() -> RowFunction { return copy_row<sizeof(T), kReads>; });
+}
+
+// Integers are added and multiplied as unsigned, so that they wrap.
+template <class T>
+using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, ComputeType<T>>;
+
+struct Sum {
+  template <class T>
+  void operator()(T& kept, T value) const {
+    kept = static_cast<T>(static_cast<Wrapping<T>>(kept) + static_cast<Wrapping<T>>(value));
+  }
+};
+
+struct Product {
+  template <class T>
+  void operator()(T& kept, T value) const {
+    const Wrapping<T> product = static_cast<Wrapping<T>>(kept) * static_cast<Wrapping<T>>(value);
+    kept = static_cast<T>(product);
+  }
+};
+
+// NaN wins.
+template <bool kLargest>
+struct Extreme {
+  template <class T>
+  void operator()(T& kept, T value) const {
+    const auto held = static_cast<ComputeType<T>>(kept);
+    const auto offered = static_cast<ComputeType<T>>(value);
+    if ((kLargest ? offered > held : offered < held) || offered != offered) kept = value;
+  }
+};
+
+template <class Combine>
+RowFunction combiner_for(ScalarType dtype) {
+  return visit_dtype(dtype, []<class T>() -> RowFunction {
+    return [](const Transfer& transfer, const RowOfSteps& row) {
+      for_each_pair<T>(transfer, row, Combine());
+    };
+  });
+}
+
+RowFunction writer_for(std::string_view combine, ScalarType dtype) {
+  if (combine == "assign") return copier_for<false>(dtype);
+  if (combine == "sum") return combiner_for<Sum>(dtype);
+  if (combine == "prod") return combiner_for<Product>(dtype);
+  if (combine == "amax") return combiner_for<Extreme<true>>(dtype);
+  check(combine == "amin", "there is no such way to combine values");
+  return combiner_for<Extreme<false>>(dtype);
+}
+
+LoopNest loops_of(const IndexedElements& elements, const StridedView& values) {
+  const auto over_sizes = [&](IntArrayRef strides) {
+    return StridedView(nullptr, kByte, elements.sizes, strides);
+  };
+  return LoopNest({over_sizes(contiguous_strides(elements.sizes)),
+                   over_sizes(elements.table_strides), over_sizes(elements.offset_strides),
+                   values});
+}
+
+Transfer transfer_of(const IndexedElements& elements, const StridedView& values) {
+  return {static_cast<std::byte*>(elements.table.data_ptr()), values.data, elements.offsets.data(),
+          elements.offsets.scale()};
+}
+
+// Threads may share a loop that moves along the table by itself, as its steps never meet. This is
+// the outermost such loop with a step for each, else the longest, else one past the last.
+size_t loop_to_share(const LoopNest& nest) {
+  size_t best = nest.depth();
+  for (size_t level = nest.depth(); level-- > 0 && nest.axis(best).size < get_num_threads();) {
+    const Axis axis = nest.axis(level);
+    if (axis.strides[kTable] != 0 && axis.size > nest.axis(best).size) best = level;
+  }
+  return best;
+}
+
+}  // namespace
+
+void IndexedElements::read(const TensorBase& out) const {
+  const LoopNest nest = loops_of(*this, out);
+  const Transfer transfer = transfer_of(*this, out);
+  const RowFunction read_row = copier_for<true>(out.dtype());
+  parallel_for(0, nest.steps(), kGrain, [&](int64_t begin, int64_t end) {
+    walk_rows(nest, begin, end, [&](const RowOfSteps& row) { read_row(transfer, row); });
+  });
+}
+
+void IndexedElements::write(const StridedView& values, std::string_view combine) const {
+  const LoopNest nest = loops_of(*this, values);
+  if (nest.steps() == 0) return;
+  const RowFunction write_row = writer_for(combine, values.dtype);
+  const size_t shared_level = loop_to_share(nest);
+  const Axis shared = nest.axis(shared_level);
+  // Threads that split a row need a few cache lines of it each.
+  const int64_t least = shared_level == 0 ? 64 : 1;
+  const int64_t grain = std::max(kGrain / (nest.steps() / shared.size), least);
+  parallel_for(0, shared.size, grain, [&](int64_t begin, int64_t end) {
+    LoopNest share;
+    for (size_t level = 0; level < nest.depth(); ++level) {
+      share.add_outer(level == shared_level ? Axis{end - begin, shared.strides} : nest.axis(level));
+    }
+    Transfer transfer = transfer_of(*this, values);
+    transfer.table += begin * shared.strides[kTable] * table.element_size();
+    transfer.values += begin * shared.strides[kValues] * table.element_size();
+    transfer.offsets += begin * shared.strides[kOffsets];
+    walk_rows(share, [&](const RowOfSteps& row) { write_row(transfer, row); });
+  });
+}
+
+}  // namespace rush::cpu

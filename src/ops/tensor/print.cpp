@@ -1,0 +1,128 @@
+// A tensor as text, laid out as PyTorch does in Python.
+
+#include <algorithm>
+#include <cmath>
+#include <ostream>
+
+#include <rushlight/tensor.h>
+
+#include "core/check.h"
+
+namespace rush {
+namespace {
+
+// A larger tensor shows only `kEdgeItems` at each end of each dimension.
+constexpr int64_t kMostShownInFull = 1000;
+constexpr int64_t kEdgeItems = 3;
+constexpr size_t kLineWidth = 80;
+constexpr std::string_view kPrefix = "tensor(";
+constexpr int64_t kGap = -1;
+
+// The positions to show, with `kGap` for those that are left out.
+DimVector shown_positions(int64_t size, bool summarise) {
+  DimVector positions;
+  for (int64_t i = 0; i < size; ++i) {
+    if (summarise && i == kEdgeItems && size > 2 * kEdgeItems) {
+      positions.push_back(kGap);
+      i = size - kEdgeItems;
+    }
+    positions.push_back(i);
+  }
+  return positions;
+}
+
+void collect(const Tensor& tensor, bool summarise, std::vector<Scalar>& shown) {
+  if (tensor.dim() == 0) return shown.push_back(tensor.item());
+  for (const int64_t i : shown_positions(tensor.size(0), summarise)) {
+    if (i != kGap) collect(tensor[i], summarise, shown);
+  }
+}
+
+// One notation and width for all the numbers of a tensor, so that they line up.
+class NumberFormat {
+ public:
+  explicit NumberFormat(const std::vector<Scalar>& numbers) {
+    double smallest = INFINITY;
+    double largest = 0;
+    bool whole = true;
+    for (const Scalar& number : numbers) {
+      if (!sets_format(number)) continue;
+      const double magnitude = std::abs(number.toDouble());
+      smallest = std::min(smallest, magnitude);
+      largest = std::max(largest, magnitude);
+      whole &= magnitude == std::ceil(magnitude);
+    }
+    const bool scientific = largest > 1000 * smallest || largest > 1e8 || smallest < 1e-4;
+    real_pattern_ = scientific ? "{:.4e}" : whole ? "{:.0f}." : "{:.4f}";
+    for (const Scalar& number : numbers) {
+      if (sets_format(number)) width_ = std::max(width_, (*this)(number).size());
+    }
+  }
+
+  size_t width() const { return width_; }
+
+  std::string operator()(const Scalar& number) const {
+    const bool is_real = number.isFloatingPoint() && std::isfinite(number.toDouble());
+    std::string text =
+        is_real ? format_message(real_pattern_, number.toDouble()) : describe(number);
+    if (text == "-nan") text = "nan";
+    return format_message("{:>{}}", text, width_);
+  }
+
+ private:
+  static bool sets_format(const Scalar& number) {
+    return !number.isFloatingPoint() || (std::isfinite(number.toDouble()) && !number.equal(0));
+  }
+
+  std::string_view real_pattern_;
+  size_t width_ = 1;
+};
+
+std::string nested_lists(const Tensor& tensor, bool summarise, const NumberFormat& format,
+                         size_t indent) {
+  if (tensor.dim() == 0) return format(tensor.item());
+  const bool is_row = tensor.dim() == 1;
+  const size_t room = kLineWidth - std::min(indent, kLineWidth);
+  const size_t per_line = is_row ? std::max<size_t>(room / (format.width() + 2), 1) : 1;
+  const std::string line_break =
+      std::string(is_row ? 1 : tensor.dim() - 1, '\n') + std::string(indent + 1, ' ');
+  std::string text = "[";
+  size_t written = 0;
+  for (const int64_t i : shown_positions(tensor.size(0), summarise)) {
+    if (written > 0) text += written % per_line == 0 ? "," + line_break : ", ";
+    ++written;
+    if (i == kGap) {
+      text += is_row ? " ..." : "...";
+    } else {
+      text += nested_lists(tensor[i], summarise, format, indent + 1);
+    }
+  }
+  return text + "]";
+}
+
+std::string elements_of(const Tensor& tensor) {
+  if (tensor.is_meta()) return "...";
+  if (tensor.numel() == 0) return "[]";
+  const bool summarise = tensor.numel() > kMostShownInFull;
+  std::vector<Scalar> shown;
+  collect(tensor, summarise, shown);
+  return nested_lists(tensor, summarise, NumberFormat(shown), kPrefix.size());
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
+  if (!tensor.defined()) return stream << "None";
+  std::string text = std::string(kPrefix) + elements_of(tensor);
+  const bool has_values = !tensor.is_meta() && tensor.numel() > 0;
+  const ScalarType dtype = tensor.dtype();
+  if (!tensor.is_cpu()) text += format_message(", device={}", tensor.device());
+  if (!has_values || tensor.numel() > kMostShownInFull) {
+    text += format_message(", sizes={}", tensor.sizes());
+  }
+  const bool evident = dtype == kFloat || (has_values && (dtype == kLong || dtype == kBool));
+  if (!evident) text += format_message(", dtype={}", dtype);
+  return stream << text << ')';
+}
+
+}  // namespace rush
