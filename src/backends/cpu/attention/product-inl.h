@@ -1,0 +1,116 @@
+// Attention's two matrix products. They have GEMM's register tile, but are too shallow to pay for
+// its set-up, and their left operand may be transposed. It is compiled once per target.
+
+#if defined(RUSH_BACKENDS_CPU_ATTENTION_PRODUCT_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef RUSH_BACKENDS_CPU_ATTENTION_PRODUCT_INL_H_
+#undef RUSH_BACKENDS_CPU_ATTENTION_PRODUCT_INL_H_
+#else
+#define RUSH_BACKENDS_CPU_ATTENTION_PRODUCT_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+
+#include "backends/cpu/gemm/matrix.h"
+#include "backends/cpu/gemm/tile_shape-inl.h"
+#include "backends/cpu/vector_memory-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rush::cpu::HWY_NAMESPACE::attention {
+
+using Floats = hn::ScalableTag<float>;
+using Vector = hn::Vec<Floats>;
+inline constexpr int64_t kLanes = hn::MaxLanes(Floats());
+
+// out = left x right + diag(kept) x out. The rows of `right` and `out` are contiguous, and have
+// room for whole vectors.
+struct BlockProduct {
+  Matrix<const float> left;
+  Matrix<const float> right;
+  Matrix<float> out;
+  const float* kept = nullptr;  // A factor for each row. If it is null, `out` is not read.
+};
+
+template <int kRows, int kVectors>
+HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, int64_t column) {
+  const Floats d;
+  Vector sums[kRows][kVectors];
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(d);
+
+  const float* left = product.left.data + first_row * product.left.row_stride;
+  const float* right = product.right.data + column;
+  const int64_t row_stride = product.left.row_stride;
+  const int64_t left_step = product.left.column_stride;
+  const int64_t right_step = product.right.row_stride;
+#pragma GCC unroll 1
+  for (int64_t steps = product.left.columns; steps > 0; --steps) {
+    Vector factors[kVectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) factors[v] = hn::LoadU(d, right + v * kLanes);
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+      const Vector element = hn::Set(d, left[row * row_stride]);
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v)
+        sums[row][v] = hn::MulAdd(element, factors[v], sums[row][v]);
+    }
+    left += left_step;
+    right += right_step;
+  }
+
+  const int64_t out_stride = product.out.row_stride;
+  float* const out = product.out.data + first_row * out_stride + column;
+  if (product.kept != nullptr) {
+#pragma GCC unroll 24
+    for (int i = 0; i < kRows * kVectors; ++i) {
+      const int row = i / kVectors, v = i % kVectors;
+      sums[row][v] = hn::MulAdd(hn::Set(d, product.kept[first_row + row]),
+                                hn::Load(d, out + row * out_stride + v * kLanes), sums[row][v]);
+    }
+  }
+#pragma GCC unroll 24
+  for (int i = 0; i < kRows * kVectors; ++i) {
+    const int row = i / kVectors, v = i % kVectors;
+    hn::Store(sums[row][v], d, out + row * out_stride + v * kLanes);
+  }
+}
+
+// Tiles of 6 and 4 rows cover any even height from 4 up.
+template <int kVectors>
+HWY_NOINLINE void multiply_panel(const BlockProduct& product, int64_t column) {
+  const int64_t rows = product.out.rows;
+  int64_t row = 0;
+  for (; rows - row >= 6 && (rows - row) / 2 != 4; row += 6) {
+    multiply_tile<6, kVectors>(product, row, column);
+  }
+  for (; rows - row >= 4; row += 4) multiply_tile<4, kVectors>(product, row, column);
+  for (; row < rows; ++row) multiply_tile<1, kVectors>(product, row, column);
+}
+
+template <int kMostVectors = kTileShape.vectors>
+HWY_INLINE void multiply_panel_of(int64_t vectors, const BlockProduct& product, int64_t column) {
+  if constexpr (kMostVectors > 1) {
+    if (vectors < kMostVectors)
+      return multiply_panel_of<kMostVectors - 1>(vectors, product, column);
+  }
+  multiply_panel<kMostVectors>(product, column);
+}
+
+inline void multiply(const BlockProduct& product) {
+  int64_t column = 0;
+  for (int64_t left = divide_up(product.out.columns, kLanes); left > 0;) {
+    // A last panel of one vector would be bound by its loads, so the one before it shares.
+    const bool shares = kTileShape.vectors > 2 && left == kTileShape.vectors + 1;
+    const int64_t vectors = shares ? left - 2 : std::min<int64_t>(left, kTileShape.vectors);
+    multiply_panel_of(vectors, product, column);
+    column += vectors * kLanes;
+    left -= vectors;
+  }
+}
+
+}  // namespace rush::cpu::HWY_NAMESPACE::attention
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,116 @@
+// The online softmax of some queries of one head, which meet the keys a block at a time. It is
+// compiled once per target.
+
+#if defined(RUSH_BACKENDS_CPU_ATTENTION_QUERY_BLOCK_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef RUSH_BACKENDS_CPU_ATTENTION_QUERY_BLOCK_INL_H_
+#undef RUSH_BACKENDS_CPU_ATTENTION_QUERY_BLOCK_INL_H_
+#else
+#define RUSH_BACKENDS_CPU_ATTENTION_QUERY_BLOCK_INL_H_
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "backends/cpu/attention/attend.h"
+#include "backends/cpu/attention/product-inl.h"
+#include "backends/cpu/attention/visibility.h"
+#include "backends/cpu/vector_loop-inl.h"
+#include "backends/cpu/vector_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rush::cpu::HWY_NAMESPACE::attention {
+
+inline constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
+inline constexpr int64_t kLineFloats = 16;
+inline constexpr int64_t kMostBlockQueries = 64;
+
+// A row stride of an odd number of cache lines spreads a column over all the sets of a cache.
+constexpr int64_t pitch_for(int64_t width) { return round_up(width, kLineFloats) | kLineFloats; }
+
+// e^x for x <= 0. Weights below e^-64 are dropped, or their products would be denormal, and slow.
+HWY_INLINE Vector weight_of(Vector x) {
+  const Floats d;
+  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, -64.0f)), math_detail::bounded_exp(d, x));
+}
+
+// What is subtracted from scores. While all are -inf it must be finite, to give weights of 0.
+HWY_INLINE Vector shift_for(Vector maximum) {
+  return at_least(maximum, hn::Set(Floats(), std::numeric_limits<float>::lowest()));
+}
+
+// Keys and values as float32, with contiguous rows. Those of `values` hold whole vectors.
+struct KeyBlock {
+  Interval range;
+  Matrix<const float> keys;
+  Matrix<const float> values;
+};
+
+// Each query's softmax is kept as its largest score so far, and as the sums of its weights and of
+// its weighted values relative to that.
+struct QueryBlock {
+  int64_t head;
+  Interval rows;
+  HeadVisibility visibility;
+  Tile bias;  // The block's rows of a floating-point mask. Its data is null if there is none.
+  Matrix<float> queries;  // Scaled.
+  Matrix<float> outputs;
+  HWY_ALIGN float maxima[kMostBlockQueries];
+  HWY_ALIGN float sums[kMostBlockQueries];
+
+  void start(const AttentionProblem& problem) {
+    const bool has_bias = problem.mask.defined() && problem.mask[0].dtype != kBool;
+    bias = has_bias ? from(problem.mask[head], rows.first) : Tile{};
+    std::fill_n(maxima, kMostBlockQueries, kMinusInfinity);
+    std::fill_n(sums, kMostBlockQueries, 0.0f);
+    std::fill_n(outputs.data, outputs.rows * outputs.row_stride, 0.0f);
+  }
+
+  void finish(const AttentionProblem& problem) {
+    const Floats d;
+    const Tile result = from(problem.result[head], rows.first);
+    const bool is_direct = result.dtype == kFloat && result.column_stride == 1;
+    for (int64_t row = 0; row < rows.count; ++row) {
+      const Vector factor = hn::Set(d, sums[row] != 0 ? 1 / sums[row] : unattended(row));
+      float* const output = outputs.at(row, 0);
+      float* const target =
+          is_direct ? reinterpret_cast<float*>(result.data) + row * result.row_stride : output;
+      for_each_chunk<float>(0, outputs.columns, [&](auto chunk) HWY_ATTR {
+        chunk.store(hn::Mul(chunk.load(output), factor), target);
+      });
+    }
+    if (!is_direct) write_floats(outputs, result);
+    if (!problem.log_sums.defined()) return;
+    for (int64_t row = 0; row < rows.count; ++row) {
+      sums[row] = sums[row] != 0 ? maxima[row] + std::log(sums[row]) : 0;
+    }
+    write_floats({sums, rows.count, 1, 1}, from(problem.log_sums[head], rows.first));
+  }
+
+ private:
+  // A query that sees no key gives zeros, unless it holds a NaN, whose scores were never computed.
+  float unattended(int64_t row) const {
+    for (int64_t i = 0; i < queries.columns; ++i) {
+      if (std::isnan(*queries.at(row, i))) return *queries.at(row, i);
+    }
+    return 0;
+  }
+};
+
+// Multiplies a matrix whose contiguous rows hold whole vectors.
+inline void scale_rows(const Matrix<float>& matrix, float scale) {
+  const Floats d;
+  for (int64_t row = 0; row < matrix.rows; ++row) {
+    float* const elements = matrix.at(row, 0);
+    for (int64_t i = 0; i < matrix.columns; i += kLanes) {
+      hn::Store(hn::Mul(hn::Load(d, elements + i), hn::Set(d, scale)), d, elements + i);
+    }
+  }
+}
+
+}  // namespace rush::cpu::HWY_NAMESPACE::attention
+HWY_AFTER_NAMESPACE();
+
+#endif

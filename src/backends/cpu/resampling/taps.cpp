@@ -1,0 +1,126 @@
+#include "backends/cpu/resampling/taps.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/shape.h"
+
+namespace rush::cpu {
+namespace {
+
+using Filter = ResamplingFilter;
+
+template <class T>
+T step_of(const ResampledAxis& axis) {
+  if (axis.align_corners) {
+    if (axis.output_size == 1) return 0;
+    return static_cast<T>(axis.input_size - 1) / static_cast<T>(axis.output_size - 1);
+  }
+  // The limit keeps positions finite, whatever scale is asked for.
+  if (axis.scale > 0) return static_cast<T>(std::min(1 / axis.scale, 0x1p62));
+  return static_cast<T>(axis.input_size) / static_cast<T>(axis.output_size);
+}
+
+// Half the width of an antialiasing filter, in inputs.
+template <class T>
+T support_of(Filter filter, T step) {
+  return (filter == Filter::AntialiasedCubic ? 2 : 1) * std::max<T>(step, 1);
+}
+
+// Rounds down, to between 0 and `limit`.
+int64_t bounded_floor(double position, int64_t limit) {
+  return static_cast<int64_t>(std::clamp(position, 0.0, static_cast<double>(limit)));
+}
+
+template <class T>
+int64_t count_of(const ResampledAxis& axis, T step) {
+  switch (axis.filter) {
+    case Filter::Nearest:
+    case Filter::NearestExact:
+      return 1;
+    case Filter::Linear:
+      return 2;
+    case Filter::Cubic:
+      return 4;
+    default:
+      return bounded_floor(std::ceil(2 * support_of(axis.filter, step)) + 1, axis.input_size);
+  }
+}
+
+// Keys's cubic convolution kernel, whose slope at a distance of 1 is `slope`.
+template <class T>
+T cubic_weight(T distance, T slope) {
+  const T x = std::abs(distance);
+  if (x <= 1) return ((slope + 2) * x - (slope + 3)) * x * x + 1;
+  return x < 2 ? slope * (x - 1) * (x - 2) * (x - 2) : 0;
+}
+
+}  // namespace
+
+template <class T>
+ResamplingTaps<T>::ResamplingTaps(const ResampledAxis& axis)
+    : step_(step_of<T>(axis)),
+      last_source_(axis.input_size - 1),
+      count_(count_of(axis, step_)),
+      outputs_(axis.output_size),
+      sources_(checked_numel({count_, outputs_})),
+      weights_(sources_.size()) {
+  for (int64_t output = 0; output < outputs_; ++output) {
+    if (axis.filter == Filter::Nearest || axis.filter == Filter::NearestExact) {
+      const double place = static_cast<double>(output) + (axis.filter == Filter::Nearest ? 0 : 0.5);
+      set(output, 0, bounded_floor(static_cast<float>(place * step_), last_source_), 1);
+    } else if (axis.filter == Filter::Linear || axis.filter == Filter::Cubic) {
+      set_interpolated(axis, output);
+    } else {
+      set_antialiased(axis, output);
+    }
+  }
+}
+
+template <class T>
+void ResamplingTaps<T>::set(int64_t output, int64_t tap, int64_t source, T weight) {
+  sources_[tap * outputs_ + output] = std::clamp<int64_t>(source, 0, last_source_);
+  weights_[tap * outputs_ + output] = weight;
+}
+
+template <class T>
+void ResamplingTaps<T>::set_interpolated(const ResampledAxis& axis, int64_t output) {
+  const double half = axis.align_corners ? 0 : 0.5;
+  T position = static_cast<T>(step_ * (static_cast<double>(output) + half) - half);
+  if (axis.filter == Filter::Linear) position = std::max<T>(position, 0);
+  const int64_t below = position < 0 ? -1 : bounded_floor(position, last_source_);
+  const T fraction = std::min<T>(position - static_cast<T>(below), 1);
+  if (axis.filter == Filter::Linear) {
+    set(output, 0, below, 1 - fraction);
+    set(output, 1, below + 1, fraction);
+    return;
+  }
+  for (int tap = 0; tap < 4; ++tap) {
+    set(output, tap, below + tap - 1, cubic_weight<T>(fraction - static_cast<T>(tap - 1), -0.75));
+  }
+}
+
+// Taps past the edge are dropped, and the others scaled to sum to one.
+template <class T>
+void ResamplingTaps<T>::set_antialiased(const ResampledAxis& axis, int64_t output) {
+  const T centre = static_cast<T>(step_ * (static_cast<double>(output) + 0.5));
+  const T support = support_of(axis.filter, step_);
+  const int64_t first = bounded_floor(centre - support + 0.5, axis.input_size);
+  const int64_t end = bounded_floor(centre + support + 0.5, axis.input_size);
+  T total = 0;
+  for (int64_t tap = 0; tap < count_; ++tap) {
+    const T distance = (static_cast<T>(first + tap) - centre + T{0.5}) / std::max<T>(step_, 1);
+    T weight = axis.filter == Filter::AntialiasedCubic ? cubic_weight<T>(distance, -0.5)
+                                                       : std::max<T>(1 - std::abs(distance), 0);
+    if (first + tap >= end) weight = 0;
+    set(output, tap, std::min(first + tap, end - 1), weight);
+    total += weight;
+  }
+  for (int64_t tap = 0; tap < count_ && total != 0; ++tap)
+    weights_[tap * outputs_ + output] /= total;
+}
+
+template class ResamplingTaps<float>;
+template class ResamplingTaps<double>;
+
+}  // namespace rush::cpu

@@ -1,0 +1,144 @@
+// Norms that keep running statistics.
+
+#include <array>
+
+#include <rushlight/ops/empty.h>
+#include <rushlight/ops/group_norm.h>
+#include <rushlight/ops/native_batch_norm.h>
+#include <rushlight/tensor_operators.h>
+
+#include "core/check.h"
+#include "core/tensor_spec.h"
+#include "core/visit_dtype.h"
+#include "internal_ops/_channel_moments.h"
+#include "internal_ops/_normalize_channels.h"
+#include "ops/normalization/parameters.h"
+
+namespace rush::rules {
+
+std::array<TensorSpec, 2> _channel_moments(const TensorBase& input) {
+  check_norm_input(input, 2);
+  const auto moment = TensorSpec::contiguous({input.size(1)}, compute_dtype(input.dtype()));
+  return {moment, moment};
+}
+
+TensorSpec _normalize_channels(const TensorBase& input, const TensorBase& weight,
+                               const TensorBase& bias, const TensorBase& mean,
+                               const TensorBase& variance, double /*eps*/) {
+  check_channel_parameters(input, {{"weight", weight}, {"bias", bias}});
+  check_channel_parameters(input, {{"mean", mean}, {"variance", variance}});
+  return TensorSpec::in_format(input.sizes(), input.dtype(), input.suggest_memory_format());
+}
+
+}  // namespace rush::rules
+
+namespace rush::composite {
+namespace {
+
+using ThreeTensors = std::tuple<Tensor, Tensor, Tensor>;
+
+struct RunningStatistics {
+  const Tensor& mean;
+  const Tensor& variance;
+  double momentum;
+
+  // Returns the dtype of the parameters.
+  ScalarType check_with(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                        bool required) const {
+    check<ValueError>(mean.defined() == variance.defined(),
+                      "running_mean and running_var must both be given, or both be None");
+    check(mean.defined() || !required,
+          "running_mean and running_var are needed, unless the input's own statistics are used");
+    return check_channel_parameters(
+        input,
+        {{"weight", weight}, {"bias", bias}, {"running_mean", mean}, {"running_var", variance}});
+  }
+
+  // The new moments are those of `count` elements each.
+  void update(const Tensor& new_mean, const Tensor& biased_variance, int64_t count) const {
+    if (!mean.defined()) return;
+    move_towards(mean, new_mean);
+    move_towards(variance, biased_variance * (static_cast<double>(count) / (count - 1.0)));
+  }
+
+  void move_towards(const Tensor& running, const Tensor& value) const {
+    const Tensor kept = running.to(value.dtype()) * (1 - momentum);
+    running.copy_(kept.add(value.view(running.sizes()), momentum));
+  }
+};
+
+}  // namespace
+
+ThreeTensors native_batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                               const Tensor& running_mean, const Tensor& running_var, bool training,
+                               double momentum, double eps) {
+  const RunningStatistics running{running_mean, running_var, momentum};
+  const ScalarType dtype = running.check_with(input, weight, bias, !training);
+  if (!training) {
+    const TensorOptions options = input.options().dtype(dtype);
+    return {_normalize_channels(input, weight, bias, running_mean, running_var, eps),
+            empty({0}, options), empty({0}, options)};
+  }
+  check(input.numel() > 0, "training needs an input with elements, but got sizes {}",
+        input.sizes());
+  const auto [mean, variance] = _channel_moments(input);
+  running.update(mean, variance, input.numel() / input.size(1));
+  return {_normalize_channels(input, weight, bias, mean, variance, eps), mean.to(dtype),
+          (variance + eps).rsqrt().to(dtype)};
+}
+
+Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                  const Tensor& running_mean, const Tensor& running_var, bool training,
+                  double momentum, double eps, bool /*cudnn_enabled*/) {
+  if (input.numel() == 0) return input.clone();
+  if (training) {
+    return std::get<0>(rush::native_batch_norm(input, weight, bias, running_mean, running_var, true,
+                                               momentum, eps));
+  }
+  RunningStatistics{running_mean, running_var, momentum}.check_with(input, weight, bias, true);
+  return _normalize_channels(input, weight, bias, running_mean, running_var, eps);
+}
+
+ThreeTensors _native_batch_norm_legit(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                                      bool training, double momentum, double eps) {
+  return rush::native_batch_norm(input, weight, bias, {}, {}, training, momentum, eps);
+}
+
+ThreeTensors _native_batch_norm_legit_no_training(const Tensor& input, const Tensor& weight,
+                                                  const Tensor& bias, const Tensor& running_mean,
+                                                  const Tensor& running_var, double momentum,
+                                                  double eps) {
+  return rush::native_batch_norm(input, weight, bias, running_mean, running_var, false, momentum,
+                                 eps);
+}
+
+std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> _native_batch_norm_legit_functional(
+    const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& running_mean,
+    const Tensor& running_var, bool training, double momentum, double eps) {
+  const Tensor new_mean = running_mean.clone();
+  const Tensor new_variance = running_var.clone();
+  const auto [result, mean, inverse_deviation] =
+      rush::native_batch_norm(input, weight, bias, new_mean, new_variance, training, momentum, eps);
+  return {result, mean, inverse_deviation, new_mean, new_variance};
+}
+
+Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                     const Tensor& running_mean, const Tensor& running_var, bool use_input_stats,
+                     double momentum, double eps, bool /*cudnn_enabled*/) {
+  const RunningStatistics running{running_mean, running_var, momentum};
+  running.check_with(input, weight, bias, !use_input_stats);
+  if (!use_input_stats) {
+    return _normalize_channels(input, weight, bias, running_mean, running_var, eps);
+  }
+  if (input.numel() == 0) return input.clone();
+  const int64_t batch = input.size(0);
+  const int64_t channels = input.size(1);
+  if (running_mean.defined()) {
+    const auto [mean, variance] = _channel_moments(input.reshape({1, batch * channels, -1}));
+    running.update(mean.view({batch, channels}).mean({0}),
+                   variance.view({batch, channels}).mean({0}), input.numel() / (batch * channels));
+  }
+  return group_norm(input, channels, weight, bias, eps);
+}
+
+}  // namespace rush::composite

@@ -1,0 +1,43 @@
+#include "ops/normalization/parameters.h"
+
+#include "core/check.h"
+#include "core/visit_dtype.h"
+
+namespace rush {
+
+void check_norm_input(const TensorBase& input, int64_t least_rank) {
+  check<TypeError>(input.is_floating_point(), "expected a floating-point input, but got {}",
+                   input.dtype());
+  check(input.dim() >= least_rank, "expected an input of at least {} dimensions, but got sizes {}",
+        least_rank, input.sizes());
+}
+
+ScalarType check_parameter_dtypes(const TensorBase& input,
+                                  std::initializer_list<NormParameter> parameters) {
+  const NormParameter* first = nullptr;
+  for (const NormParameter& parameter : parameters) {
+    if (!parameter.tensor.defined()) continue;
+    if (first == nullptr) first = &parameter;
+    const ScalarType dtype = parameter.tensor.dtype();
+    check<TypeError>(dtype == input.dtype() || dtype == compute_dtype(input.dtype()),
+                     "{} is {}, but the input is {}. Convert one of them", parameter.name, dtype,
+                     input.dtype());
+    check<TypeError>(dtype == first->tensor.dtype(), "{} is {}, but {} is {}. Convert one of them",
+                     parameter.name, dtype, first->name, first->tensor.dtype());
+  }
+  return first != nullptr ? first->tensor.dtype() : input.dtype();
+}
+
+ScalarType check_channel_parameters(const TensorBase& input,
+                                    std::initializer_list<NormParameter> parameters) {
+  check_norm_input(input, 2);
+  for (const auto& [name, tensor] : parameters) {
+    if (!tensor.defined()) continue;
+    check(tensor.numel() == input.size(1),
+          "{} must have an element for each of the {} channels of the input {}, but has sizes {}",
+          name, input.size(1), input.sizes(), tensor.sizes());
+  }
+  return check_parameter_dtypes(input, parameters);
+}
+
+}  // namespace rush

@@ -1,0 +1,35 @@
+#include <rushlight/ops/_log_softmax.h>
+#include <rushlight/ops/_softmax.h>
+
+#include "core/check.h"
+#include "core/tensor_spec.h"
+
+namespace rush::rules {
+
+TensorSpec _safe_softmax(const TensorBase& self, int64_t dim, std::optional<ScalarType> dtype) {
+  wrap_dim(dim, self.dim());
+  const ScalarType result = dtype.value_or(self.dtype());
+  check<TypeError>(isFloatingType(result) || self.numel() == 0,
+                   "expected a floating-point dtype, but got {}. Pass one as dtype", result);
+  return TensorSpec::contiguous(self.sizes(), result);
+}
+
+TensorSpec _softmax(const TensorBase& self, int64_t dim, bool half_to_float) {
+  check<TypeError>(!half_to_float || self.dtype() == kHalf,
+                   "half_to_float needs a float16 tensor, but got {}", self.dtype());
+  return _safe_softmax(self, dim, half_to_float ? kFloat : self.dtype());
+}
+
+}  // namespace rush::rules
+
+namespace rush::composite {
+
+Tensor softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {
+  return _softmax(dtype ? self.to(*dtype) : self, dim, false);
+}
+
+Tensor log_softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {
+  return _log_softmax(dtype ? self.to(*dtype) : self, dim, false);
+}
+
+}  // namespace rush::composite
