@@ -1,4 +1,4 @@
-
+#include <rushlight/ops/constant_pad_nd.h>
 #include <rushlight/ops/convolution.h>
 #include <rushlight/tensor.h>
 
@@ -68,8 +68,7 @@ Tensor convolve_padded(int64_t rank, const Tensor& input, const Tensor& weight, 
   }
   window.padding = padding;
   const bool is_even = extra == DimVector(2 * rank);
-  check<NotImplementedError>(is_even, "padding \"same\" needs a window of odd size");
-  return convolve(rank, input, weight, bias, window);
+  return convolve(rank, is_even ? input : constant_pad_nd(input, extra), weight, bias, window);
 }
 
 }  // namespace
