@@ -1,0 +1,94 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "backends/cpu/gemm/blocked_product.h"
+#include "backends/cpu/gemm/micro_kernels.h"
+
+namespace rush::cpu {
+
+/// Spreads the fetching of what comes next over the tiles of a block.
+template <class T>
+class Prefetcher {
+ public:
+  struct Wishes {
+    bool out = false;
+    bool left = false;
+    const T* next_panel = nullptr;
+  };
+
+  Prefetcher(const Product<T>& block, const Wishes& wishes, int64_t tiles, int64_t panels)
+      : block_(block), wishes_(wishes), next_panel_(wishes.next_panel) {
+    const MicroKernels<T>& kernels = micro_kernels<T>();
+    const int64_t depth = block.segments.depth();
+    const int64_t turns =
+        block.segments.count * (block.segments.length / kernels.steps_per_prefetch);
+    width_ = kernels.panel_width;
+    capacity_ = std::min(kMaxPrefetches, turns);
+    if (wishes.left) left_share_ = round_up(divide_up(depth, panels), width_);
+    if (next_panel_ == nullptr || turns == 0) return;
+    right_share_ = divide_up(depth, tiles);
+    if (right_share_ + kTileRows > capacity_ && block.columns >= width_) {
+      const int64_t count = turns * kernels.stream_rate;
+      stream_step_ =
+          std::min<int64_t>(kCacheLineBytes, divide_up(right_share_ * width_ * sizeof(T), count));
+      stream_share_ = stream_step_ * count / sizeof(T);
+      right_share_ = 0;
+    }
+  }
+
+  bool streams() const { return stream_step_ > 0; }
+
+  void begin_rows(Interval rows) {
+    rows_ = rows;
+    left_done_ = 0;
+  }
+
+  void fill(MicroTile<T>& tile) {
+    int64_t count = 0;
+    if (wishes_.out) {
+      const bool has_addend = tile.addend[0] != nullptr && tile.addend[0] != tile.out[0];
+      for (int64_t i = 0; i < rows_.count; ++i) {
+        if (has_addend) list_[count++] = tile.addend[i] + tile.column;
+        list_[count++] = tile.out[i] + tile.column;
+      }
+    }
+    const int64_t next_end = std::min(rows_.end() + kTileRows, block_.rows);
+    const int64_t left_end = std::min(block_.segments.length, left_done_ + left_share_);
+    for (; left_done_ < left_end && count < capacity_; left_done_ += width_) {
+      for (int64_t row = rows_.end(); row < next_end; ++row) {
+        list_[count++] = block_.left[row] + block_.segments.offsets[0] + left_done_;
+      }
+    }
+    for (const int64_t end = std::min(capacity_, count + right_share_); count < end;
+         next_panel_ += width_) {
+      list_[count++] = next_panel_;
+    }
+    tile.prefetch = list_;
+    tile.prefetch_count = count;
+    tile.stream = next_panel_;
+    tile.stream_step = stream_step_;
+    next_panel_ += stream_share_;
+  }
+
+ private:
+  static constexpr int64_t kMaxPrefetches = 256;
+
+  const Product<T>& block_;
+  const Wishes wishes_;
+  int64_t width_;
+  int64_t capacity_;
+  // What one tile fetches: elements of each left row, rows of the panel, or elements of it.
+  int64_t left_share_ = 0;
+  int64_t right_share_ = 0;
+  int64_t stream_share_ = 0;
+  int64_t stream_step_ = 0;
+
+  const T* next_panel_;
+  Interval rows_;
+  int64_t left_done_ = 0;
+  const T* list_[kMaxPrefetches + kTileRows];
+};
+
+}  // namespace rush::cpu

@@ -1,0 +1,118 @@
+// The operators that graphs use for constant weights, against the eager ones.
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include <rushlight/error.h>
+#include <rushlight/ops/convolution.h>
+#include <rushlight/ops/empty.h>
+#include <rushlight/ops/linear.h>
+
+#include "internal_ops/_pack_convolution_weight.h"
+#include "internal_ops/_pack_linear_weight.h"
+#include "internal_ops/_packed_convolution.h"
+#include "internal_ops/_packed_linear.h"
+#include "ops/epilogue.h"
+
+namespace rush {
+namespace {
+
+constexpr auto kRelu = static_cast<int64_t>(Activation::Relu);
+
+Tensor waves(IntArrayRef sizes) {
+  Tensor tensor = empty(sizes);
+  for (int64_t i = 0; i < tensor.numel(); ++i) {
+    tensor.data_ptr<float>()[i] = static_cast<float>(std::sin(i * i % 1009 + tensor.dim()));
+  }
+  return tensor;
+}
+
+// Well within the tolerance for models.
+bool is_close(const Tensor& actual, const Tensor& expected) {
+  if (actual.sizes() != expected.sizes()) return false;
+  if (actual.numel() == 0) return true;
+  return actual.sub(expected).abs().max().item<float>() <=
+         2e-5 * expected.abs().max().item<float>();
+}
+
+TEST(PackedLinear, TakesAnyStridesAndBroadcasts) {
+  const Tensor weight = waves({9, 21}).t();
+  const Tensor packed = _pack_linear_weight(weight);
+  for (const Tensor& input :
+       {waves({2, 3, 9}), waves({3, 2, 9}).transpose(0, 1), waves({9, 2, 3}).movedim(0, 2)}) {
+    for (const Tensor& bias :
+         {waves({21}), waves({21, 2}).select(1, 0), waves({1}), waves({3, 1})}) {
+      for (const Tensor& residual :
+           {waves({2, 3, 21}), waves({3, 21}), waves({2, 3, 1}), waves({21}), waves({})}) {
+        EXPECT_TRUE(is_close(_packed_linear(input, packed, 21, bias, residual, kRelu, 0, 0),
+                             linear(input, weight, bias).add(residual).relu()))
+            << input.strides() << bias.sizes() << residual.sizes();
+      }
+    }
+  }
+}
+
+TEST(PackedLinear, TakesVectorsAndEmptyTensors) {
+  for (const int64_t features : {0, 4}) {
+    const Tensor weight = waves({5, features});
+    const Tensor bias = waves({5});
+    for (const Tensor& input :
+         {waves({features}), waves({2, 0, features}), waves({2, 3, features})}) {
+      EXPECT_TRUE(is_close(_packed_linear(input, _pack_linear_weight(weight), 5, bias, {}, 0, 0, 0),
+                           linear(input, weight, bias)));
+    }
+  }
+}
+
+TEST(PackedLinear, RefusesAWeightOfAnotherShape) {
+  const Tensor packed = _pack_linear_weight(waves({5, 4}));
+  EXPECT_THROW(_packed_linear(waves({2, 3}), packed, 5, {}, {}, 0, 0, 0), ValueError);
+  EXPECT_THROW(_packed_linear(waves({2, 4}), packed, 500, {}, {}, 0, 0, 0), ValueError);
+}
+
+TEST(PackedConvolution, EveryFormServesEverySize) {
+  const Tensor weight = waves({64, 64, 3, 3});
+  const Tensor scale = waves({64});
+  const Tensor bias = waves({64, 2}).select(1, 1);
+  DimVector forms;
+  for (const int64_t side : {1, 8, 64}) {
+    const Tensor packed =
+        _pack_convolution_weight(weight, scale, 1, 1, 1, false, 1, {1, 64, side, side});
+    forms.push_back(packed.size(0));
+    for (const Tensor& input : {waves({1, 64, 1, 2}), waves({2, 7, 5, 64}).movedim(3, 1)}) {
+      for (const Tensor& residual : {input, waves({64, 1, 1})}) {
+        const Tensor expected =
+            convolution(input, weight.mul(scale.view({64, 1, 1, 1})), bias, 1, 1, 1, false, {0}, 1);
+        const Tensor actual = _packed_convolution(input, packed, weight.sizes(), bias, residual, 1,
+                                                  1, 1, false, {0}, 1, kRelu, 0, 0);
+        EXPECT_TRUE(is_close(actual, expected.add(residual).relu())) << side << input.sizes();
+        EXPECT_TRUE(actual.is_contiguous(MemoryFormat::ChannelsLast));
+      }
+    }
+  }
+  EXPECT_EQ(IntArrayRef(forms), IntArrayRef({1, 16, 36}));
+}
+
+TEST(PackedConvolution, ScalesTheOutputsOfATransposedGroupedOne) {
+  const Tensor input = waves({2, 4, 7});
+  const Tensor weight = waves({4, 3, 5});
+  const Tensor scale = waves({6});
+  const Tensor packed = _pack_convolution_weight(weight, scale, 2, 1, 1, true, 2, {});
+  EXPECT_TRUE(is_close(
+      _packed_convolution(input, packed, weight.sizes(), {}, {}, 2, 1, 1, true, 1, 2, 0, 0, 0),
+      convolution(input, weight, {}, 2, 1, 1, true, 1, 2).mul(scale.view({6, 1}))));
+  EXPECT_THROW(_packed_convolution(input, packed, {4, 3, 6}, {}, {}, 2, 1, 1, true, 1, 2, 0, 0, 0),
+               ValueError);
+}
+
+TEST(Convolution, OneInputChannelWithAChannelsLastWeightGivesTheOrdinaryResult) {
+  const Tensor input = waves({2, 1, 6, 5});
+  const Tensor weight = waves({4, 3, 3, 1}).movedim(3, 1);
+  EXPECT_TRUE(is_close(
+      convolution(input, weight, {}, 1, 1, 1, false, {0}, 1),
+      convolution(input, weight.flatten().view({4, 1, 3, 3}), {}, 1, 1, 1, false, {0}, 1)));
+}
+
+}  // namespace
+}  // namespace rush
