@@ -1,5 +1,6 @@
 #include "graph/symbolic_parser.h"
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 
@@ -27,6 +28,15 @@ std::optional<SymExpr> named_constant(std::string_view name) {
     return SymExpr::number(std::numeric_limits<double>::infinity());
   }
   return std::nullopt;
+}
+
+/// Such a name is safe to print, and cannot pass for one of the symbols that guards use.
+SymExpr plain_symbol(const std::string& name) {
+  const bool is_plain = std::all_of(name.begin(), name.end(),
+                                    [](char c) { return is_name_character(c) && (c & 0x80) == 0; });
+  check<ValueError>(is_plain && !name.empty(), "{} is not the name of a symbol",
+                    rush::quoted(name));
+  return SymExpr::symbol(name);
 }
 
 /// A precedence-climbing parser. `token_` is the next token, and empty at the end.
@@ -198,12 +208,12 @@ class Parser {
     if (accept("(")) return call(word);
     if (const auto constant = named_constant(word)) return *constant;
     check<ValueError>(!resolve_, "{} is not an input", quoted(word));
-    return SymExpr::symbol(std::move(word));
+    return plain_symbol(word);
   }
 
   /// Parses up to and including the closing parenthesis.
   SymExpr call(const std::string& function) {
-    if (function == "Symbol") return skipping_keywords(SymExpr::symbol(string_literal()));
+    if (function == "Symbol") return skipping_keywords(plain_symbol(string_literal()));
     if (function == "Integer") return skipping_keywords(integer());
     if (function == "Float") {
       return skipping_keywords(SymExpr::number(to_number<double>(string_literal())));

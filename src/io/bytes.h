@@ -18,6 +18,9 @@ namespace rush::io {
 
 static_assert(std::endian::native == std::endian::little, "the readers assume little-endian");
 
+/// Who reads through a large range lets go of its pages this often, to keep peak memory low.
+inline constexpr size_t kPagingStep = 4 << 20;
+
 /// A range of bytes that keeps its memory alive, be that a mapped file or a buffer.
 class Bytes {
  public:

@@ -277,7 +277,7 @@ ExportedProgram read_pt2(const io::Bytes& file) {
   const io::FileKind kind = io::identify(file);
   if (kind != io::FileKind::ExportedProgram) io::refuse_as_model(kind);
   io::pt2::Archive archive(file);
-  const io::JsonDocument document(archive.program_text().view(), "the model's graph");
+  const io::JsonDocument document(archive.program_text().view(), "model.json");
   io::pt2::check_version(document.root());
   ExportedProgram program = io::pt2::ProgramReader(archive, document.root()).read();
 

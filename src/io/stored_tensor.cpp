@@ -11,10 +11,9 @@ namespace {
 
 /// Lets go of the file's pages as it goes, so that a large tensor is never in memory twice.
 TensorBase owned_copy(std::string_view content, const os::MappedFile* file) {
-  constexpr size_t kStep = 4 << 20;
   TensorBase copy = allocate_tensor({{static_cast<int64_t>(content.size())}, {1}, kByte}, kCPU);
-  for (size_t offset = 0; offset < content.size(); offset += kStep) {
-    const std::string_view part = content.substr(offset, kStep);
+  for (size_t offset = 0; offset < content.size(); offset += kPagingStep) {
+    const std::string_view part = content.substr(offset, kPagingStep);
     std::memcpy(copy.data_ptr<uint8_t>() + offset, part.data(), part.size());
     if (file) file->release_pages(part.data(), part.size());
   }
@@ -72,13 +71,31 @@ uint64_t dense_bytes(IntArrayRef sizes, ScalarType dtype) {
 }
 
 void detach_from_file(std::vector<StoredTensor>& tensors, const Bytes& file) {
-  std::unordered_map<const detail::StorageImpl*, TensorBase> copies;
+  // Only the part of a storage that is used is copied: a saved slice brings its whole base along.
+  struct UsedPart {
+    int64_t begin = INT64_MAX;
+    int64_t end = 0;
+    TensorBase copy;
+  };
+  std::unordered_map<const detail::StorageImpl*, UsedPart> parts;
+  for (const auto& [name, tensor] : tensors) {
+    UsedPart& part = parts[tensor.impl().storage];
+    const int64_t offset = tensor.storage_offset();
+    part.begin = std::min(part.begin, offset);
+    part.end = std::max(part.end, offset + span_of(tensor.sizes(), tensor.strides()));
+  }
   for (auto& [name, tensor] : tensors) {
-    const detail::StorageImpl* storage = tensor.impl().storage;
-    if (storage->resizable) continue;  // Only borrowed memory cannot grow.
-    TensorBase& copy = copies[storage];
-    if (!copy.defined()) copy = owned_copy(bytes_of(storage_bytes(tensor)), file.file().get());
-    tensor = make_view(copy, ViewSpec::of(tensor));
+    if (tensor.impl().storage->resizable) continue;  // Only borrowed memory cannot grow.
+    auto& [begin, end, copy] = parts[tensor.impl().storage];
+    if (!copy.defined()) {
+      const size_t width = tensor.itemsize();  // The views of one storage have one dtype.
+      copy =
+          owned_copy(bytes_of(storage_bytes(tensor)).substr(begin * width, (end - begin) * width),
+                     file.file().get());
+    }
+    ViewSpec spec = ViewSpec::of(tensor);
+    spec.offset -= begin;
+    tensor = make_view(copy, std::move(spec));
   }
 }
 

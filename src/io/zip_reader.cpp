@@ -106,8 +106,14 @@ bool is_content(std::string_view name) {
 }
 
 void verify(const ZipEntry& entry, const Bytes& content) {
-  // torch.serialization.set_crc32_options(False) leaves the checksum at zero.
-  check<FileError>(entry.checksum == 0 || zip::extend_crc32(0, content.view()) == entry.checksum,
+  if (entry.checksum == 0) return;  // As torch.serialization.set_crc32_options(False) leaves it.
+  uint32_t checksum = 0;
+  for (size_t offset = 0; offset < content.size(); offset += kPagingStep) {
+    const Bytes part = content.slice(offset, std::min(kPagingStep, content.size() - offset));
+    checksum = zip::extend_crc32(checksum, part.view());
+    part.release_pages();
+  }
+  check<FileError>(checksum == entry.checksum,
                    "the zip entry {} is damaged: it does not match its checksum. "
                    "Copy or download the file again",
                    rush::quoted(entry.name));

@@ -62,7 +62,11 @@ SymExpr ValueRecords::expression(const Json& record) {
   const std::string_view text = member["expr_str"].string();
   const auto found = parsed_.find(text);
   if (found != parsed_.end()) return found->second;
-  return parsed_[text] = in_part("expression", text, [&] { return parse_sym_expr(text); });
+  try {
+    return parsed_.emplace(text, parse_sym_expr(text)).first->second;
+  } catch (const ValueError& error) {
+    fail<NotImplementedError>("the size {} cannot be read: {}", quoted(text), error.what());
+  }
 }
 
 ValueInfo ValueRecords::tensor(std::string_view name) {
@@ -94,10 +98,15 @@ ValueInfo ValueRecords::tensor(std::string_view name) {
 }
 
 ValueInfo ValueRecords::number(std::string_view name) {
-  return in_part("number", name, [&] {
-    const auto& [record, dtype] = record_of(numbers_, name);
-    return ValueInfo{.name = std::string(name), .dtype = dtype, .number = expression(record)};
+  ValueInfo info{.name = std::string(name), .number = SymExpr()};
+  unsupported_.defer([&] {
+    in_part("number", name, [&] {
+      const Number& number = record_of(numbers_, name);
+      info.dtype = number.dtype;
+      info.number = expression(number.record);
+    });
   });
+  return info;
 }
 
 std::optional<Scalar> ValueRecords::example_number(std::string_view name) const {
