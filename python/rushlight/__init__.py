@@ -1,7 +1,8 @@
-"""Rushlight's tensors and operators, under PyTorch's names."""
+"""Runs what `torch.export` saved, and PyTorch's operators, without PyTorch."""
 
 from . import ops
 from ._C import Tensor, device, dtype, from_dlpack, layout, manual_seed, memory_format
+from ._model import Model, load_model
 
 bool = dtype.bool
 uint8 = dtype.uint8
@@ -22,11 +23,13 @@ channels_last = memory_format.channels_last
 channels_last_3d = memory_format.channels_last_3d
 
 __all__ = [
+    "Model",
     "Tensor",
     "device",
     "dtype",
     "from_dlpack",
     "layout",
+    "load_model",
     "manual_seed",
     "memory_format",
     "ops",

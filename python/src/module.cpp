@@ -40,12 +40,12 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-}  // namespace
-
-void bind_errors(nb::module_& /*module*/) {
+void translate_errors_and_warnings() {
   nb::register_exception_translator(translate);
   set_warning_handler([](const std::string& message) { pending_warnings.push_back(message); });
 }
+
+}  // namespace
 
 void flush_warnings() {
   for (const std::string& message : std::exchange(pending_warnings, {})) {
@@ -60,8 +60,9 @@ void flush_warnings() {
 NB_MODULE(_C, module) {
   // A host may well keep tensors until it exits.
   nanobind::set_leak_warnings(false);
-  rush::python::bind_errors(module);
+  rush::python::translate_errors_and_warnings();
   rush::python::bind_tensor(module);
   rush::python::bind_operators(module);
+  rush::python::bind_model(module);
   module.def("manual_seed", rush::manual_seed, nanobind::arg("seed"));
 }

@@ -172,11 +172,34 @@ class _Call:
         is_view = self._compare_aliasing(ours, theirs)
         if is_view:
             _expect(ours.storage_offset(), theirs.storage_offset(), "the offset is")
-        if self.values_are_fixed:
+        if self.values_are_fixed and self._breaks_ties_freely(theirs, index):
+            self._compare_choices(to_torch(ours), theirs)
+        elif self.values_are_fixed:
             self._compare_values(to_torch(ours), theirs, index)
         # An exported graph's `view` calls rely on the strides that PyTorch gave.
         if _strides_in_use(ours) != _strides_in_use(theirs):
             raise Mismatch(f"the strides are {ours.stride()}, but PyTorch's {theirs.stride()}")
+
+    def _argument(self, name):
+        for place, argument in enumerate(self.overload._schema.arguments):
+            if argument.name == name:
+                given = self.args[place : place + 1]
+                return given[0] if given else self.kwargs.get(name, argument.default_value)
+        return None
+
+    def _breaks_ties_freely(self, result, index):
+        name = self.overload._opname
+        is_indices = index == {"argsort": 0, "sort": 1, "topk": 1}.get(name)
+        return is_indices and result.numel() > 0 and not self._argument("stable")
+
+    def _compare_choices(self, actual, expected):
+        """Indices of equal elements may come in any order, but none twice."""
+        source, dim = self.args[0], self._argument("dim")
+        if actual.dim() > 0 and (actual.sort(dim).values.diff(dim=dim) == 0).any():
+            raise Mismatch("an index occurs twice")
+        ours, theirs = source.gather(dim, actual), source.gather(dim, expected)
+        if not ((ours == theirs) | (ours.isnan() & theirs.isnan())).all():
+            raise Mismatch("the indices point to other values than PyTorch's")
 
     def _compare_aliasing(self, ours, theirs):
         is_view = False
@@ -215,9 +238,8 @@ class _Call:
 
     def _returned_places(self, storage):
         places = torch.zeros(storage.untyped_storage().nbytes(), dtype=torch.bool)
-        schema = self.overload._schema.arguments
-        named = dict(zip((each.name for each in schema), self.args, strict=False)) | self.kwargs
-        for tensor in leaves([named.get(each.name) for each in schema if each.is_write]):
+        written = [each.name for each in self.overload._schema.arguments if each.is_write]
+        for tensor in leaves([self._argument(name) for name in written]):
             if tensor is not None and torch._C._is_alias_of(tensor, storage):
                 places.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset()).fill_(1)
         return places[: len(storage)]

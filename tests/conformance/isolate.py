@@ -20,13 +20,20 @@ def _work(cases, options, connection, current_sample):
     # PyTorch's thread pool does not survive a fork.
     torch.set_num_threads(1)
     warnings.simplefilter("ignore")
+    # What an entry lacks, if not one of its plain calls could be made: no more will be.
+    absent = {}
     for case in cases:
+        if case.entry in absent:
+            connection.send(Result(case, missing=absent[case.entry]))
+            continue
         announce(-1)
         try:
             result = run_case(case, announce=announce, **options)
         except Exception:
             result = Result(case, failures=[f"making samples: {traceback.format_exc(-2)}"])
         signal.alarm(0)
+        if case.form == "plain" and result.missing and not result.reached:
+            absent[case.entry] = result.missing
         connection.send(result)
 
 

@@ -1,0 +1,140 @@
+"""Exported models, called as the module that was exported."""
+
+import json
+import os
+import zipfile
+from dataclasses import dataclass
+from typing import Any
+
+from . import _C
+from ._nesting import Nest
+from .ops import aten
+
+# In place of a constant: an input that the caller chooses.
+_FREE = object()
+_NUMBER_DTYPES = {bool: _C.dtype.bool, int: _C.dtype.int64, float: _C.dtype.float64}
+
+
+@dataclass(frozen=True)
+class _Parameter:
+    """An argument of `forward`, with the value that export fixed for each leaf, or `_FREE`."""
+
+    name: str
+    nest: Nest
+    constants: list[Any]
+
+    @property
+    def is_constant(self) -> bool:
+        return not any(constant is _FREE for constant in self.constants)
+
+    def inputs_in(self, argument: Any) -> list[Any]:
+        inputs = []
+        leaves = self.nest.flatten(argument, self.name)
+        for (path, leaf), constant in zip(leaves, self.constants, strict=True):
+            if constant is _FREE:
+                inputs.append(_as_input(path, leaf))
+            elif not _is_same_constant(leaf, constant):
+                raise ValueError(
+                    f"{path} was fixed as {constant!r} at export, but got {leaf!r}. "
+                    "Export the model again with that value."
+                )
+        return inputs
+
+
+def _is_same_constant(given: Any, constant: Any) -> bool:
+    if hasattr(given, "__dlpack__"):
+        return False
+    return bool(given == constant or (given != given and constant != constant))
+
+
+def _as_input(path: str, leaf: Any) -> Any:
+    if hasattr(leaf, "__dlpack__"):
+        return leaf
+    number = leaf.item() if hasattr(leaf, "item") else leaf
+    if type(number) not in _NUMBER_DTYPES:
+        raise TypeError(f"{path} must be a tensor, an array or a number, not {type(leaf).__name__}")
+    return aten.scalar_tensor.default(number, dtype=_NUMBER_DTYPES[type(number)])
+
+
+def _constant_of(graph_input: dict[str, Any]) -> Any:
+    ((kind, literal),) = graph_input.items()
+    if kind in ("as_bool", "as_int", "as_string"):
+        return literal
+    if kind == "as_float":
+        return float(literal)  # The archive writes "Infinity" and "NaN" as strings.
+    return None if kind == "as_none" else _FREE
+
+
+def _read_graph_module(path: str) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".json")]
+        programs = [name for name in names if name.split("/")[-2:-1] == ["models"]]
+        programs = programs or [n for n in names if n.endswith("serialized_exported_program.json")]
+        name = min(programs, key=lambda name: not name.endswith("/model.json"))
+        return json.loads(archive.read(name))["graph_module"]
+
+
+def _read_parameters(module: Any, call: Any, named_tuples: Any) -> list[_Parameter]:
+    positional, keyword = Nest.parse(call["in_spec"], named_tuples).children
+    known = call.get("forward_arg_names") or []
+    names = [known[i] if i < len(known) else f"args_{i}" for i in range(len(positional.children))]
+    inputs = zip(module["signature"]["input_specs"], module["graph"]["inputs"], strict=True)
+    constants = (
+        _constant_of(value)
+        for spec, value in inputs
+        if spec.keys() & {"user_input", "constant_input"}
+    )
+    return [
+        _Parameter(name, nest, [next(constants) for _ in range(nest.count_leaves())])
+        for name, nest in zip(
+            [*names, *(keyword.keys or ())], positional.children + keyword.children, strict=True
+        )
+    ]
+
+
+class Model:
+    """What `load_model` returns. Any number of threads may call it at once."""
+
+    def __init__(self, flat_model: _C.FlatModel, graph_module: Any) -> None:
+        self._flat_model = flat_model
+        call = graph_module["module_call_graph"][0]["signature"]
+        named_tuples = graph_module.get("treespec_namedtuple_fields") or {}
+        self._parameters = _read_parameters(graph_module, call, named_tuples)
+        self._results = Nest.parse(call["out_spec"], named_tuples)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Takes and returns what `forward` did. Arguments that export fixed may be left out."""
+        arguments = self._bind(args, kwargs)
+        inputs = [
+            leaf
+            for parameter in self._parameters
+            if parameter.name in arguments
+            for leaf in parameter.inputs_in(arguments[parameter.name])
+        ]
+        return self._results.fill(iter(self._flat_model.run(inputs)))
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        names = [parameter.name for parameter in self._parameters]
+        needed = [parameter.name for parameter in self._parameters if not parameter.is_constant]
+        usage = f"the model takes ({', '.join(names)})"
+        if unknown := [name for name in kwargs if name not in names]:
+            raise TypeError(f"there is no argument {unknown[0]!r}: {usage}")
+        if len(args) > len(names):
+            raise TypeError(f"got {len(args)} arguments, but {usage}")
+        # Positions count the constants too, unless just the needed arguments are given.
+        unnamed = [name for name in needed if name not in kwargs]
+        arguments = dict(zip(needed if len(args) == len(unnamed) else names, args, strict=False))
+        if twice := [name for name in kwargs if name in arguments]:
+            raise TypeError(f"argument {twice[0]!r} is given twice: {usage}")
+        arguments |= kwargs
+        if missing := [name for name in needed if name not in arguments]:
+            raise TypeError(f"argument {missing[0]!r} is missing: {usage}")
+        return arguments
+
+
+def load_model(
+    path: str | os.PathLike[str], *, device: str | _C.device = "cpu", threads: int = 0
+) -> Model:
+    """Loads what `torch.export.save` wrote. `threads` bounds one run; 0 is all that we may use."""
+    flat_model = _C.load_flat_model(os.fsencode(path), str(device), threads)
+    return Model(flat_model, _read_graph_module(os.fspath(path)))

@@ -1,0 +1,148 @@
+"""The overloads that no OpInfo sample reaches, called directly."""
+
+import contextlib
+
+import pytest
+import rushlight
+import torch
+
+from .cases import DTYPES
+from .compare import Comparison, assert_same_call
+
+aten = torch.ops.aten
+
+# Elementwise, though PyTorch does not tag them so.
+UNTAGGED = {
+    *("and", "or", "xor", "lshift", "rshift", "iand", "ior", "ixor", "ilshift", "irshift"),
+    *("floor_divide", "true_divide", "where", "gelu", "hardswish", "leaky_relu", "relu6", "rsub"),
+}
+
+
+def their_overload(full_name):
+    name, _, overload = full_name.removeprefix("aten::").partition(".")
+    return getattr(getattr(aten, name), overload or "default")
+
+
+def is_elementwise(overload):
+    name = overload._opname.strip("_")
+    functional = getattr(aten, name, overload.overloadpacket)
+    tags = [tag for each in functional.overloads() for tag in getattr(functional, each).tags]
+    required = {str(a.type) for a in overload._schema.arguments if not a.has_default_value()}
+    is_named = name in UNTAGGED or (torch.Tag.pointwise in tags and name not in ("max", "min"))
+    return is_named and required <= {"Tensor", "number", "Optional[str]"}
+
+
+def arguments_for(overload, dtype):
+    numbers = iter([2, 3, 5])
+    values = {
+        "Tensor": lambda: torch.randint(1, 7, (3, 2)).to(dtype).T,
+        "number": lambda: next(numbers),
+        "Optional[str]": lambda: "floor",
+    }
+    values |= {f"Optional[{kind}]": values[kind] for kind in ("Tensor", "number")}
+    given = {}
+    for argument in overload._schema.arguments:
+        if argument.is_out:
+            given[argument.name] = torch.empty(0, dtype=dtype)
+        elif argument.name in ("condition", "mask"):
+            given[argument.name] = torch.rand(2, 3) < 0.5
+        elif argument.name == "value" and str(argument.type) == "Tensor":
+            given[argument.name] = torch.tensor(4, dtype=dtype)
+        elif str(argument.type) in values:
+            given[argument.name] = values[str(argument.type)]()
+    return given
+
+
+ELEMENTWISE = list(filter(is_elementwise, map(their_overload, rushlight._C.overloads())))
+
+
+def test_every_form_of_every_elementwise_operator():
+    """In each dtype both give one result or one type of error, and some dtype gives a result."""
+    faults = []
+    for overload in ELEMENTWISE:
+        results = 0
+        for dtype in DTYPES:
+            given = arguments_for(overload, getattr(torch, dtype))
+            try:
+                with contextlib.suppress(RuntimeError, TypeError, ValueError):
+                    Comparison().call(overload, **given)
+                    results += 1
+            except AssertionError as mismatch:
+                faults.append(str(mismatch))
+                break
+        else:
+            if results == 0:
+                faults.append(f"{overload}: no call succeeded")
+    assert ELEMENTWISE
+    assert not faults, "\n".join(faults)
+
+
+def x(*sizes, dtype=torch.float32):
+    return (torch.randn(sizes or (2, 3, 4)) * 4).to(dtype)
+
+
+def out(dtype=torch.float32):
+    return {"out": torch.empty(0, dtype=dtype)}
+
+
+def calls():
+    torch.manual_seed(0)
+    yield aten._assert_async.default, (torch.ones(1),)
+    yield aten._assert_async.msg, (torch.ones(1), "no")
+    yield aten._assert_scalar.default, (True, "no")
+    yield aten._assert_tensor_metadata.default, (x(), [2, 3, 4], [12, 4, 1], torch.float32)
+    yield aten._local_scalar_dense.default, (x(1),)
+    yield aten._prelu_kernel.default, (x(), x(3, 1))
+    yield aten._to_copy.default, (x().mT,), {"dtype": torch.int16}
+    yield aten._unsafe_view.default, (x(), [6, -1])
+    yield aten.alias.default, (x()[1],)
+    yield aten.copy.default, (x(), x(4, dtype=torch.int32))
+    yield aten.copy_.default, (x()[:, 1], x(4, dtype=torch.float64))
+    yield aten.fill.Tensor, (x(), torch.tensor(2))
+    yield aten.fill_.Tensor, (x()[:, 1], torch.tensor(2))
+    yield aten.glu.out, (x(),), out()
+    yield aten.lift_fresh_copy.default, (x(),)
+    yield aten.moveaxis.int, (x(), 0, -1)
+    yield aten.moveaxis.intlist, (x(), [0, 1], [2, 0])
+    yield aten.norm.Scalar, (x(), 3)
+    yield aten.norm.ScalarOpt_dim, (x(), 1, [0, 2], True)
+    yield aten.norm.ScalarOpt_dim_dtype, (x(), None, [1], False), {"dtype": torch.float64}
+    yield aten.norm.ScalarOpt_dtype, (x(), 2), {"dtype": torch.float64}
+    yield aten.prod.int_out, (x(), 1), out()
+    yield aten.split.sizes, (x(), [1, 3], -1)
+    yield aten.sum.IntList_out, (x(), [0, 2]), out()
+    yield aten.swapaxes.default, (x(), 0, 2)
+    yield aten.swapdims.default, (x(), -1, 1)
+    yield aten.sym_constrain_range.default, (5,), {"min": 2, "max": 5}
+    yield aten.sym_constrain_range_for_size.default, (0,)
+    yield aten.sym_numel.default, (x(),)
+    yield aten.sym_size.int, (x(), -1)
+    yield aten.sym_storage_offset.default, (x()[1],)
+    yield aten.sym_stride.int, (x(), 1)
+    yield aten.to.dtype_layout, (x(),), {"dtype": torch.float16}
+    yield aten.to.other, (x(), x(1, dtype=torch.int64))
+    yield aten.type_as.default, (x(), x(1, dtype=torch.bfloat16))
+    yield aten.view.dtype, (x()[1], torch.int16)
+
+
+@pytest.mark.parametrize("call", calls(), ids=lambda call: call[0].__name__)
+def test_direct_call(call):
+    overload, args, *kwargs = call
+    assert_same_call(overload, *args, **dict(*kwargs))
+
+
+@pytest.mark.parametrize(
+    ("overload", "args", "kwargs"),
+    [
+        (aten._assert_async.default, [torch.zeros(1)], {}),
+        (aten._assert_async.msg, [torch.zeros(1), "no"], {}),
+        (aten._assert_scalar.default, [False, "no"], {}),
+        (aten._assert_tensor_metadata.default, [torch.zeros(2), [3]], {}),
+        (aten._assert_tensor_metadata.default, [torch.zeros(2)], {"dtype": torch.int64}),
+        (aten.sym_constrain_range.default, [6], {"min": 2, "max": 5}),
+        (aten.sym_constrain_range_for_size.default, [-1], {}),
+    ],
+)
+def test_a_false_assertion_raises(overload, args, kwargs):
+    with pytest.raises(RuntimeError):
+        assert_same_call(overload, *args, **kwargs)
