@@ -19,9 +19,9 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 
 find_program(RUSH_CCACHE ccache)
 if(RUSH_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  # Relative paths let checkouts share the cache.
+  # Relative paths let checkouts share the cache. Precompiled headers need the sloppiness.
   set(CMAKE_CXX_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1
-                                  "${RUSH_CCACHE}")
+                                  CCACHE_SLOPPINESS=pch_defines,time_macros "${RUSH_CCACHE}")
 endif()
 
 add_library(rushlight_options INTERFACE)

@@ -43,13 +43,19 @@ target_link_libraries(rushlight PRIVATE
   $<BUILD_INTERFACE:rushlight_private> $<BUILD_INTERFACE:simdjson::simdjson>
   $<BUILD_INTERFACE:ZLIB::ZLIB>)
 
+# Parsing these is half the time of a typical file. None of ours is listed, so that a change to one
+# rebuilds only its users.
+target_precompile_headers(rushlight PRIVATE
+  <algorithm> <array> <atomic> <bit> <cmath> <cstring> <functional> <limits> <memory> <numeric>
+  <optional> <span> <string> <string_view> <tuple> <utility> <vector> <fmt/core.h>)
+target_compile_options(rushlight PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+
 # Calls within the library go straight to their target, not through the dynamic linker's tables.
 target_compile_options(rushlight PRIVATE -fno-semantic-interposition)
 target_link_options(rushlight PRIVATE -Wl,-Bsymbolic-functions -Wl,--as-needed
                                       $<$<NOT:$<BOOL:${RUSH_SANITIZE}>>:-Wl,-z,defs>)
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS
-                                                            $<IF:$<CONFIG:Release>,-O1,-O0>)
+set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 # For our programs and tests, which use the internals too.
 add_library(rushlight_internal INTERFACE)
