@@ -1,4 +1,4 @@
-// The indexing kernels against plain loops, at sizes that threads share.
+// The indexing and joining kernels against plain loops, at sizes that threads share.
 
 #include "ops/tensor_values.h"
 
@@ -64,6 +64,18 @@ TEST(IndexingKernels, MasksCountAcrossBlocks) {
   EXPECT_TRUE(values_of(mask.nonzero()) == coordinates);
   const Tensor spread = full(mask.sizes(), -1).masked_scatter(mask.to(kBool), arange(mask.numel()));
   EXPECT_TRUE(values_of(spread) == ranks);
+}
+
+TEST(JoiningKernel, PutsEachInputInItsPlace) {
+  for (const MemoryFormat format : {MemoryFormat::Contiguous, MemoryFormat::ChannelsLast}) {
+    for (const int64_t dim : {0, 1, 2, 3}) {
+      const Tensor whole = counting({9, 13, 29, 31});
+      std::vector<Tensor> pieces = whole.tensor_split({4, 4}, dim);
+      for (Tensor& piece : pieces) piece = piece.clone(format);
+      EXPECT_TRUE(values_of(cat(pieces, dim)) == values_of(whole)) << dim;
+      EXPECT_TRUE(values_of(cat({pieces[0], pieces[2]}, dim)) == values_of(whole)) << dim;
+    }
+  }
 }
 
 TEST(IndexingKernels, AnyThreadReportsABadIndex) {

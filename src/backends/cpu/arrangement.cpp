@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "backends/cpu/copy.h"
+#include "backends/cpu/scratch.h"
 #include "core/check.h"
 #include "kernels/_repeat_positions.h"
 #include "kernels/cat.h"
@@ -13,9 +14,45 @@ namespace rush::cpu {
 namespace {
 
 constexpr int64_t kGrain = 32768;
+// For fewer elements, a call to memcpy costs more than a strided copy.
+constexpr int64_t kShortestPiece = 4;
+
+// Each row of `out` is a row of each input in turn. One pass writes them all, in memory order.
+void join_rows(ArrayRef<TensorBase> tensors, int64_t row_length, const TensorBase& out) {
+  const int64_t rows = out.numel() / row_length;
+  struct Piece {
+    const std::byte* data;
+    size_t bytes;
+  };
+  const Scratch<Piece> pieces(tensors.size());
+  Piece* last = pieces.data();
+  for (const TensorBase& tensor : tensors) {
+    if (tensor.numel() != 0) *last++ = {StridedView(tensor).data, tensor.nbytes() / rows};
+  }
+  parallel_for(0, rows, kGrain / row_length, [&](int64_t begin, int64_t end) {
+    std::byte* target = StridedView(out).at(begin * row_length);
+    for (int64_t row = begin; row < end; ++row) {
+      for (const Piece piece : ArrayRef<Piece>(pieces.data(), last)) {
+        std::memcpy(target, piece.data + row * piece.bytes, piece.bytes);
+        target += piece.bytes;
+      }
+    }
+  });
+}
 
 void cat(ArrayRef<TensorBase> tensors, int64_t dim, const TensorBase& out) {
   if (out.numel() == 0) return;
+  const int64_t row_length = out.size(dim) * out.stride(dim);
+  const DimVector order = dim_order_of(out.suggest_memory_format(), out.dim());
+  const auto has_rows = [&](const TensorBase& tensor) {
+    if (tensor.numel() == 0) return true;
+    return tensor.dtype() == out.dtype() && tensor.size(dim) * out.stride(dim) >= kShortestPiece &&
+           is_dense_in_order(tensor.sizes(), tensor.strides(), order);
+  };
+  if (row_length <= kGrain && std::ranges::all_of(tensors, has_rows)) {
+    return join_rows(tensors, row_length, out);
+  }
+
   StridedView piece(out);
   for (const TensorBase& tensor : tensors) {
     if (tensor.numel() == 0) continue;

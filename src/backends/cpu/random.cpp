@@ -118,8 +118,9 @@ void normal(const TensorBase& self, double mean, double deviation,
     const int64_t rest = count % kNormalBlock;
     for (int64_t first = 0; first < count - rest; first += kNormalBlock) write_block(first);
     if (rest == 0) return;
-    // PyTorch draws for the last elements, and then draws a whole block that ends with them.
-    for (int64_t i = 0; i < rest; ++i) draws.fraction<Real>();
+    // The last block overlaps the one before. PyTorch first draws for the rest in vain, apart from
+    // the half types.
+    for (int64_t i = 0; i < rest && std::is_same_v<T, Real>; ++i) draws.fraction<Real>();
     write_block(count - kNormalBlock);
   });
 }

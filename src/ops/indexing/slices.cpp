@@ -34,7 +34,10 @@ Tensor over_source(const Tensor& self, int64_t dim, const Tensor& index, const T
 
 template <class View>
 Tensor overwrite(const Tensor& self, const Tensor& src, View view_of) {
-  Tensor result = self.clone();
+  // As in PyTorch, the copy keeps even the gaps of `self`.
+  Tensor result = overlaps_itself(self)
+                      ? self.clone()
+                      : self.new_empty_strided(self.sizes(), self.strides()).copy_(self);
   const Tensor view = view_of(result);
   check(view.sizes() == src.sizes(), "expected a source of sizes {}, but got {}", view.sizes(),
         src.sizes());

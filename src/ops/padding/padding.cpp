@@ -77,9 +77,8 @@ TensorSpec _extend(const TensorBase& self, IntArrayRef pad, std::string_view mod
           "{} padding of a size of {} can be at most {}, but got {}", mode, self.size(-1 - i), most,
           pad);
   }
-  const bool keeps_format = !circular && leading == 2;
-  return TensorSpec::in_format(
-      sizes, self.dtype(), keeps_format ? self.suggest_memory_format() : MemoryFormat::Contiguous);
+  return TensorSpec::in_format(sizes, self.dtype(),
+                               circular ? MemoryFormat::Contiguous : self.suggest_memory_format());
 }
 
 }  // namespace rules

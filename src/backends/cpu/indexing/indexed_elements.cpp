@@ -22,6 +22,11 @@ struct Transfer {
 };
 using RowFunction = void (*)(const Transfer&, const RowOfSteps&);
 
+// Whether a loop moves one run of bytes, with no lookup on the way.
+bool is_one_run(const std::array<int64_t, kMaxOperands>& strides) {
+  return strides[kOffsets] == 0 && strides[kTable] == 1 && strides[kValues] == 1;
+}
+
 // Calls `apply(element of the table, value)` for each step.
 template <class T, class Apply>
 void for_each_pair(const Transfer& transfer, const RowOfSteps& row, Apply apply) {
@@ -31,7 +36,7 @@ void for_each_pair(const Transfer& transfer, const RowOfSteps& row, Apply apply)
   const int64_t scale = transfer.scale;
   const int64_t count = row.count;
   const auto strides = row.strides;
-  if (strides[kOffsets] == 0 && strides[kTable] == 1 && strides[kValues] == 1) {
+  if (is_one_run(strides)) {
     table += offsets[0] * scale;
     for (int64_t i = 0; i < count; ++i) apply(table[i], values[i]);
     return;
@@ -50,7 +55,7 @@ void copy_row(const Transfer& transfer, const RowOfSteps& row) {
   const auto copy = [](void* in_table, void* value, size_t bytes) {
     std::memcpy(kReads ? value : in_table, kReads ? in_table : value, bytes);
   };
-  if (row.strides[kOffsets] == 0 && row.strides[kTable] == 1 && row.strides[kValues] == 1) {
+  if (is_one_run(row.strides)) {
     const int64_t start =
         row.starts[kTable] + transfer.offsets[row.starts[kOffsets]] * transfer.scale;
     return copy(transfer.table + start * kBytes, transfer.values + row.starts[kValues] * kBytes,
@@ -138,11 +143,33 @@ size_t loop_to_share(const LoopNest& nest) {
   return best;
 }
 
+// As for an embedding: each step of the outer loops looks up one whole row.
+void read_rows(const LoopNest& nest, const Transfer transfer, int64_t element_size) {
+  const int64_t length = nest.axis(0).size;
+  const LoopNest outer = nest.outside(1);
+  parallel_for(0, outer.steps(), kGrain / length, [&](int64_t begin, int64_t end) {
+    walk_rows(outer, begin, end, [=](const RowOfSteps rows) {
+      for (int64_t i = 0; i < rows.count; ++i) {
+        const auto at = [&](Operand operand) {
+          return rows.starts[operand] + i * rows.strides[operand];
+        };
+        const int64_t start = at(kTable) + transfer.offsets[at(kOffsets)] * transfer.scale;
+        std::memcpy(transfer.values + at(kValues) * element_size,
+                    transfer.table + start * element_size, length * element_size);
+      }
+    });
+  });
+}
+
 }  // namespace
 
 void IndexedElements::read(const TensorBase& out) const {
+  if (out.numel() == 0) return;
   const LoopNest nest = loops_of(*this, out);
   const Transfer transfer = transfer_of(*this, out);
+  if (is_one_run(nest.axis(0).strides) && nest.axis(0).size <= kGrain) {
+    return read_rows(nest, transfer, out.element_size());
+  }
   const RowFunction read_row = copier_for<true>(out.dtype());
   parallel_for(0, nest.steps(), kGrain, [&](int64_t begin, int64_t end) {
     walk_rows(nest, begin, end, [&](const RowOfSteps& row) { read_row(transfer, row); });
