@@ -42,13 +42,19 @@ void linspace(const Scalar& start, const Scalar& end, int64_t steps, TensorOptio
       *out.data_ptr<T>() = start.to<T>();
       return;
     }
+    // PyTorch works in the half types themselves, and rounds at each step.
+    const auto rounded = [](double value) {
+      if constexpr (isReducedFloatingType(dtype_of<T>())) value = T(static_cast<float>(value));
+      return value;
+    };
+    const auto number = [&](int64_t count) { return rounded(static_cast<double>(count)); };
     const auto first = static_cast<double>(start.to<T>());
     const auto last = static_cast<double>(end.to<T>());
-    const double spacing = (last - first) / static_cast<double>(steps - 1);
+    const double spacing = rounded(rounded(last - first) / number(steps - 1));
     // Each half counts from its own end, so that both ends are exact.
     tabulate<T>(out, [=](int64_t i) {
-      return i < steps / 2 ? first + spacing * static_cast<double>(i)
-                           : last - spacing * static_cast<double>(steps - 1 - i);
+      return i < steps / 2 ? first + rounded(spacing * number(i))
+                           : last - rounded(spacing * number(steps - 1 - i));
     });
   });
 }
