@@ -15,7 +15,7 @@ export CTEST_PARALLEL_LEVEL := $(JOBS)
 .PHONY: help deps demo test test-full bench lint format clean environment configure release
 
 help: ## List the targets
-	@awk -F ':.*## ' 'NF == 2 { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-10s %s\n", $$1, $$2 }' Makefile
 
 deps: ## Install the packages that a plain CMake build needs
 	@tools/install_packages.sh build test

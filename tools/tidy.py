@@ -1,5 +1,7 @@
 """Runs clang-tidy on the C++ files that changed, in parallel, and remembers what passed.
 
+Most of its time goes into standard headers, so several files are checked as one translation unit.
+
 A pass is remembered under a hash of the file, the project headers that it includes, its macros,
 the configuration and the tool's version. No path outside the tree is part of it, so checkouts
 share their passes.
@@ -8,27 +10,25 @@ share their passes.
 import argparse
 import functools
 import hashlib
+import itertools
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CONFIGURATION = ROOT / ".clang-tidy"
-CLANG_TIDY = (
-    "clang-tidy-19",
-    "--quiet",
-    # A Highway file is otherwise parsed once for each instruction set.
-    "--extra-arg=-DHWY_COMPILE_ONLY_STATIC",
-    # The compile commands are GCC's.
-    "--extra-arg=-Wno-unknown-warning-option",
-    "--extra-arg=-Wno-ignored-optimization-argument",
-)
+CLANG_TIDY = "clang-tidy-19"
+# A Highway file is otherwise parsed once for each instruction set.
+EXTRA_FLAGS = ("-DHWY_COMPILE_ONLY_STATIC",)
+FILES_PER_BATCH = 8
 RECENT_COMMITS = 20
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
@@ -36,12 +36,12 @@ INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 @dataclass(frozen=True)
 class Source:
     path: Path
-    macros: tuple[str, ...]
+    flags: tuple[str, ...]
     # The file itself and every header of the project that it includes, directly or not.
     files: frozenset[Path]
 
     def fingerprint(self, settings: bytes) -> str:
-        macros = " ".join(self.macros).replace(str(ROOT), "")
+        macros = " ".join(flag for flag in self.flags if flag[:2] == "-D").replace(str(ROOT), "")
         contents = sorted(hashlib.sha256(path.read_bytes()).digest() for path in self.files)
         return hashlib.sha256(b"".join([settings, macros.encode(), *contents])).hexdigest()
 
@@ -55,19 +55,29 @@ def direct_includes(path: Path, folders: tuple[Path, ...]) -> list[Path]:
     return found
 
 
+def parsing_flags(command: str) -> Iterator[str]:
+    """Those that decide how a file parses. Warnings and the precompiled header are GCC's own."""
+    words = iter(shlex.split(command))
+    for word in words:
+        if word == "-isystem":
+            yield word + next(words)
+        elif word.startswith(("-D", "-I", "-m", "-std=")):
+            yield word
+    yield from EXTRA_FLAGS
+
+
 def read_sources(build: Path) -> list[Source]:
     sources = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        path, flags = Path(entry["file"]).resolve(), shlex.split(entry["command"])
+        path, flags = Path(entry["file"]).resolve(), tuple(parsing_flags(entry["command"]))
         if not path.is_relative_to(ROOT) or path.is_relative_to(build):
             continue
-        folders = tuple(Path(entry["directory"], flag[2:]) for flag in flags if flag[:2] == "-I")
+        folders = tuple(Path(flag[2:]) for flag in flags if flag[:2] == "-I")
         files, unread = set(), [path]
         while unread:
             files.add(file := unread.pop())
             unread += [header for header in direct_includes(file, folders) if header not in files]
-        macros = tuple(flag for flag in flags if flag.startswith("-D"))
-        sources[path] = Source(path, macros, frozenset(files))
+        sources[path] = Source(path, flags, frozenset(files))
     return list(sources.values())
 
 
@@ -101,14 +111,26 @@ def select_changed(sources: list[Source], base: str) -> list[Source]:
     return selected
 
 
-def check(source: Source, build: Path, record: Path) -> bool:
-    command = [*CLANG_TIDY, "-p", str(build), str(source.path)]
-    process = subprocess.run(command, capture_output=True, text=True)
-    if process.returncode != 0:
-        print(f"{source.path.relative_to(ROOT)}:\n{process.stdout}{process.stderr}", flush=True)
-        return False
-    record.touch()
-    return True
+def batches(sources: list[Source]) -> Iterator[list[Source]]:
+    ordered = sorted(sources, key=lambda source: (source.flags, source.path))
+    for _, group in itertools.groupby(ordered, key=lambda source: source.flags):
+        while batch := list(itertools.islice(group, FILES_PER_BATCH)):
+            yield batch
+
+
+def check(batch: list[Source]) -> list[Source]:
+    """Prints the findings, and returns the sources that passed."""
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
+        unit.writelines(f'#include "{source.path}"\n' for source in batch)
+        unit.flush()
+        command = [CLANG_TIDY, "--quiet", f"--config-file={CONFIGURATION}", unit.name, "--"]
+        process = subprocess.run([*command, *batch[0].flags], capture_output=True, text=True)
+    if process.returncode == 0:
+        return batch
+    if "clang-diagnostic-error" in process.stdout and (half := len(batch) // 2):
+        return check(batch[:half]) + check(batch[half:])  # Two files' private names may clash.
+    print(process.stdout or process.stderr, flush=True)
+    return []
 
 
 def main() -> int:
@@ -125,16 +147,17 @@ def main() -> int:
     if base not in (None, "all"):
         sources = select_changed(sources, str(base))
 
-    version = subprocess.check_output([CLANG_TIDY[0], "--version"]).splitlines()[0]
-    settings = version + " ".join(CLANG_TIDY).encode() + CONFIGURATION.read_bytes()
+    version = subprocess.check_output([CLANG_TIDY, "--version"]).splitlines()[0]
+    settings = version + CONFIGURATION.read_bytes()
     options.cache.mkdir(parents=True, exist_ok=True)
     records = {source: options.cache / source.fingerprint(settings) for source in sources}
     pending = [source for source in sources if not records[source].exists()]
     print(f"clang-tidy: {len(sources)} changed, {len(pending)} not checked before", flush=True)
 
     with ThreadPoolExecutor(options.jobs) as pool:
-        passed = list(pool.map(lambda source: check(source, build, records[source]), pending))
-    return 0 if all(passed) else 1
+        for source in itertools.chain.from_iterable(pool.map(check, batches(pending))):
+            records[source].touch()
+    return 0 if all(record.exists() for record in records.values()) else 1
 
 
 if __name__ == "__main__":

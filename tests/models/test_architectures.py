@@ -103,7 +103,8 @@ def test_a_float64_model_keeps_its_precision(tmp_path):
     torch.testing.assert_close(ours["output_0"], model(**inputs).logits, rtol=0, atol=1e-10)
 
 
-@pytest.mark.parametrize("name", ["resnet18", "vit", "bert", "gpt2"])
+# PyTorch fails to decompose GPT-2 with fused attention.
+@pytest.mark.parametrize("name", ["resnet18", "vit", "bert", "gpt2_eager"])
 def test_models_match_after_pytorchs_decompositions(tmp_path, name):
     model, inputs = make_model(name), make_inputs(name)
     program = torch.export.export(model, (), inputs).run_decompositions()
