@@ -1,5 +1,6 @@
 #include "backends/cpu/cast.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <type_traits>
@@ -24,7 +25,9 @@ Integer truncate(Real value) {
 
 template <class From, class To>
 To cast(Stored<From> stored) {
-  const auto value = static_cast<ComputeType<From>>(stored);
+  // Unlike a comparison, a minimum leaves the compiler nothing to branch on.
+  if constexpr (std::is_same_v<From, bool>) stored = std::min<uint8_t>(stored, 1);
+  const Stored<ComputeType<From>> value = stored;
   if constexpr (std::is_same_v<To, bool>) {
     return value != 0;
   } else if constexpr (std::is_integral_v<To> && !std::is_integral_v<From>) {

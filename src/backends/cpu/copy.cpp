@@ -37,6 +37,7 @@ void convert_half_row(const void* source, ScalarType from, void* target, ScalarT
 template <class Word>
 HWY_INLINE void move_row(const Word* source, int64_t source_stride, Word* target,
                          int64_t target_stride, int64_t count) {
+  HWY_UNROLL(4)
   for (int64_t i = 0; i < count; ++i) {
     std::memcpy(target + i * target_stride, source + i * source_stride, sizeof(Word));
   }

@@ -8,6 +8,12 @@ namespace {
 
 void copy_kernel(const TensorBase& self, const TensorBase& src, bool /*non_blocking*/) {
   if (self.dtype() == src.dtype() && overlap_of(self, src) == Overlap::Exact) return;
+  // One tile is not worth an iterator.
+  constexpr int64_t kFewElements = 2048;
+  if (self.numel() <= kFewElements && src.numel() == self.numel() && src.is_contiguous() &&
+      self.is_contiguous()) {
+    return convert_row(src.data_ptr(), src.dtype(), self.data_ptr(), self.dtype(), self.numel());
+  }
   copy_elements(src, self);
 }
 

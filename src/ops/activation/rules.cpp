@@ -26,18 +26,21 @@ TensorSpec threshold(const TensorBase& self, const Scalar& threshold, const Scal
 }
 
 TensorSpec _prelu_kernel(const TensorBase& self, const TensorBase& weight) {
-  check<TypeError>(self.dtype() == weight.dtype(),
-                   "expected the weight to be {}, as the input is, but got {}", self.dtype(),
-                   weight.dtype());
+  check(self.dtype() == weight.dtype(), "expected the weight to be {}, as the input is, but got {}",
+        self.dtype(), weight.dtype());
   return pointwise_spec({&self, &weight}, require_floating(self.dtype()));
 }
 
 TensorSpec gelu(const TensorBase& self, std::string_view approximate) {
   if (approximate != "none" && approximate != "tanh") {
-    fail<ValueError>(R"(approximate must be "none" or "tanh", but got {})",
-                     rush::quoted(approximate));
+    fail(R"(approximate must be "none" or "tanh", but got {})", rush::quoted(approximate));
   }
   return pointwise_spec({&self}, require_floating(self.dtype()));
+}
+
+// Unlike other activations, it does not keep its input's layout in PyTorch.
+TensorSpec log_sigmoid(const TensorBase& self) {
+  return TensorSpec::contiguous(self.sizes(), require_floating(self.dtype()));
 }
 
 TensorSpec softshrink(const TensorBase& self, const Scalar& lambd) {

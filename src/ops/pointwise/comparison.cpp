@@ -33,10 +33,10 @@ Tensor isfinite(const Tensor& self) {
 }
 
 Tensor isclose(const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {
-  check<TypeError>(self.dtype() == other.dtype(), "expected equal dtypes, but got {} and {}",
-                   self.dtype(), other.dtype());
-  check<ValueError>(rtol >= 0 && atol >= 0, "rtol and atol must not be negative, but got {} and {}",
-                    rtol, atol);
+  check(self.dtype() == other.dtype(), "expected equal dtypes, but got {} and {}", self.dtype(),
+        other.dtype());
+  check(rtol >= 0 && atol >= 0, "rtol and atol must not be negative, but got {} and {}", rtol,
+        atol);
   Tensor same = self == other;
   if (equal_nan) same |= self.isnan() & other.isnan();
   if (rtol == 0 && atol == 0) return same;

@@ -45,10 +45,13 @@ DimVector common_dim_order(Inputs inputs, IntArrayRef sizes) {
   return dims;
 }
 
-// For inputs of equal sizes that are not all contiguous.
+// For inputs of equal sizes.
 DimVector strides_of_like_inputs(Inputs inputs) {
   const TensorBase& first = **inputs.begin();
   const auto all = [&](auto holds) { return std::all_of(inputs.begin(), inputs.end(), holds); };
+  if (all([](const TensorBase* input) { return input->is_contiguous(); })) {
+    return contiguous_strides(first.sizes());
+  }
   if (first.dim() == 4 && all([](const TensorBase* input) {
         return input->is_contiguous(MemoryFormat::ChannelsLast);
       })) {
@@ -61,18 +64,12 @@ DimVector strides_of_like_inputs(Inputs inputs) {
   return dense_strides(first.sizes(), common_dim_order(inputs, first.sizes()));
 }
 
-}  // namespace
-
-TensorSpec pointwise_spec(Inputs inputs, ScalarType dtype) {
+[[gnu::noinline]] TensorSpec general_spec(Inputs inputs, ScalarType dtype) {
   const IntArrayRef first_sizes = (*inputs.begin())->sizes();
-  bool same_sizes = true;
-  bool contiguous = true;
-  for (const TensorBase* input : inputs) {
-    same_sizes &= input->sizes() == first_sizes;
-    contiguous &= input->is_contiguous();
-  }
-  if (same_sizes) {
-    if (contiguous) return TensorSpec::contiguous(first_sizes, dtype);
+  const auto has_first_sizes = [&](const TensorBase* input) {
+    return input->sizes() == first_sizes;
+  };
+  if (std::all_of(inputs.begin(), inputs.end(), has_first_sizes)) {
     return {first_sizes, strides_of_like_inputs(inputs), dtype};
   }
   DimVector sizes(first_sizes);
@@ -82,15 +79,29 @@ TensorSpec pointwise_spec(Inputs inputs, ScalarType dtype) {
   return {sizes, dense_strides(sizes, common_dim_order(inputs, sizes)), dtype};
 }
 
+}  // namespace
+
+TensorSpec pointwise_spec(Inputs inputs, ScalarType dtype) {
+  // Mostly the result is just like the first input. Only a size below 2 leaves a stride free.
+  const detail::TensorImpl& first = (*inputs.begin())->impl();
+  bool is_like_first = first.contiguous;
+  for (const int64_t size : first.sizes) is_like_first &= size > 1;
+  for (const TensorBase* input : ArrayRef(inputs).slice(1)) {
+    is_like_first &= input->dim() == 0 || (input->is_contiguous() && first.sizes == input->sizes());
+  }
+  if (is_like_first) return {first.sizes, first.strides, dtype};
+  return general_spec(inputs, dtype);
+}
+
 ScalarType require_floating(ScalarType dtype) {
-  check<TypeError>(isFloatingType(dtype),
-                   "expected a floating-point tensor, but got {}. Convert it with to().", dtype);
+  check(isFloatingType(dtype),
+        "expected a floating-point tensor, but got {}. Convert it with to().", dtype);
   return dtype;
 }
 
 ScalarType require_numeric(ScalarType dtype) {
-  check<TypeError>(dtype != kBool,
-                   "bool tensors are not supported. Use a logical operator, or convert with to().");
+  check(dtype != kBool,
+        "bool tensors are not supported. Use a logical operator, or convert with to().");
   return dtype;
 }
 

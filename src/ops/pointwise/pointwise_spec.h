@@ -10,7 +10,7 @@ namespace rush {
 /// order of dimensions that the inputs have. Where they disagree, the earlier input decides.
 TensorSpec pointwise_spec(std::initializer_list<const TensorBase*> inputs, ScalarType dtype);
 
-/// Each returns `dtype`, or throws a `TypeError` that says what would do.
+/// Each returns `dtype`, or throws an error that says what would do.
 ScalarType require_floating(ScalarType dtype);
 ScalarType require_numeric(ScalarType dtype);
 

@@ -15,22 +15,22 @@ ScalarType common_dtype(const TensorBase& a, const TensorBase& b) {
 }
 
 ScalarType require_bits(ScalarType dtype) {
-  check<TypeError>(!isFloatingType(dtype), "expected integer or bool tensors, but got {}", dtype);
+  check(!isFloatingType(dtype), "expected integer or bool tensors, but got {}", dtype);
   return dtype;
 }
 
 void check_alpha(const Scalar& alpha, ScalarType dtype) {
   if (alpha.isIntegral(/*include_bool=*/false) && alpha.equal(1)) return;
-  check<TypeError>(!alpha.isBoolean() || dtype == kBool,
-                   "alpha may be a bool only for a bool result, but the result is {}", dtype);
-  check<TypeError>(!alpha.isFloatingPoint() || isFloatingType(dtype),
-                   "alpha must be an integer for a result of {}, but got {}", dtype, alpha);
+  check(!alpha.isBoolean() || dtype == kBool,
+        "alpha may be a bool only for a bool result, but the result is {}", dtype);
+  check(!alpha.isFloatingPoint() || isFloatingType(dtype),
+        "alpha must be an integer for a result of {}, but got {}", dtype, alpha);
   alpha.check_fits(dtype);
 }
 
 void check_same_dtype(const char* name, const TensorBase& tensor, const TensorBase& self) {
-  check<TypeError>(tensor.dtype() == self.dtype(), "expected {} to be {}, as self is, but got {}",
-                   name, self.dtype(), tensor.dtype());
+  check(tensor.dtype() == self.dtype(), "expected {} to be {}, as self is, but got {}", name,
+        self.dtype(), tensor.dtype());
 }
 
 void check_has_bound(bool has_min, bool has_max) {
@@ -94,8 +94,8 @@ TensorSpec add(const TensorBase& self, const TensorBase& other, const Scalar& al
 }
 
 TensorSpec sub(const TensorBase& self, const TensorBase& other, const Scalar& alpha) {
-  check<TypeError>(self.dtype() != kBool && other.dtype() != kBool,
-                   "bools cannot be subtracted. Use logical_xor, or logical_not to invert a mask.");
+  check(self.dtype() != kBool && other.dtype() != kBool,
+        "bools cannot be subtracted. Use logical_xor, or logical_not to invert a mask.");
   return add(self, other, alpha);
 }
 
@@ -103,8 +103,8 @@ TensorSpec div(const TensorBase& self, const TensorBase& other,
                std::optional<std::string_view> rounding_mode) {
   if (!rounding_mode) return real_binary(self, other);
   if (rounding_mode != "trunc" && rounding_mode != "floor") {
-    fail<ValueError>(R"(rounding_mode must be None, "trunc" or "floor", but got {})",
-                     rush::quoted(*rounding_mode));
+    fail(R"(rounding_mode must be None, "trunc" or "floor", but got {})",
+         rush::quoted(*rounding_mode));
   }
   return numeric_binary(self, other);
 }
@@ -139,8 +139,8 @@ TensorSpec addcmul(const TensorBase& self, const TensorBase& tensor1, const Tens
 
 TensorSpec addcdiv(const TensorBase& self, const TensorBase& tensor1, const TensorBase& tensor2,
                    const Scalar& value) {
-  check<TypeError>(tensor1.is_floating_point() || tensor2.is_floating_point(),
-                   "integers cannot be divided here. Use div, with the rounding_mode you mean.");
+  check(tensor1.is_floating_point() || tensor2.is_floating_point(),
+        "integers cannot be divided here. Use div, with the rounding_mode you mean.");
   return addcmul(self, tensor1, tensor2, value);
 }
 
@@ -162,14 +162,13 @@ TensorSpec clamp(const TensorBase& self, const TensorBase& min, const TensorBase
 }
 
 TensorSpec where(const TensorBase& condition, const TensorBase& self, const TensorBase& other) {
-  check<TypeError>(condition.dtype() == kBool || condition.dtype() == kByte,
-                   "the condition must be a bool tensor, but got {}", condition.dtype());
+  check(condition.dtype() == kBool || condition.dtype() == kByte,
+        "the condition must be a bool tensor, but got {}", condition.dtype());
   return pointwise_spec({&condition, &self, &other}, common_dtype(self, other));
 }
 
 TensorSpec masked_fill(const TensorBase& self, const TensorBase& mask, const Scalar& value) {
-  check<TypeError>(mask.dtype() == kBool, "the mask must be a bool tensor, but got {}",
-                   mask.dtype());
+  check(mask.dtype() == kBool, "the mask must be a bool tensor, but got {}", mask.dtype());
   value.check_fits(self.dtype());
   return TensorSpec::contiguous(broadcast_sizes(self.sizes(), mask.sizes()), self.dtype());
 }

@@ -40,8 +40,7 @@ Tensor where(const Tensor& condition, const Scalar& self, const Scalar& other) {
 
 Tensor masked_fill(const Tensor& self, const Tensor& mask, const Tensor& value) {
   check(value.dim() == 0, "the value must be a 0-d tensor, but has sizes {}", value.sizes());
-  check<TypeError>(mask.dtype() == kBool, "the mask must be a bool tensor, but got {}",
-                   mask.dtype());
+  check(mask.dtype() == kBool, "the mask must be a bool tensor, but got {}", mask.dtype());
   return rush::where(mask, value.to(self.dtype()), self).contiguous();
 }
 

@@ -40,9 +40,9 @@ Tensor norm_of_magnitudes(const Tensor& magnitudes, double order, IntArrayRef di
 }
 
 ScalarType in_place_dtype(const Tensor& self, OptionalDtype dtype) {
-  check<TypeError>(dtype.value_or(self.dtype()) == self.dtype(),
-                   "in place, dtype must be the tensor's own, {}, but got {}", self.dtype(),
-                   dtype.value_or(self.dtype()));
+  check(dtype.value_or(self.dtype()) == self.dtype(),
+        "in place, dtype must be the tensor's own, {}, but got {}", self.dtype(),
+        dtype.value_or(self.dtype()));
   return self.dtype();
 }
 

@@ -91,8 +91,8 @@ SpecPair spread_and_mean(const TensorBase& self, OptionalIntArrayRef dim,
 TensorSpec linalg_vector_norm(const TensorBase& self, const Scalar& ord, OptionalIntArrayRef dim,
                               bool keepdim, std::optional<ScalarType> dtype) {
   const ScalarType result = dtype.value_or(self.dtype());
-  check<TypeError>(promoteTypes(require_floating(self.dtype()), result) == result,
-                   "dtype must hold every {} value, but got {}", self.dtype(), result);
+  check(promoteTypes(require_floating(self.dtype()), result) == result,
+        "dtype must hold every {} value, but got {}", self.dtype(), result);
   const double order = ord.toDouble();
   if (order < 0 || order == std::numeric_limits<double>::infinity()) nonempty_dims(self, dim);
   return sum(self, dim, keepdim, result);

@@ -22,7 +22,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/pointwise/arithmetic.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/pointwise/kernel-inl.h"
+#include "backends/cpu/pointwise/elementary-inl.h"
 #include "backends/cpu/target.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -36,6 +36,16 @@ struct Add {
   }
   static Floats vector(Floats a, Floats b, Floats alpha) { return hn::MulAdd(alpha, b, a); }
 };
+
+struct AddBools {
+  static uint8_t scalar(uint8_t a, uint8_t b, uint8_t alpha) { return a | (alpha & b); }
+};
+
+void add(const TensorBase& self, const TensorBase& other, const Scalar& alpha,
+         const TensorBase& out) {
+  if (out.dtype() == kBool) return pointwise<AddBools>(self, other, Scalar(alpha.toBool()), out);
+  pointwise<Add>(self, other, alpha, out);
+}
 
 void sub(const TensorBase& self, const TensorBase& other, const Scalar& alpha,
          const TensorBase& out) {
@@ -153,10 +163,8 @@ struct InverseSquare {
 };
 
 struct Pow : Costly {
-  template <std::floating_point T>
-  static T scalar(T base, T exponent) {
-    return std::pow(base, exponent);
-  }
+  static double scalar(double base, double exponent) { return std::pow(base, exponent); }
+  static Floats vector(Floats base, Floats exponent) { return fast_pow(base, exponent); }
   template <std::integral T>
   static T scalar(T base, T exponent) {
     // A negative power is a fraction, which truncates to zero, unless the base is 1 or -1.
@@ -213,7 +221,7 @@ struct Addcdiv {
 };
 
 void set_kernels() {
-  kernels::add_Tensor.set(kCPU, pointwise<Add>);
+  kernels::add_Tensor.set(kCPU, add);
   kernels::sub_Tensor.set(kCPU, sub);
   kernels::mul_Tensor.set(kCPU, pointwise<Mul>);
   kernels::div_Tensor.set(kCPU, pointwise<Div>);

@@ -23,8 +23,15 @@ TypedLoop loop_for(const PointwiseFunction& function, ScalarType dtype) {
   if (compute_dtype(dtype) == kFloat) return {function.float32, kFloat};
   if (dtype == kDouble) return {function.float64, kDouble};
   if (dtype == kLong) return {function.int64, kLong};
-  if (dtype == kByte || dtype == kBool) return {function.uint8, kByte};
+  if (dtype == kByte || dtype == kBool) return {function.uint8, dtype};
   return {function.int32, kInt};
+}
+
+int64_t grain_of(PointwiseTraits traits) { return traits.is_costly ? kCostlyGrain : kCheapGrain; }
+
+// For an input that broadcasts to a contiguous `out`: whether its elements are in the same order.
+bool lies_as(const TensorBase& input, const TensorBase& out) {
+  return input.is_contiguous() && input.numel() == out.numel();
 }
 
 // Hands one input's tiles to a loop.
@@ -33,7 +40,7 @@ class StagedInput {
   // Elements are converted to `promoted`, which may round them, and then to `computed`.
   void set_dtypes(ScalarType promoted, ScalarType computed) {
     promoted_ = promoted;
-    computed_ = promoted == kBool ? kBool : computed;
+    computed_ = computed;
   }
 
   const void* read(const Tile& tile, TileSize size) {
@@ -69,30 +76,24 @@ class StagedInput {
   alignas(64) std::byte buffer_[kTileBytes];
 };
 
-class PointwiseRun {
+// Takes any operands, a tile at a time.
+class TiledRun {
  public:
-  PointwiseRun(const PointwiseFunction& function, const PointwiseCall& call)
+  TiledRun(const PointwiseFunction& function, const PointwiseCall& call)
       : traits_(function.traits),
         call_(call),
-        promoted_(call.dtype == ScalarType::Undefined ? call.out.dtype() : call.dtype),
-        typed_(loop_for(function, promoted_)),
+        typed_(loop_for(function, call.dtype)),
         result_(traits_.is_predicate ? kBool : typed_.dtype) {
-    if (typed_.loop == nullptr) fail_unsupported_dtype(promoted_);
+    if (typed_.loop == nullptr) fail_unsupported_dtype(call.dtype);
   }
 
-  void run() const {
-    const int64_t grain = traits_.is_costly ? kCostlyGrain : kCheapGrain;
-    const int64_t count = call_.out.numel();
-    if (!is_flat()) {
-      run_strided(grain);
-    } else if (count < 2 * grain) {
-      run_flat(0, count);
-    } else {
-      // Threads split at whole cache lines.
-      parallel_for(0, (count + 63) / 64, grain / 64, [&](int64_t begin, int64_t end) {
-        run_flat(begin * 64, std::min(end * 64, count));
-      });
-    }
+  [[gnu::noinline]] void run() const {
+    const int64_t tile_elements = kTileBytes / (elementSize(typed_.dtype) == 8 ? 8 : 4);
+    if (call_.out.numel() <= tile_elements && is_one_row()) return run_row();
+    StridedView operands[kMaxOperands] = {call_.out};
+    for (size_t i = 0; i < input_count(); ++i) operands[i + 1] = input(i);
+    const StridedIterator iterator({&operands[0], input_count() + 1}, {tile_elements, kLongRow});
+    iterator.run(grain_of(traits_), [this](StridedIterator::Cursor& cursor) { run_tiles(cursor); });
   }
 
  private:
@@ -100,43 +101,36 @@ class PointwiseRun {
   const TensorBase& input(size_t i) const { return *call_.inputs.begin()[i]; }
   bool is_mask(size_t i) const { return i == 0 && traits_.takes_mask; }
 
-  // Whether the loop can take the tensors as they are.
-  bool is_flat() const {
-    if (call_.out.dtype() != result_ || !call_.out.is_contiguous()) return false;
-    for (size_t i = 0; i < input_count(); ++i) {
-      if (input(i).dtype() != (is_mask(i) ? kBool : promoted_)) return false;
-      if (!input(i).is_contiguous() || input(i).numel() != call_.out.numel()) return false;
+  // A small tensor and a number need no iterator.
+  bool is_one_row() const {
+    for (const TensorBase* input : call_.inputs) {
+      if (input->numel() != 1 && !lies_as(*input, call_.out)) return false;
     }
-    return promoted_ == typed_.dtype;
+    return call_.out.numel() > 0 && call_.out.is_contiguous() && call_.out.dtype() == result_;
   }
 
-  void run_flat(int64_t begin, int64_t end) const {
-    const auto first_of = [&](const TensorBase& tensor) {
-      return static_cast<std::byte*>(tensor.data_ptr()) + begin * tensor.element_size();
-    };
+  void run_row() const {
+    StagedInput staged[kMaxOperands - 1];
     const void* inputs[kMaxOperands - 1];
-    for (size_t i = 0; i < input_count(); ++i) inputs[i] = first_of(input(i));
-    typed_.loop(inputs, first_of(call_.out), end - begin, call_.constants.begin());
+    for (size_t i = 0; i < input_count(); ++i) {
+      const Tile row{static_cast<std::byte*>(input(i).data_ptr()), input(i).dtype(), 0,
+                     input(i).numel() == 1 ? 0 : 1};
+      prepare(staged[i], i);
+      inputs[i] = staged[i].read(row, {1, call_.out.numel()});
+    }
+    typed_.loop(inputs, call_.out.data_ptr(), call_.out.numel(), call_.constants.begin());
   }
 
-  [[gnu::noinline]] void run_strided(int64_t grain) const {
-    StridedView operands[kMaxOperands] = {call_.out};
-    for (size_t i = 0; i < input_count(); ++i) operands[i + 1] = input(i);
-    const int64_t tile_elements = kTileBytes / (elementSize(typed_.dtype) == 8 ? 8 : 4);
-    const StridedIterator iterator({&operands[0], input_count() + 1}, {tile_elements, kLongRow});
-    iterator.run(grain, [this](StridedIterator::Cursor& cursor) { run_tiles(cursor); });
-  }
-
-  ScalarType promoted_dtype_of(size_t i) const {
-    if (is_mask(i)) return kBool;
+  void prepare(StagedInput& staged, size_t i) const {
+    if (is_mask(i)) return staged.set_dtypes(kBool, kBool);
     const bool is_precise = traits_.keeps_precise_factor && i == 1 && input(i).numel() == 1;
-    return is_precise ? compute_dtype(promoted_) : promoted_;
+    staged.set_dtypes(is_precise ? compute_dtype(call_.dtype) : call_.dtype, typed_.dtype);
   }
 
   void run_tiles(StridedIterator::Cursor& cursor) const {
     StagedInput staged[kMaxOperands - 1];
     for (size_t i = 0; i < input_count(); ++i) {
-      staged[i].set_dtypes(promoted_dtype_of(i), typed_.dtype);
+      prepare(staged[i], i);
     }
     alignas(64) std::byte results[kTileBytes];
     for (; !cursor.done(); cursor.advance()) {
@@ -154,15 +148,41 @@ class PointwiseRun {
 
   PointwiseTraits traits_;
   const PointwiseCall& call_;
-  ScalarType promoted_;
   TypedLoop typed_;
   ScalarType result_;
 };
 
+// For operands that the loop can take as they are. Threads split them at whole cache lines.
+[[gnu::noinline]] void run_in_shares(PointwiseLoop loop, const PointwiseCall& call, int64_t grain) {
+  const int64_t count = call.out.numel();
+  parallel_for(0, (count + 63) / 64, grain / 64, [&](int64_t begin, int64_t end) {
+    const void* inputs[kMaxOperands - 1];
+    const void** next = inputs;
+    for (const TensorBase* input : call.inputs) *next++ = StridedView(*input).at(begin * 64);
+    loop(inputs, StridedView(call.out).at(begin * 64), std::min(end * 64, count) - begin * 64,
+         call.constants.begin());
+  });
+}
+
 }  // namespace
 
 void run_pointwise(const PointwiseFunction& function, const PointwiseCall& call) {
-  PointwiseRun(function, call).run();
+  const TensorBase& out = call.out;
+  const TypedLoop typed = loop_for(function, call.dtype);
+  bool is_flat = typed.loop != nullptr && typed.dtype == call.dtype && out.is_contiguous();
+  const void* inputs[kMaxOperands - 1];
+  const void** next = inputs;
+  ScalarType expected = function.traits.takes_mask ? kBool : call.dtype;
+  for (const TensorBase* input : call.inputs) {
+    is_flat =
+        is_flat && input->dtype() == std::exchange(expected, call.dtype) && lies_as(*input, out);
+    *next++ = input->data_ptr();
+  }
+  if (!is_flat) return TiledRun(function, call).run();
+  if (out.numel() >= 2 * grain_of(function.traits)) {
+    return run_in_shares(typed.loop, call, grain_of(function.traits));
+  }
+  typed.loop(inputs, out.data_ptr(), out.numel(), call.constants.begin());
 }
 
 }  // namespace rush::cpu

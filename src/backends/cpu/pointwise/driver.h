@@ -27,7 +27,7 @@ struct PointwiseTraits {
 };
 
 /// One loop per compute type, null where the function has none. Half types compute in float32,
-/// int8 and int16 in int32, and bool in uint8.
+/// int8 and int16 in int32, and bool in uint8, whose loop must then give only 0 and 1.
 struct PointwiseFunction {
   PointwiseTraits traits;
   PointwiseLoop float32 = nullptr;
@@ -41,9 +41,9 @@ struct PointwiseCall {
   /// They broadcast to `out`.
   std::initializer_list<const TensorBase*> inputs;
   const TensorBase& out;
-  std::initializer_list<Scalar> constants = {};
-  /// What the inputs are converted to first. By default, the dtype of `out`.
-  ScalarType dtype = ScalarType::Undefined;
+  std::initializer_list<Scalar> constants;
+  /// What the inputs are converted to first: the dtype of `out`, unless that is a predicate's.
+  ScalarType dtype;
 };
 
 void run_pointwise(const PointwiseFunction& function, const PointwiseCall& call);

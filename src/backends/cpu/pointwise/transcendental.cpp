@@ -28,7 +28,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/pointwise/transcendental.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/pointwise/kernel-inl.h"
+#include "backends/cpu/pointwise/elementary-inl.h"
 #include "backends/cpu/target.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -65,96 +65,86 @@ struct Expm1 : Costly {
   static Floats vector(Floats x) { return fast_expm1(kLanes, x); }
 };
 
-// Up to here, a multiple of pi is subtracted exactly enough, with or without FMA.
-constexpr float kLargestReducedAngle = 32768;
-
-// sin(x + pi / 2) if `kCosine`, else sin(x), within 3 ulp.
-template <bool kCosine>
-HWY_INLINE Floats reduced_sine(Floats x) {
-  constexpr float kPiInParts[] = {0x1.92p+1f, 0x1.fbp-11f, 0x1.51p-21f, 0x1.0b4612p-33f};
-  const Floats phase = splat(kCosine ? 0.5f : 0.0f);
-  const Floats rounder = splat(math_detail::kRounder);
-  const Floats biased = hn::Add(hn::MulAdd(x, splat(0.318309886f), phase), rounder);
-  const Floats half_turns = hn::Sub(hn::Sub(biased, rounder), phase);
-  Floats r = x;
-  for (const float part : kPiInParts) r = hn::NegMulAdd(half_turns, splat(part), r);
-  // sin(r) / r for |r| <= pi / 2.
-  const Floats ratio = polynomial(kLanes, hn::Mul(r, r), 1.0f, -0.16666658f, 0.00833303f,
-                                  -0.00019806842f, 2.5994661e-06f);
-  const auto odd = hn::ShiftLeft<31>(hn::BitCast(hn::RebindToUnsigned<FloatLanes>(), biased));
-  return hn::Xor(hn::Mul(r, ratio), hn::BitCast(kLanes, odd));
-}
-
-template <bool kCosine>
-struct Sinusoid : Costly {
-  static double scalar(double x) { return kCosine ? std::cos(x) : std::sin(x); }
-  static Floats vector(Floats x) {
-    const auto is_large = hn::Gt(hn::Abs(x), splat(kLargestReducedAngle));
-    const Floats result = reduced_sine<kCosine>(x);
-    if (hn::AllFalse(kLanes, is_large)) return result;
-    float lanes[hn::MaxLanes(kLanes)];
-    hn::StoreU(x, kLanes, lanes);
-    for (size_t i = 0; i < hn::Lanes(kLanes); ++i) lanes[i] = static_cast<float>(scalar(lanes[i]));
-    return hn::IfThenElse(is_large, hn::LoadU(kLanes, lanes), result);
-  }
+struct Sin : Costly {
+  static double scalar(double x) { return std::sin(x); }
+  static Floats vector(Floats x) { return with_large_angles(reduced_sine<false>(x), x, scalar); }
 };
-using Sin = Sinusoid<false>;
-using Cos = Sinusoid<true>;
+
+struct Cos : Costly {
+  static double scalar(double x) { return std::cos(x); }
+  static Floats vector(Floats x) { return with_large_angles(reduced_sine<true>(x), x, scalar); }
+};
 
 struct Exp2 : Costly {
   static double scalar(double x) { return std::exp2(x); }
+  static Floats vector(Floats x) { return fast_exp2(x); }
 };
 
 struct Log2 : Costly {
   static double scalar(double x) { return std::log2(x); }
+  static Floats vector(Floats x) { return fast_log2(x); }
 };
 
 struct Log10 : Costly {
   static double scalar(double x) { return std::log10(x); }
+  static Floats vector(Floats x) { return fast_log10(x); }
 };
 
 struct Tan : Costly {
   static double scalar(double x) { return std::tan(x); }
+  static Floats vector(Floats x) {
+    return with_large_angles(hn::Div(reduced_sine<false>(x), reduced_sine<true>(x)), x, scalar);
+  }
 };
 
 struct Asin : Costly {
   static double scalar(double x) { return std::asin(x); }
+  static Floats vector(Floats x) { return fast_asin(x); }
 };
 
 struct Acos : Costly {
   static double scalar(double x) { return std::acos(x); }
+  static Floats vector(Floats x) { return fast_acos(x); }
 };
 
 struct Atan : Costly {
   static double scalar(double x) { return std::atan(x); }
+  static Floats vector(Floats x) { return fast_atan(x); }
 };
 
 struct Sinh : Costly {
   static double scalar(double x) { return std::sinh(x); }
+  static Floats vector(Floats x) { return fast_sinh(x); }
 };
 
 struct Cosh : Costly {
   static double scalar(double x) { return std::cosh(x); }
+  static Floats vector(Floats x) { return fast_cosh(x); }
 };
 
 struct Asinh : Costly {
   static double scalar(double x) { return std::asinh(x); }
+  static Floats vector(Floats x) { return fast_asinh(x); }
 };
 
 struct Acosh : Costly {
   static double scalar(double x) { return std::acosh(x); }
+  static Floats vector(Floats x) { return fast_acosh(x); }
 };
 
 struct Atanh : Costly {
   static double scalar(double x) { return std::atanh(x); }
+  static Floats vector(Floats x) { return fast_atanh(x); }
 };
 
 struct Erfc : Costly {
   static double scalar(double x) { return std::erfc(x); }
+  static Floats vector(Floats x) { return fast_erfc(x); }
 };
 
 struct Atan2 : Costly {
   static double scalar(double y, double x) { return std::atan2(y, x); }
+  static Floats vector(Floats y, Floats x) { return fast_atan2(y, x); }
 };
 
 struct Hypot : Costly {

@@ -46,6 +46,22 @@ struct SquaresFold : SumFold<T> {
   T centre = 0;
 };
 
+template <class T>
+struct ProductFold {
+  using D = hn::ScalableTag<T>;
+  using V = hn::Vec<D>;
+  V identity() const { return hn::Set(D(), T{1}); }
+  V padding() const { return identity(); }
+  V take(V product, V x) const { return hn::Mul(product, x); }
+  V join(V a, V b) const { return take(a, b); }
+  T of_lanes(V v) const {
+    T lanes[hn::MaxLanes(D())];
+    hn::StoreU(v, D(), lanes);
+    for (size_t i = 1; i < hn::Lanes(D()); ++i) lanes[0] *= lanes[i];
+    return lanes[0];
+  }
+};
+
 template <class T, Extreme kWhich>
 struct ExtremeFold {
   using D = hn::ScalableTag<T>;
@@ -83,6 +99,20 @@ HWY_INLINE T fold_row(const Fold fold, const T* row, size_t count) {
   for (; i + lanes <= count; i += lanes) total = fold.take(total, hn::LoadU(d, row + i));
   if (i < count) total = fold.take(total, load_partial_or(fold.padding(), d, row + i, count - i));
   return fold.of_lanes(total);
+}
+
+// The index of the first element that is `value` or NaN. There must be one.
+template <class T>
+HWY_INLINE int64_t find_in_row(T value, const T* row, size_t count) {
+  const hn::ScalableTag<T> d;
+  size_t i = 0;
+  for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d)) {
+    const auto x = hn::LoadU(d, row + i);
+    const intptr_t lane = hn::FindFirstTrue(d, hn::Or(hn::Eq(x, hn::Set(d, value)), hn::IsNaN(x)));
+    if (lane >= 0) return static_cast<int64_t>(i) + lane;
+  }
+  while (row[i] != value && row[i] == row[i]) ++i;
+  return static_cast<int64_t>(i);
 }
 
 // `results` has room for whole vectors.

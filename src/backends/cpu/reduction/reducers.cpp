@@ -20,7 +20,8 @@ namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
 // A reduction names its `Element` and `State`, and has `start()`, `merge(state, later)` and
-// `result(state, divisor)`. If it has a `Fold`, that turns elements into a state; else `state_of`.
+// `result(state, divisor)`. If it has a `Fold`, that turns elements into a state; else `state_of`
+// does, one element at a time, and `take_row` may do better for a row.
 
 // Float32 partial sums of a few dozen elements add up in float64, so errors do not grow with size.
 template <class T>
@@ -49,14 +50,19 @@ struct IntegerSum {
   static Element result(State sum, double) { return static_cast<Element>(sum); }
 };
 
-template <class T, class Wide>
-struct Product {
+template <class T>
+struct RealProduct {
   using Element = T;
-  using State = Wide;
+  using State = T;
+  using Fold = ProductFold<T>;
   static State start() { return 1; }
-  static State state_of(Element x, int64_t) { return x; }
   static State merge(State a, State b) { return a * b; }
-  static Element result(State product, double) { return static_cast<Element>(product); }
+  static T result(State product, double) { return product; }
+};
+
+struct IntegerProduct : IntegerSum {
+  static State start() { return 1; }
+  static State merge(State a, State b) { return a * b; }
 };
 
 template <class T, Extreme kWhich>
@@ -107,12 +113,13 @@ struct IndexedExtremum {
   }
   static int64_t result(State best, double) { return best.index; }
   static T second_result(State best) { return best.value; }
-  // Few rows hold a new extreme, and a vector pass tells which.
-  static bool may_change(State best, const T* row, size_t count) {
-    if constexpr (std::is_floating_point_v<T>) {
-      return Extremum<T, kWhich>::beats(fold_row(ExtremeFold<T, kWhich>(), row, count), best.value);
-    }
-    return true;
+  static State take_row(State best, const T* row, int64_t count, int64_t position)
+    requires std::is_floating_point_v<T>
+  {
+    const T value = fold_row(ExtremeFold<T, kWhich>(), row, count);
+    if (!Extremum<T, kWhich>::beats(value, best.value)) return best;
+    const int64_t index = find_in_row(value, row, count);
+    return {row[index], position + index};
   }
 };
 
@@ -131,6 +138,11 @@ struct Variance {
     const double gap = b.mean - a.mean;
     return {count, (a.mean * a.count + b.mean * b.count) / count,
             a.squares + b.squares + gap * gap * (a.count * b.count / count)};
+  }
+  static State take_row(State state, const double* row, int64_t length, int64_t /*position*/) {
+    const auto count = static_cast<double>(length);
+    const double mean = fold_row(SumFold<double>(), row, length) / count;
+    return merge(state, {count, mean, fold_row(SquaresFold<double>{{}, mean}, row, length)});
   }
   static double result(State state, double divisor) {
     return state.count == 0 ? state.mean : state.squares / divisor;
@@ -160,14 +172,9 @@ void reduce_rows(void* states, const ReductionTile& tile) {
     auto state = static_cast<typename R::State*>(states)[i];
     if constexpr (kHasFold<R>) {
       state = R::merge(state, fold_row(typename R::Fold(), row, columns));
-    } else if constexpr (std::is_same_v<R, Variance>) {
-      const auto count = static_cast<double>(columns);
-      const double mean = fold_row(SumFold<double>(), row, columns) / count;
-      state = R::merge(state, {count, mean, fold_row(SquaresFold<double>{{}, mean}, row, columns)});
+    } else if constexpr (requires { R::take_row(state, row, 0, 0); }) {
+      state = R::take_row(state, row, columns, tile.position);
     } else {
-      if constexpr (requires { &R::may_change; }) {
-        if (!R::may_change(state, row, columns)) continue;
-      }
       for (int64_t j = 0; j < columns; ++j) {
         state = R::merge(state, R::state_of(row[j], tile.position + j));
       }
@@ -255,8 +262,8 @@ const Reducer& sum_reducer(ScalarType dtype) {
 }
 
 const Reducer& product_reducer(ScalarType dtype) {
-  if (!isFloatingType(dtype)) return reducer<Product<int64_t, uint64_t>>();
-  return reducer<Product<double, double>>();
+  if (!isFloatingType(dtype)) return reducer<IntegerProduct>();
+  return dtype == kDouble ? reducer<RealProduct<double>>() : reducer<RealProduct<float>>();
 }
 
 const Reducer& euclidean_norm_reducer(ScalarType dtype) {

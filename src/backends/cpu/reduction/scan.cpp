@@ -80,8 +80,9 @@ class Scan {
         for (int64_t j = 0; j < size.columns; ++j)
           row[j] = totals[j] = Combine()(totals[j], row[j]);
       } else {
-        for (int64_t j = 0; j < size.columns; ++j)
-          row[j] = totals[i] = Combine()(totals[i], row[j]);
+        Total total = totals[i];
+        for (int64_t j = 0; j < size.columns; ++j) row[j] = total = Combine()(total, row[j]);
+        totals[i] = total;
       }
     }
   }

@@ -15,16 +15,18 @@ namespace rush::cpu {
 namespace {
 
 constexpr int64_t kGrain = 2048;
+// From this length, counting digits beats comparing.
+constexpr size_t kRadixLength = 256;
 
-// Every dtype sorts as an int64 key. The index breaks ties, so every sort is stable.
+// Every dtype sorts as an int64 key.
 struct Entry {
   int64_t key;
   int64_t index;
-
-  bool operator<(const Entry& other) const {
-    return key < other.key || (key == other.key && index < other.index);
-  }
 };
+
+using Entries = Scratch<Entry>;
+// Brings the `count` smallest entries to the front.
+using Arrangement = void (*)(const Entries& entries, int64_t count);
 
 // The two zeros are equal, and NaN is the largest.
 int64_t key_of_double(int64_t bits) {
@@ -32,20 +34,57 @@ int64_t key_of_double(int64_t bits) {
   return bits < 0 ? -(bits & INT64_MAX) : bits;
 }
 
-// Brings the `count` smallest entries to the front, in order.
-void sort_first(const Scratch<Entry>& entries, int64_t count) {
-  Entry* middle = entries.begin() + count;
-  // A small heap rejects most entries with one comparison.
-  if (static_cast<size_t>(count) <= entries.size() / 64) {
-    return std::partial_sort(entries.begin(), middle, entries.end());
+// A pass for each byte in which the keys differ, from the lowest.
+void radix_sort(const Entries& entries) {
+  uint64_t differing = 0;
+  for (const Entry& entry : entries) differing |= entry.key ^ entries[0].key;
+  const Entries spare(entries.size());
+  Entry* from = entries.data();
+  Entry* to = spare.data();
+  for (int shift = 0; shift < 64; shift += 8) {
+    if ((differing >> shift & 0xFF) == 0) continue;
+    const auto digit = [shift](const Entry& entry) {
+      return (entry.key ^ INT64_MIN) >> shift & 0xFF;
+    };
+    size_t places[256] = {};
+    for (size_t i = 0; i < entries.size(); ++i) ++places[digit(from[i])];
+    size_t place = 0;
+    for (size_t& count : places) place += std::exchange(count, place);
+    for (size_t i = 0; i < entries.size(); ++i) to[places[digit(from[i])]++] = from[i];
+    std::swap(from, to);
   }
-  std::nth_element(entries.begin(), middle, entries.end());
-  std::sort(entries.begin(), middle);
+  if (from != entries.data()) std::copy_n(from, entries.size(), entries.data());
 }
 
+void sort_stably(const Entries& entries, int64_t /*count*/) {
+  if (entries.size() >= kRadixLength) return radix_sort(entries);
+  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
+    return a.key < b.key || (a.key == b.key && a.index < b.index);
+  });
+}
+
+// Nothing is promised of equal elements. These are the standard algorithms that PyTorch picks, so
+// with the same C++ library the two agree.
+template <bool kSorted>
+void select_smallest(const Entries& entries, int64_t count) {
+  const auto by_key = [](const Entry& a, const Entry& b) { return a.key < b.key; };
+  Entry* last = entries.begin() + count - 1;
+  if (static_cast<size_t>(count) <= entries.size() / 64) {
+    return std::partial_sort(entries.begin(), last + 1, entries.end(), by_key);
+  }
+  std::nth_element(entries.begin(), last, entries.end(), by_key);
+  if (kSorted) std::sort(entries.begin(), last, by_key);
+}
+
+struct Order {
+  Arrangement arrange;
+  bool descending;
+  int64_t count;
+};
+
 // The operands are the input, the values and the indices.
-void sort_line(const Lines& lines, const Odometer& line, const Scratch<Entry>& entries,
-               int64_t count, bool descending) {
+void sort_line(const Lines& lines, const Odometer& line, const Entries& entries,
+               const Order& order) {
   const auto element = [&](size_t operand, int64_t index) {
     return lines.operands[operand].at(line.offset(operand) + index * lines.along.strides[operand]);
   };
@@ -59,33 +98,38 @@ void sort_line(const Lines& lines, const Odometer& line, const Scratch<Entry>& e
     int64_t key = 0;
     std::memcpy(&key, &wide[i * sizeof key], sizeof key);
     if (is_real) key = key_of_double(key);
-    entries[i] = {descending ? ~key : key, i};
+    entries[i] = {order.descending ? ~key : key, i};
   }
-  sort_first(entries, count);
-  for (int64_t i = 0; i < count; ++i) {
+  order.arrange(entries, order.count);
+  for (int64_t i = 0; i < order.count; ++i) {
     std::memcpy(element(1, i), element(0, entries[i].index), elementSize(dtype));
     std::memcpy(element(2, i), &entries[i].index, sizeof(int64_t));
   }
 }
 
-// Keeps as many elements of each line as `values` has room for.
+void sort_lines(const Lines& lines, const Order& order) {
+  const int64_t grain = kGrain / lines.along.size + 1;
+  parallel_for(0, lines.starts.steps(), grain, [&](int64_t begin, int64_t end) {
+    const Entries entries(lines.along.size);
+    Odometer line(lines.starts, begin);
+    for (int64_t i = begin; i < end; ++i, line.advance()) sort_line(lines, line, entries, order);
+  });
+}
+
 void sort(const TensorBase& self, std::optional<bool> /*stable*/, int64_t dim, bool descending,
           const TensorBase& values, const TensorBase& indices) {
   if (values.numel() == 0) return;
   const Lines lines({&self, &values, &indices}, dim);
-  const int64_t count = values.dim() == 0 ? 1 : values.size(dim);
-  parallel_for(0, lines.starts.steps(), kGrain / lines.along.size + 1,
-               [&](int64_t begin, int64_t end) {
-                 const Scratch<Entry> entries(lines.along.size);
-                 Odometer line(lines.starts, begin);
-                 for (int64_t i = begin; i < end; ++i, line.advance())
-                   sort_line(lines, line, entries, count, descending);
-               });
+  sort_lines(lines, {sort_stably, descending, lines.along.size});
 }
 
-void topk(const TensorBase& self, int64_t /*k*/, int64_t dim, bool largest, bool /*sorted*/,
+void topk(const TensorBase& self, int64_t k, int64_t dim, bool largest, bool sorted,
           const TensorBase& values, const TensorBase& indices) {
-  sort(self, std::nullopt, dim, /*descending=*/largest, values, indices);
+  if (values.numel() == 0) return;
+  // A 0-d result has its one element even if k is 0.
+  sort_lines(
+      Lines({&self, &values, &indices}, dim),
+      {sorted ? select_smallest<true> : select_smallest<false>, largest, std::max<int64_t>(k, 1)});
 }
 
 }  // namespace
