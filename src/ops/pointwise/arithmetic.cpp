@@ -51,7 +51,9 @@ Tensor remainder(const Tensor& self, const Scalar& other) { return self % number
 Tensor remainder(const Scalar& self, const Tensor& other) { return number(self) % other; }
 Tensor fmod(const Tensor& self, const Scalar& other) { return self.fmod(number(other)); }
 
-Tensor pow(const Scalar& self, const Tensor& exponent) { return number(self).pow(exponent); }
+Tensor pow(const Scalar& self, const Tensor& exponent) {
+  return number(self).pow(exponent).contiguous();
+}
 Tensor square(const Tensor& self) { return self.pow(2); }
 Tensor sgn(const Tensor& self) { return self.sign(); }
 Tensor copysign(const Tensor& self, const Scalar& other) { return self.copysign(number(other)); }

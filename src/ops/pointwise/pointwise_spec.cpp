@@ -94,14 +94,16 @@ TensorSpec pointwise_spec(Inputs inputs, ScalarType dtype) {
 }
 
 ScalarType require_floating(ScalarType dtype) {
-  check(isFloatingType(dtype),
-        "expected a floating-point tensor, but got {}. Convert it with to().", dtype);
+  check<NotImplementedError>(isFloatingType(dtype),
+                             "expected a floating-point tensor, but got {}. Convert it with to().",
+                             dtype);
   return dtype;
 }
 
 ScalarType require_numeric(ScalarType dtype) {
-  check(dtype != kBool,
-        "bool tensors are not supported. Use a logical operator, or convert with to().");
+  check<NotImplementedError>(
+      dtype != kBool,
+      "bool tensors are not supported. Use a logical operator, or convert with to().");
   return dtype;
 }
 

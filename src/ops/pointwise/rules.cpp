@@ -15,7 +15,8 @@ ScalarType common_dtype(const TensorBase& a, const TensorBase& b) {
 }
 
 ScalarType require_bits(ScalarType dtype) {
-  check(!isFloatingType(dtype), "expected integer or bool tensors, but got {}", dtype);
+  check<NotImplementedError>(!isFloatingType(dtype), "expected integer or bool tensors, but got {}",
+                             dtype);
   return dtype;
 }
 

@@ -49,7 +49,9 @@ TensorSpec sum(const TensorBase& self, OptionalIntArrayRef dim, bool keepdim,
 
 TensorSpec mean(const TensorBase& self, OptionalIntArrayRef dim, bool keepdim,
                 std::optional<ScalarType> dtype) {
-  return sum(self, dim, keepdim, require_floating(dtype.value_or(self.dtype())));
+  const ScalarType result = dtype.value_or(self.dtype());
+  check(isFloatingType(result), "a mean cannot be {}. Pass a floating-point dtype.", result);
+  return sum(self, dim, keepdim, result);
 }
 
 TensorSpec prod(const TensorBase& self, int64_t dim, bool keepdim,

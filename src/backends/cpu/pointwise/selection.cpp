@@ -22,7 +22,7 @@ namespace {
 struct Minimum {
   template <class T>
   static T scalar(T a, T b) {
-    return (b < a) | (b != b) ? b : a;
+    return b < a || b != b ? b : a;
   }
   static Floats vector(Floats a, Floats b) {
     return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b));
@@ -32,7 +32,7 @@ struct Minimum {
 struct Maximum {
   template <class T>
   static T scalar(T a, T b) {
-    return (b > a) | (b != b) ? b : a;
+    return b > a || b != b ? b : a;
   }
   static Floats vector(Floats a, Floats b) {
     return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b));
