@@ -52,12 +52,13 @@ def parse_arguments():
 def print_entry(name, results, most_failures):
     """One line, and one for each different kind of failure. Returns whether all is as listed."""
     failed = [result for result in results if complaints_about(result)]
+    is_listed = any(result.failures for result in results)
     missing = sorted({need.removeprefix("aten::") for each in results for need in each.missing})
-    nearer = sum(result.nearer_to_float64 for result in results)
+    rounded = sum(result.rounded for result in results)
     print(
-        f"{'FAIL' if failed else 'miss' if missing else 'ok  '} {name}: "
+        f"{'FAIL' if failed else 'list' if is_listed else 'miss' if missing else 'ok  '} {name}: "
         f"{sum(result.passed for result in results)} samples pass"
-        + (f" ({nearer} only against float64)" if nearer else "")
+        + (f", {rounded} differ by rounding" if rounded else "")
         + (f"; missing {' '.join(missing)}" if missing else ""),
         flush=True,
     )
@@ -76,14 +77,14 @@ def print_entry(name, results, most_failures):
 
 
 def print_coverage(results):
-    print("\nEntries that pass / fail / need something that is missing\n")
+    print("\nEntries that pass / differ by rounding / fail / need something that is missing\n")
     dtypes = list(dict.fromkeys(result.case.dtype for result in results))
     forms = [form for form in FORMS if any(result.case.form == form for result in results)]
     counts = Counter((each.case.dtype, each.case.form, each.status) for each in results)
     print(f"{'':10}" + "".join(f"{form:>16}" for form in forms))
     for dtype in dtypes:
         cells = [
-            [counts[dtype, form, status] for status in ("passed", "failed", "missing")]
+            [counts[dtype, form, status] for status in ("passed", "rounded", "failed", "missing")]
             for form in forms
         ]
         row = ("/".join(map(str, cell)) if any(cell) else "" for cell in cells)

@@ -40,7 +40,8 @@ class Result:
     failures: list = field(default_factory=list)
     missing: set = field(default_factory=set)
     reached: set = field(default_factory=set)
-    nearer_to_float64: int = 0
+    # Samples that miss the tolerance only by rounding. They are neither passed nor failed.
+    rounded: int = 0
     crashed: bool = False
 
     @property
@@ -49,6 +50,8 @@ class Result:
             return "failed"
         if self.missing:
             return "missing"
+        if self.rounded:
+            return "rounded"
         return "passed" if self.passed else "empty"
 
 
@@ -164,6 +167,7 @@ class _Interceptor(TorchDispatchMode):
 
 
 def _check(call, comparison, result, index):
+    comparison.roundings = 0
     with _Interceptor(comparison) as interceptor:
         try:
             call()
@@ -175,6 +179,8 @@ def _check(call, comparison, result, index):
         result.missing.add(str(interceptor.verdict))
     elif interceptor.verdict is not None:
         result.failures.append(f"sample {index}: {interceptor.verdict}")
+    elif comparison.roundings:
+        result.rounded += 1
     elif interceptor.calls:
         result.passed += 1
 
@@ -201,5 +207,4 @@ def run_case(case, device="cpu", most_samples=None, announce=lambda index: None)
             announce(index)
             _check(call, comparison, result, index)
     result.reached = comparison.reached
-    result.nearer_to_float64 = comparison.nearer_to_float64
     return result

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import rushlight
 import torch
-from torch.testing._comparison import default_tolerances
 
+from .closeness import differs_by_rounding, is_close
 from .mirror import Mirror, Missing, leaves, short_name, to_torch
 
 # What these return is undefined.
@@ -34,8 +34,8 @@ class Comparison:
     # (rtol, atol) by dtype, where PyTorch's own tests allow more than `assert_close` does.
     tolerances: dict = field(default_factory=dict)
     reached: set = field(default_factory=set)
-    # Results that differ from PyTorch's only where they are the better approximation.
-    nearer_to_float64: int = 0
+    # Results that miss the tolerance, but only by rounding.
+    roundings: int = 0
     # The latest error that both libraries raised.
     last_error: Exception | None = None
 
@@ -145,11 +145,14 @@ class _Call:
 
     def _compare_errors(self, ours, theirs):
         # PyTorch lacking a kernel is no reason for us to refuse.
-        if isinstance(theirs, NotImplementedError) or "not implemented for" in str(theirs):
-            return
-        if ours is None and self.has_data:
+        lacks_kernel = isinstance(theirs, NotImplementedError) or "not implemented for" in str(
+            theirs
+        )
+        if ours is None and self.has_data and not lacks_kernel:
             raise Mismatch(f"succeeded, but PyTorch raised {_first_line(theirs)}")
-        if ours is not None and not isinstance(ours, type(theirs)):
+        if ours is not None and not isinstance(
+            ours, RuntimeError if lacks_kernel else type(theirs)
+        ):
             raise Mismatch(f"raised {_first_line(ours)}, but PyTorch {_first_line(theirs)}")
 
     def _compare_results(self, actual, expected):
@@ -176,8 +179,18 @@ class _Call:
             self._compare_choices(to_torch(ours), theirs)
         elif self.values_are_fixed:
             self._compare_values(to_torch(ours), theirs, index)
-        # An exported graph's `view` calls rely on the strides that PyTorch gave.
-        if _strides_in_use(ours) != _strides_in_use(theirs):
+        self._compare_strides(ours, theirs, is_view)
+
+    def _compare_strides(self, ours, theirs, is_view):
+        """An exported graph's `view` calls rely on the strides that PyTorch gave."""
+        outs = [
+            self._argument(each.name) for each in self.overload._schema.arguments if each.is_out
+        ]
+        if any(theirs is out for out in outs):
+            return  # These are the caller's to choose, though PyTorch at times changes them.
+        # Gaps in a new tensor serve nobody: only the order of dimensions counts.
+        model = theirs if is_view else torch.empty_like(theirs)
+        if _strides_in_use(ours) not in (_strides_in_use(theirs), _strides_in_use(model)):
             raise Mismatch(f"the strides are {ours.stride()}, but PyTorch's {theirs.stride()}")
 
     def _argument(self, name):
@@ -221,14 +234,11 @@ class _Call:
         """Finds writes to an input, and writes beside an output's elements."""
         if not self.values_are_fixed:
             return
-        for theirs, first, ours in self.mirror.storages.values():
+        for key, (theirs, first, ours) in self.mirror.storages.items():
             actual = to_torch(ours)
             if actual.view(torch.uint8).equal(theirs.view(torch.uint8)):
                 continue
-            # What is written and returned has been compared, perhaps against float64.
-            wrong = ~self._is_close(actual, theirs)
-            if self.overload._schema.is_mutable and self.overload._schema.returns:
-                wrong &= ~self._returned_places(theirs)
+            wrong = self._wrong_places(actual, theirs, key, self._returned_places(theirs))
             if wrong.any():
                 at = int(wrong.nonzero()[0])
                 raise Mismatch(
@@ -237,6 +247,9 @@ class _Call:
                 )
 
     def _returned_places(self, storage):
+        """What is both written and returned has been compared as a result."""
+        if not self.overload._schema.returns:
+            return None
         places = torch.zeros(storage.untyped_storage().nbytes(), dtype=torch.bool)
         written = [each.name for each in self.overload._schema.arguments if each.is_write]
         for tensor in leaves([self._argument(name) for name in written]):
@@ -244,42 +257,35 @@ class _Call:
                 places.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset()).fill_(1)
         return places[: len(storage)]
 
-    def _is_close(self, actual, expected):
-        if not actual.is_floating_point():
-            return actual == expected
-        rtol, atol = default_tolerances(actual.dtype)
-        own_rtol, own_atol = self.comparison.tolerances.get(actual.dtype, (0, 0))
-        return torch.isclose(
-            actual.double(), expected.double(), max(rtol, own_rtol), max(atol, own_atol), True
-        )
-
     @functools.cached_property
-    def _float64_results(self):
-        args, kwargs = self.mirror.widened((self.args, self.kwargs))
+    def _in_float64(self):
+        """PyTorch's results, and its storages after the call; None if it has no such kernel."""
+        (args, kwargs), storages = self.mirror.widened((self.args, self.kwargs))
         results, error = _outcome(self.overload, args, kwargs)
-        return None if error else leaves(results)
+        return None if error else dict(enumerate(leaves(results))) | storages
+
+    def _wrong_places(self, actual, expected, key, excused=None):
+        """`key` is a result's index or a storage's key."""
+        wrong = ~is_close(actual, expected, self.comparison.tolerances)
+        if excused is not None:
+            wrong &= ~excused
+        if wrong.any() and actual.is_floating_point() and self._in_float64:
+            exact = self._in_float64[key]
+            if exact.shape == actual.shape:
+                wrong &= ~differs_by_rounding(actual, expected, exact, self.overload._opname)
+                self.comparison.roundings += not wrong.any()
+        return wrong
 
     def _compare_values(self, actual, expected, index):
         if actual.equal(expected):
             return
-        wrong = ~self._is_close(actual, expected)
+        wrong = self._wrong_places(actual, expected, index)
         if not wrong.any():
             return
-        # Sums in another order round differently. That is no fault where ours is within the
-        # tolerance of the true result, or at least as near to it as PyTorch's.
-        exact = None
-        if actual.is_floating_point() and self._float64_results:
-            exact = self._float64_results[index]
-        if exact is not None and exact.shape == actual.shape:
-            is_nearer = ((actual - exact).abs() <= (expected - exact).abs()) & expected.isfinite()
-            wrong &= ~(is_nearer | (self._is_close(actual, exact) & expected.isfinite()))
-            if not wrong.any():
-                self.comparison.nearer_to_float64 += 1
-                return
         at = tuple(wrong.nonzero()[0].tolist())
         inputs = [
             tensor.expand(actual.shape)[at].item()
-            for tensor in leaves(self.mirror.widened(self.args))
+            for tensor in leaves(self.mirror.widened(self.args)[0])
             if isinstance(tensor, torch.Tensor) and torch.Tag.pointwise in self.overload.tags
         ]
         raise Mismatch(

@@ -63,7 +63,7 @@ class Mirror:
 
     def __init__(self, arguments, device):
         self.device = device
-        self.storages = {}  # By `_key`: PyTorch's, its first contents, and ours.
+        self.storages = {}  # By storage and dtype: PyTorch's, its first contents, and ours.
         self._twins = {}
         self.tensors = []
         for value in leaves(arguments):
@@ -92,7 +92,7 @@ class Mirror:
         return map_leaves(convert, arguments)
 
     def widened(self, arguments):
-        """The arguments as they first were, with every floating type turned into float64."""
+        """The arguments as they first were, but in float64 where floating; and their storages."""
         storages = {
             key: first.double() if first.is_floating_point() else first.clone()
             for key, (_, first, _) in self.storages.items()
@@ -105,4 +105,4 @@ class Mirror:
             is_float_type = isinstance(value, torch.dtype) and value.is_floating_point
             return torch.float64 if is_float_type else value
 
-        return map_leaves(convert, arguments)
+        return map_leaves(convert, arguments), storages

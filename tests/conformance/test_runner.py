@@ -52,6 +52,27 @@ def test_a_faulty_clone_is_found(implement, fault, message):
         assert_same_call(theirs.clone.default, torch.rand(2, 3) + 1)
 
 
+def test_rounding_is_counted_and_excuses_nothing_larger(implement):
+    a, b = torch.tensor([[1000.0, -1000.0], [1000.0, 0.0]]), torch.ones(2, 1)
+    comparison = compare.Comparison()
+    implement(lambda *_: to_rushlight(a @ b + 1e-4))
+    comparison.call(theirs.mm.default, a, b)
+    assert comparison.roundings == 1
+    implement(lambda *_: to_rushlight(a @ b + 2e-3))
+    with pytest.raises(Mismatch, match="values differ"):
+        comparison.call(theirs.mm.default, a, b)
+
+
+def test_tied_indices_may_swap_but_not_repeat(implement):
+    source = torch.tensor([1, 1, 0])
+    implement(lambda *_: to_rushlight(torch.tensor([2, 1, 0])))
+    assert_same_call(theirs.argsort.default, source)
+    for indices in [2, 1, 1], [1, 2, 0]:
+        implement(lambda *_, indices=indices: to_rushlight(torch.tensor(indices)))
+        with pytest.raises(Mismatch, match=r"twice|other values"):
+            assert_same_call(theirs.argsort.default, source)
+
+
 def test_a_write_beside_the_output_is_found(implement):
     def fill_too_much(tensor, value):
         aten.fill_.Scalar(aten.as_strided.default(tensor, [4], [1]), value)

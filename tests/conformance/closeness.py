@@ -1,0 +1,29 @@
+"""When two results count as equal, and when they differ only by rounding."""
+
+import re
+
+import torch
+from torch.testing._comparison import default_tolerances
+
+# The error of a sum of products grows with its terms, however much of them cancels.
+_SUMS_OF_PRODUCTS = re.compile(r"(mm|mv|dot|matmul|einsum|inner)_?$|^(bi)?linear$|conv|attention")
+
+
+def is_close(actual, expected, own_tolerances):
+    """By element: within `assert_close`'s defaults, or the (rtol, atol) given for the dtype."""
+    if not actual.is_floating_point():
+        return actual == expected
+    own = own_tolerances.get(actual.dtype, (0, 0))
+    rtol, atol = map(max, default_tolerances(actual.dtype), own)
+    return torch.isclose(actual.double(), expected.double(), rtol, atol, equal_nan=True)
+
+
+def differs_by_rounding(actual, expected, exact, operator_name):
+    """By element: whether PyTorch's float64 result `exact` shows ours to be sound all the same."""
+    error = (actual - exact).abs()
+    is_sound = is_close(actual, exact, {}) | (error <= (expected - exact).abs())
+    if _SUMS_OF_PRODUCTS.search(operator_name):
+        # Half types sum in float32 too, so they get no more room than it does.
+        rtol, atol = default_tolerances(torch.promote_types(actual.dtype, torch.float32))
+        is_sound |= error <= atol + rtol * exact.nan_to_num(0, 0, 0).abs().max()
+    return is_sound & expected.isfinite()
