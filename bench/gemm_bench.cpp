@@ -18,7 +18,7 @@
 #include "internal_ops/_packed_linear.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE __FILE__
+#define HWY_TARGET_INCLUDE "gemm_bench.cpp"
 #include <hwy/foreach_target.h>
 
 #include <hwy/highway.h>

@@ -1,0 +1,6 @@
+# The programs that the Python scripts here drive. lightness/ compiles its own, as a user would.
+foreach(program gemm_bench memory_probe model_timer)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE rushlight_internal)
+endforeach()
+target_include_directories(gemm_bench PRIVATE .)  # Highway includes it once for each target.

@@ -1,0 +1,68 @@
+// Times models for bench/models.py. Each line of standard input is a request with tab-separated
+// fields, and is answered by one line with a JSON list:
+//
+//   load MODEL THREADS INPUTS OUTPUTS   runs the model once and saves its outputs; answers []
+//   time RUNS                           answers with the milliseconds of each run
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <rushlight/rushlight.h>
+
+#include <chrono>
+#include <iostream>
+#include <optional>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace {
+
+struct Workload {
+  rush::Model model;
+  rush::NamedTensors inputs;
+};
+
+std::vector<std::string> split_fields(const std::string& line) {
+  std::vector<std::string> fields;
+  std::istringstream stream(line);
+  for (std::string field; std::getline(stream, field, '\t');) fields.push_back(field);
+  return fields;
+}
+
+void save_outputs(const Workload& workload, const std::string& path) {
+  rush::NamedTensors named;
+  for (const rush::Tensor& output : workload.model.run(workload.inputs)) {
+    named.emplace_back(fmt::format("output_{}", named.size()), output);
+  }
+  rush::save_tensors(path, named);
+}
+
+double time_one_run(const Workload& workload) {
+  using Clock = std::chrono::steady_clock;
+  const auto start = Clock::now();
+  workload.model.run(workload.inputs);
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+}  // namespace
+
+int main() try {
+  std::optional<Workload> workload;
+  for (std::string line; std::getline(std::cin, line);) {
+    const std::vector<std::string> request = split_fields(line);
+    std::vector<double> times;
+    if (request.at(0) == "load") {
+      workload.reset();
+      rush::set_num_threads(std::stoi(request.at(2)));
+      workload = {rush::load_model(request.at(1)), rush::load_tensors(request.at(3))};
+      save_outputs(*workload, request.at(4));
+    } else {
+      times.resize(std::stoul(request.at(1)));
+      for (double& time : times) time = time_one_run(workload.value());
+    }
+    std::cout << fmt::format("{}", times) << std::endl;
+  }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
