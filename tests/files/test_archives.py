@@ -1,10 +1,14 @@
 """What torch.export.save writes is read, however it was called and however it was zipped."""
 
 import collections
+import copy
 import dataclasses
+import functools
 import io
 import json
+import subprocess
 import zipfile
+from random import Random
 
 import numpy as np
 import pytest
@@ -274,3 +278,56 @@ INCONSISTENT = {
 def test_an_inconsistent_archive_is_refused_with_its_cause(affine, tmp_path, cause):
     path = edited(affine[2], tmp_path / "a.pt2", *INCONSISTENT[cause])
     assert cause in refusal(path).replace(str(path), "")
+
+
+def places_in(node):
+    """Each list or dict in a JSON document, with each of its indices or keys."""
+    for key in node if isinstance(node, dict) else range(len(node)):
+        if key != "metadata":
+            yield node, key
+            if isinstance(node[key], dict | list):
+                yield from places_in(node[key])
+
+
+def damage(program, random):
+    """Makes one change that leaves the JSON well-formed, and so reaches the passes and kernels."""
+    places = list(places_in(program["graph_module"]["graph"]))
+    container, key = random.choice(places)
+    value = container[key]
+    if random.random() < 0.15:
+        del container[key]
+    elif type(value) is int:
+        container[key] = random.choice([-(2**63), -5, -1, 0, 1, 2, value + 1, 2**40, 2**63 - 1])
+    else:
+        alike = [c[k] for c, k in places if k == key and type(c[k]) is type(value)]
+        container[key] = copy.deepcopy(random.choice(alike))
+
+
+class Mixed(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.convolution = torch.nn.Conv2d(2, 4, 3, padding=1)
+        self.norm = torch.nn.BatchNorm2d(4)
+        self.linear = torch.nn.Linear(4, 4)
+
+    def forward(self, x):
+        y = self.norm(self.convolution(x)).relu_()
+        y = torch.nn.functional.max_pool2d(y, 2).view(x.shape[0], 4, 4).transpose(1, 2)
+        y = y + self.linear(y)
+        return torch.cat(y.split(2, 1), 2).softmax(-1)
+
+
+def test_a_damaged_graph_runs_or_is_refused_but_never_crashes(tmp_path, pytestconfig):
+    torch.manual_seed(0)
+    archive = export(
+        Mixed().eval(), tmp_path / "a.pt2", (torch.randn(3, 2, 4, 4),), None, (ANY_LENGTH,)
+    )
+    statuses = collections.defaultdict(list)
+    for seed in range(4000 if pytestconfig.getoption("--full") else 300):
+        path = edited(
+            archive, tmp_path / "b.pt2", GRAPH, functools.partial(damage, random=Random(seed))
+        )
+        process = subprocess.run([harness.CLI, "run", path], capture_output=True, timeout=60)
+        statuses[process.returncode].append(seed)
+    assert statuses.pop(0) and statuses.pop(1)
+    assert statuses == {}, "these seeds gave other exit statuses"
