@@ -44,10 +44,9 @@ DimVector ungrouped_sizes(const Operands& operands, const TensorBase& shared) {
 
 DimVector result_sizes(const Operands& operands) {
   const auto& [query, key, value, mask, grouped] = operands;
-  check<TypeError>(
-      query.is_floating_point() && key.dtype() == query.dtype() && value.dtype() == query.dtype(),
-      "query, key and value must have one floating-point dtype, but are {}, {} and {}",
-      query.dtype(), key.dtype(), value.dtype());
+  check(query.is_floating_point() && key.dtype() == query.dtype() && value.dtype() == query.dtype(),
+        "query, key and value must have one floating-point dtype, but are {}, {} and {}",
+        query.dtype(), key.dtype(), value.dtype());
   const int64_t rank = grouped ? 3 : 2;
   check(query.dim() >= rank && key.dim() >= rank && value.dim() >= rank,
         "query, key and value need at least {} dimensions, but have sizes {}, {} and {}", rank,
@@ -62,10 +61,9 @@ DimVector result_sizes(const Operands& operands) {
   scores.append({query.size(-2), key.size(-2)});
   result.append({query.size(-2), value.size(-1)});
   if (mask.defined()) {
-    check<TypeError>(
-        mask.dtype() == kBool || mask.dtype() == kFloat || mask.dtype() == query.dtype(),
-        "attn_mask must be bool, float32 or the query's {}, but is {}", query.dtype(),
-        mask.dtype());
+    check(mask.dtype() == kBool || mask.dtype() == kFloat || mask.dtype() == query.dtype(),
+          "attn_mask must be bool, float32 or the query's {}, but is {}", query.dtype(),
+          mask.dtype());
     check(broadcasts_to(mask.sizes(), scores), "attn_mask {} does not broadcast to the scores' {}",
           mask.sizes(), scores);
   }
@@ -82,8 +80,7 @@ bool keeps_query_layout(const Operands& operands, IntArrayRef sizes) {
   if (rank == 4 && (key.size(0) != query.size(0) || (mask.defined() && mask.dim() == 3))) {
     return false;
   }
-  return (grouped || key.size(-3) == query.size(-3)) && key.size(-2) > 0 && query.stride(-1) == 1 &&
-         key.stride(-1) == 1 && value.stride(-1) == 1;
+  return key.size(-2) > 0 && query.stride(-1) == 1 && key.stride(-1) == 1 && value.stride(-1) == 1;
 }
 
 }  // namespace
@@ -108,8 +105,8 @@ std::array<TensorSpec, 2> _scaled_dot_product_flash_attention_for_cpu(
     bool /*is_causal*/, const TensorBase& attn_mask, std::optional<double> /*scale*/) {
   check(dropout_p == 0, "dropout_p must be 0, but is {}. Use scaled_dot_product_attention",
         dropout_p);
-  check<TypeError>(!attn_mask.defined() || attn_mask.dtype() != kBool,
-                   "attn_mask must not be bool. Use scaled_dot_product_attention");
+  check(!attn_mask.defined() || attn_mask.dtype() != kBool,
+        "attn_mask must not be bool. Use scaled_dot_product_attention");
   const DimVector sizes = result_sizes({query, key, value, attn_mask, true});
   check(query.dim() == 4 && query.sizes() == sizes,
         "expected sizes [batch, heads, length, width] with one batch and one width, but got {}, {} "

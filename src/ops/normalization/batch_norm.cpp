@@ -128,7 +128,7 @@ Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bi
   const RunningStatistics running{running_mean, running_var, momentum};
   running.check_with(input, weight, bias, !use_input_stats);
   if (!use_input_stats) {
-    return _normalize_channels(input, weight, bias, running_mean, running_var, eps);
+    return _normalize_channels(input.contiguous(), weight, bias, running_mean, running_var, eps);
   }
   if (input.numel() == 0) return input.clone();
   const int64_t batch = input.size(0);
@@ -138,7 +138,8 @@ Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bi
     running.update(mean.view({batch, channels}).mean({0}),
                    variance.view({batch, channels}).mean({0}), input.numel() / (batch * channels));
   }
-  return group_norm(input, channels, weight, bias, eps);
+  // Unlike that of the other norms, the result is always contiguous in PyTorch.
+  return group_norm(input.contiguous(), channels, weight, bias, eps);
 }
 
 }  // namespace rush::composite

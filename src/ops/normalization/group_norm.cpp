@@ -16,6 +16,8 @@ std::array<TensorSpec, 3> native_group_norm(const TensorBase& input, const Tenso
             positions == checked_numel(input.sizes().slice(2)),
         "N = {}, C = {} and HxW = {} do not describe an input of sizes {}", batch, channels,
         positions, input.sizes());
+  check(channels > 0 && positions > 0, "only the batch may be empty, but got sizes {}",
+        input.sizes());
   check(groups > 0 && channels % groups == 0,
         "the number of groups must be a positive divisor of the input's {} channels, but is {}",
         channels, groups);

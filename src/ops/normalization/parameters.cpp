@@ -6,8 +6,8 @@
 namespace rush {
 
 void check_norm_input(const TensorBase& input, int64_t least_rank) {
-  check<TypeError>(input.is_floating_point(), "expected a floating-point input, but got {}",
-                   input.dtype());
+  check<NotImplementedError>(input.is_floating_point(),
+                             "expected a floating-point input, but got {}", input.dtype());
   check(input.dim() >= least_rank, "expected an input of at least {} dimensions, but got sizes {}",
         least_rank, input.sizes());
 }
@@ -19,11 +19,11 @@ ScalarType check_parameter_dtypes(const TensorBase& input,
     if (!parameter.tensor.defined()) continue;
     if (first == nullptr) first = &parameter;
     const ScalarType dtype = parameter.tensor.dtype();
-    check<TypeError>(dtype == input.dtype() || dtype == compute_dtype(input.dtype()),
-                     "{} is {}, but the input is {}. Convert one of them", parameter.name, dtype,
-                     input.dtype());
-    check<TypeError>(dtype == first->tensor.dtype(), "{} is {}, but {} is {}. Convert one of them",
-                     parameter.name, dtype, first->name, first->tensor.dtype());
+    check(dtype == input.dtype() || dtype == compute_dtype(input.dtype()),
+          "{} is {}, but the input is {}. Convert one of them", parameter.name, dtype,
+          input.dtype());
+    check(dtype == first->tensor.dtype(), "{} is {}, but {} is {}. Convert one of them",
+          parameter.name, dtype, first->name, first->tensor.dtype());
   }
   return first != nullptr ? first->tensor.dtype() : input.dtype();
 }

@@ -20,8 +20,9 @@ void check_images(const TensorBase& self, bool takes_its_dtype) {
         self.sizes());
   check(self.size(-2) > 0 && self.size(-1) > 0, "there is nothing to pool in sizes {}",
         self.sizes());
-  check<TypeError>(self.is_floating_point() || takes_its_dtype,
-                   "cannot pool {}. Convert the input to a floating-point dtype", self.dtype());
+  check<NotImplementedError>(self.is_floating_point() || takes_its_dtype,
+                             "cannot pool {}. Convert the input to a floating-point dtype",
+                             self.dtype());
 }
 
 void check_has_channels(const TensorBase& self) {

@@ -16,8 +16,8 @@ TensorSpec _resample(const TensorBase& self, int64_t filter, IntArrayRef output_
         "output_size must have {} elements, but is {}", rank, output_size);
   check(self.dim() == rank + 2, "expected sizes [batch, channels, {}], but got {}",
         rank == 1 ? "length" : "height, width", self.sizes());
-  check<TypeError>(self.is_floating_point() || self.dtype() == kByte,
-                   "expected a floating-point or uint8 input, but got {}", self.dtype());
+  check<NotImplementedError>(self.is_floating_point() || self.dtype() == kByte,
+                             "expected a floating-point or uint8 input, but got {}", self.dtype());
   check(checked_numel(self.sizes().slice(1)) > 0, "only the batch may be empty, but got sizes {}",
         self.sizes());
   check(output_size.front() > 0 && output_size.back() > 0,

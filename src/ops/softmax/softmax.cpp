@@ -9,14 +9,15 @@ namespace rush::rules {
 TensorSpec _safe_softmax(const TensorBase& self, int64_t dim, std::optional<ScalarType> dtype) {
   wrap_dim(dim, self.dim());
   const ScalarType result = dtype.value_or(self.dtype());
-  check<TypeError>(isFloatingType(result) || self.numel() == 0,
-                   "expected a floating-point dtype, but got {}. Pass one as dtype", result);
+  check<NotImplementedError>(isFloatingType(result) || self.numel() == 0,
+                             "expected a floating-point dtype, but got {}. Pass one as dtype",
+                             result);
   return TensorSpec::contiguous(self.sizes(), result);
 }
 
 TensorSpec _softmax(const TensorBase& self, int64_t dim, bool half_to_float) {
-  check<TypeError>(!half_to_float || self.dtype() == kHalf,
-                   "half_to_float needs a float16 tensor, but got {}", self.dtype());
+  check(!half_to_float || self.dtype() == kHalf, "half_to_float needs a float16 tensor, but got {}",
+        self.dtype());
   return _safe_softmax(self, dim, half_to_float ? kFloat : self.dtype());
 }
 

@@ -31,39 +31,56 @@ constexpr int64_t kTasksPerThread = 4;
 // Fewer multiply-adds take less time than waking another thread.
 constexpr double kLeastParallelWork = 1 << 18;
 
-// A family is a run of heads with the same keys and values.
-struct Partition {
-  int64_t family_heads;
-  int64_t head_blocks;
-  int64_t family_tasks;
-  int64_t query_floats;  // Of one block.
-  int64_t block_floats;  // With its outputs.
-
-  int64_t family_blocks() const { return family_heads * head_blocks; }
-
-  // Blocks are whole groups, and as even as that allows.
-  Interval rows_of(int64_t block, int64_t queries) const {
-    const int64_t groups = divide_up(queries, kGroupQueries);
-    const int64_t first = groups * block / head_blocks * kGroupQueries;
-    return {first, std::min(groups * (block + 1) / head_blocks * kGroupQueries, queries) - first};
-  }
+// Some blocks of queries, of heads that have the same keys and values.
+struct Task {
+  int64_t count = 0;
+  int64_t heads[kMostTaskBlocks];
+  Interval rows[kMostTaskBlocks];
 };
 
-Partition partition_of(const AttentionProblem& problem, int64_t query_floats, int threads) {
-  Partition partition{
-      .family_heads = std::gcd(problem.key.heads_sharing(), problem.value.heads_sharing()),
-      .head_blocks = divide_up(problem.queries, kMostBlockQueries),
-      .query_floats = query_floats,
-      .block_floats = query_floats + std::min(problem.queries, kMostBlockQueries) *
-                                         pitch_for(problem.value_width)};
-  const int64_t task_blocks =
-      std::clamp<int64_t>(kMostTaskFloats / partition.block_floats, 1, kMostTaskBlocks);
-  const int64_t families = problem.heads / partition.family_heads;
-  const int64_t for_balance = threads > 1 ? divide_up(kTasksPerThread * threads, families) : 1;
-  partition.family_tasks = std::clamp(
-      for_balance, divide_up(partition.family_blocks(), task_blocks), partition.family_blocks());
-  return partition;
-}
+// A family is a run of heads with the same keys and values.
+class Partition {
+ public:
+  Partition(const AttentionProblem& problem, int64_t block_floats, int threads)
+      : queries_(problem.queries),
+        head_blocks_(divide_up(problem.queries, kMostBlockQueries)),
+        family_heads_(std::gcd(problem.key.heads_sharing(), problem.value.heads_sharing())),
+        families_(problem.heads / family_heads_) {
+    const int64_t blocks = family_heads_ * head_blocks_;
+    const int64_t task_blocks =
+        std::clamp<int64_t>(kMostTaskFloats / block_floats, 1, kMostTaskBlocks);
+    const int64_t for_balance = threads > 1 ? divide_up(kTasksPerThread * threads, families_) : 1;
+    family_tasks_ = std::clamp(for_balance, divide_up(blocks, task_blocks), blocks);
+  }
+
+  int64_t size() const { return families_ * family_tasks_; }
+
+  // Past the last, it is empty.
+  Task operator[](int64_t index) const {
+    Task task;
+    if (index >= size()) return task;
+    // Tasks take turns at the blocks, since under a causal mask later ones cost more.
+    for (int64_t i = index % family_tasks_; i < family_heads_ * head_blocks_; i += family_tasks_) {
+      task.heads[task.count] = index / family_tasks_ * family_heads_ + i / head_blocks_;
+      task.rows[task.count++] = rows_of(i % head_blocks_);
+    }
+    return task;
+  }
+
+ private:
+  // Blocks are whole groups, and as even as that allows.
+  Interval rows_of(int64_t block) const {
+    const int64_t groups = divide_up(queries_, kGroupQueries);
+    const int64_t first = groups * block / head_blocks_ * kGroupQueries;
+    return {first, std::min(groups * (block + 1) / head_blocks_ * kGroupQueries, queries_) - first};
+  }
+
+  int64_t queries_;
+  int64_t head_blocks_;
+  int64_t family_heads_;
+  int64_t families_;
+  int64_t family_tasks_;
+};
 
 // Some rows of the keys or the values: where they are if that suits, and otherwise in `buffer`.
 Matrix<const float> rows_as_floats(const Tile& matrix, Interval rows, Matrix<float> buffer,
@@ -78,60 +95,97 @@ Matrix<const float> rows_as_floats(const Tile& matrix, Interval rows, Matrix<flo
   return buffer;
 }
 
+void queue_keys(const AttentionProblem& problem, const Task& task, Interval keys,
+                PrefetchQueue& queue) {
+  if (task.count == 0) return;
+  const int64_t count = std::min(keys.count, problem.keys - keys.first);
+  queue.add(from(problem.key[task.heads[0]], keys.first), {count, problem.key_width});
+  queue.add(from(problem.value[task.heads[0]], keys.first), {count, problem.value_width});
+}
+
+void queue_rows(const HeadMatrices& matrices, const Task& task, int64_t width,
+                PrefetchQueue& queue) {
+  for (int64_t i = 0; i < task.count; ++i) {
+    queue.add(from(matrices[task.heads[i]], task.rows[i].first), {task.rows[i].count, width});
+  }
+}
+
+// Queues what follows a block of keys. `next` is the task that this thread will probably take.
+void queue_upcoming(const AttentionProblem& problem, const Task& task, const Task& next,
+                    Interval keys, PrefetchQueue& queue) {
+  queue.clear();
+  const bool is_last = keys.end() >= problem.keys;
+  if (!is_last) queue_keys(problem, task, {keys.end(), keys.count}, queue);
+  if (keys.first == 0) queue_rows(problem.result, task, problem.value_width, queue);
+  if (!is_last) return;
+  queue_rows(problem.query, next, problem.key_width, queue);
+  queue_keys(problem, next, {0, keys.count}, queue);
+}
+
 template <class Method>
-void pass_over_keys(const AttentionProblem& problem, QueryBlock* blocks, int64_t block_count) {
+void pass_over_keys(const AttentionProblem& problem, const Task& task, const Task& next,
+                    QueryBlock* blocks) {
   const int64_t step = even_block(problem.keys, Method::kMostKeys, 6);
   const int64_t key_pitch = pitch_for(problem.key_width);
   const int64_t value_pitch = pitch_for(problem.value_width);
   const Scratch<float> buffer(step * (key_pitch + value_pitch));
   const Matrix<float> key_buffer{buffer.data(), step, problem.key_width, key_pitch};
-  const Matrix<float> value_buffer{&buffer[step * key_pitch], step, problem.value_width,
+  const Matrix<float> value_buffer{buffer.data() + step * key_pitch, step, problem.value_width,
                                    value_pitch};
   const bool has_whole_vectors = problem.value_width % kLanes == 0;
   if (!has_whole_vectors) std::fill_n(value_buffer.data, step * value_pitch, 0.0f);
-  const Tile keys = problem.key[blocks[0].head];
-  const Tile values = problem.value[blocks[0].head];
+  const Tile keys = problem.key[task.heads[0]];
+  const Tile values = problem.value[task.heads[0]];
 
-  const Scratch<Method> method_memory(1);
-  Method& method = *new (method_memory.data()) Method;
+  // They are too large for a small stack.
+  struct Workspace {
+    Method method;
+    PrefetchQueue upcoming;
+  };
+  const Scratch<Workspace> memory(1);
+  auto& [method, upcoming] = *new (memory.data()) Workspace;
   for (int64_t first = 0; first < problem.keys; first += step) {
     const Interval range{first, std::min(step, problem.keys - first)};
-    std::optional<KeyBlock> key_block;
-    for (int64_t i = 0; i < block_count; ++i) {
-      if (!method.look(blocks[i], range)) continue;
-      if (!key_block) {
-        key_block = {range, rows_as_floats(keys, range, key_buffer, Method::kReadsInPlace),
-                     rows_as_floats(values, range, value_buffer,
-                                    Method::kReadsInPlace && has_whole_vectors)};
-      }
-      method.attend(blocks[i], *key_block);
+    int64_t i = 0;
+    while (i < task.count && !method.look(blocks[i], range)) ++i;
+    if (i == task.count) continue;
+    if (!Method::kReadsInPlace) queue_upcoming(problem, task, next, {first, step}, upcoming);
+    const KeyBlock key_block{
+        range, rows_as_floats(keys, range, key_buffer, Method::kReadsInPlace),
+        rows_as_floats(values, range, value_buffer, Method::kReadsInPlace && has_whole_vectors),
+        upcoming};
+    method.attend(blocks[i], key_block);
+    while (++i < task.count) {
+      if (method.look(blocks[i], range)) method.attend(blocks[i], key_block);
     }
   }
 }
 
+// The memory of a block's queries and outputs.
 template <class Method>
-void run_task(const AttentionProblem& problem, const Visibility& visibility,
-              const Partition& partition, int64_t task) {
-  const int64_t first_head = task / partition.family_tasks * partition.family_heads;
-  const Scratch<float> memory(divide_up(partition.family_blocks(), partition.family_tasks) *
-                              partition.block_floats);
+int64_t block_floats(const AttentionProblem& problem) {
+  return Method::query_floats(problem) +
+         std::min(problem.queries, kMostBlockQueries) * pitch_for(problem.value_width);
+}
+
+template <class Method>
+void run_task(const AttentionProblem& problem, const Visibility& visibility, const Task& task,
+              const Task& next) {
+  const Scratch<float> memory(task.count * block_floats<Method>(problem));
   QueryBlock blocks[kMostTaskBlocks];
-  int64_t count = 0;
-  // Tasks take turns at the blocks, since under a causal mask later ones cost more.
-  for (int64_t i = task % partition.family_tasks; i < partition.family_blocks();
-       i += partition.family_tasks) {
-    float* const floats = &memory[count * partition.block_floats];
-    QueryBlock& block = blocks[count++];
-    block.head = first_head + i / partition.head_blocks;
-    block.rows = partition.rows_of(i % partition.head_blocks, problem.queries);
+  for (int64_t i = 0; i < task.count; ++i) {
+    float* const floats = &memory[i * block_floats<Method>(problem)];
+    QueryBlock& block = blocks[i];
+    block.head = task.heads[i];
+    block.rows = task.rows[i];
     block.visibility = visibility.of_head(block.head);
-    block.outputs = {floats + partition.query_floats, block.rows.count, problem.value_width,
+    block.outputs = {floats + Method::query_floats(problem), block.rows.count, problem.value_width,
                      pitch_for(problem.value_width)};
     block.start(problem);
     Method::read_queries(problem, block, floats);
   }
-  pass_over_keys<Method>(problem, blocks, count);
-  for (int64_t i = 0; i < count; ++i) blocks[i].finish(problem);
+  pass_over_keys<Method>(problem, task, next, blocks);
+  for (int64_t i = 0; i < task.count; ++i) blocks[i].finish(problem);
 }
 
 template <class Method>
@@ -145,11 +199,10 @@ void attend_by(const AttentionProblem& problem) {
   // An expanded tensor can be wider than any memory.
   checked_numel({problem.key_width, 4 * kMostTaskFloats});
   const Visibility visibility(problem.mask, problem.is_causal, problem.queries, problem.keys);
-  const Partition partition =
-      partition_of(problem, Method::query_floats(problem), get_num_threads());
-  parallel_tasks(problem.heads / partition.family_heads * partition.family_tasks,
-                 [&](int64_t task)
-                     HWY_ATTR { run_task<Method>(problem, visibility, partition, task); });
+  const Partition tasks(problem, block_floats<Method>(problem), get_num_threads());
+  parallel_tasks(tasks.size(), [&](int64_t i) HWY_ATTR {
+    run_task<Method>(problem, visibility, tasks[i], tasks[i + 1]);
+  });
 }
 
 }  // namespace

@@ -27,10 +27,8 @@ class FewQueries {
   }
 
   static void read_queries(const AttentionProblem& problem, QueryBlock& block, float* memory) {
-    std::fill_n(memory, query_floats(problem), 0.0f);
     block.queries = {memory, problem.queries, problem.key_width, pitch_for(problem.key_width)};
     read_floats(problem.query[block.head], block.queries);
-    scale_rows(block.queries, problem.scale);
   }
 
   bool look(const QueryBlock& block, Interval keys) {
@@ -44,6 +42,8 @@ class FewQueries {
     for (int64_t row = 0; row < scores.rows; ++row) {
       float* const row_scores = scores.at(row, 0);
       score(block.queries.at(row, 0), keys.keys.block(seen, {0, keys.keys.columns}), row_scores);
+      for (int64_t key = 0; block.scales_first && key < seen.count; ++key)
+        row_scores[key] *= block.scale;
       if (block.bias.data != nullptr) {
         read_floats(from(block.bias, row, keys.range.first + seen.first), {bias_, 1, seen.count});
         for (int64_t key = 0; key < seen.count; ++key) row_scores[key] += bias_[key];
@@ -56,6 +56,7 @@ class FewQueries {
     multiply({.left = scores,
               .right = keys.values.block(seen, {0, keys.values.columns}),
               .out = block.outputs,
+              .upcoming = keys.upcoming,
               .kept = kept_});
   }
 
@@ -106,13 +107,14 @@ class FewQueries {
     const float before = block.maxima[row];
     block.maxima[row] = std::max(before, row_maximum(scores, count));
     const Vector shift = shift_for(hn::Set(d, block.maxima[row]));
+    const float unit = block.unit();
     Vector sums = hn::Zero(d);
     for_each_chunk<float>(0, count, [&](auto chunk) HWY_ATTR {
-      const Vector weight = weight_of(hn::Sub(chunk.load(scores), shift));
+      const Vector weight = weight_of(hn::Sub(chunk.load(scores), shift), unit);
       chunk.store(weight, scores);
       sums = hn::Add(sums, chunk.padded(weight, hn::Zero(d)));
     });
-    kept_[row] = hn::GetLane(weight_of(hn::Sub(hn::Set(d, before), shift)));
+    kept_[row] = hn::GetLane(weight_of(hn::Sub(hn::Set(d, before), shift), unit));
     block.sums[row] = block.sums[row] * kept_[row] + hn::GetLane(hn::SumOfLanes(d, sums));
   }
 

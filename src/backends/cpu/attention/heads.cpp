@@ -1,11 +1,19 @@
 #include "backends/cpu/attention/heads.h"
 
+#include <utility>
+
 #include "backends/cpu/copy.h"
 #include "backends/cpu/gemm/packing.h"
 #include "core/shape.h"
 
 namespace rush::cpu {
 namespace {
+
+// Removes the lowest digit of `index` in base `size`, and returns it. Most calls need no division.
+int64_t take_digit(int64_t& index, int64_t size) {
+  if (index < size) return std::exchange(index, 0);
+  return size == 1 ? 0 : std::exchange(index, index / size) % size;
+}
 
 Tile as_tile(const Matrix<float>& matrix) {
   return {reinterpret_cast<std::byte*>(matrix.data), kFloat, matrix.row_stride, 1};
@@ -33,9 +41,8 @@ int64_t HeadMatrices::distinct_count() const { return checked_numel(sizes_); }
 
 Tile HeadMatrices::distinct(int64_t index) const {
   Tile matrix = first_;
-  for (size_t dim = sizes_.size(); index > 0; index /= sizes_[dim]) {
-    --dim;
-    matrix.data += index % sizes_[dim] * strides_[dim] * elementSize(matrix.dtype);
+  for (size_t dim = sizes_.size() - 1; index > 0; --dim) {
+    matrix.data += take_digit(index, sizes_[dim]) * strides_[dim] * elementSize(matrix.dtype);
   }
   return matrix;
 }
@@ -43,11 +50,10 @@ Tile HeadMatrices::distinct(int64_t index) const {
 int64_t HeadMatrices::distinct_index_of(int64_t head) const {
   int64_t index = 0;
   int64_t inner_count = 1;
-  for (size_t dim = sizes_.size(); head > 0; head /= leading_[dim]) {
-    --dim;
+  for (size_t dim = sizes_.size() - 1; head > 0; --dim) {
+    const int64_t place = take_digit(head, leading_[dim]);
     if (sizes_[dim] == 1) continue;
-    const int64_t place = head % leading_[dim];
-    index += (dim + 1 == sizes_.size() ? place / heads_sharing_ : place) * inner_count;
+    index += (sizes_[dim] == leading_[dim] ? place : place / heads_sharing_) * inner_count;
     inner_count *= sizes_[dim];
   }
   return index;

@@ -35,7 +35,7 @@ class ManyQueries {
       }
     }
     read_floats(transposed(from(problem.query[block.head], block.rows.first)), columns);
-    scale_rows(columns, problem.scale);
+
     block.queries = columns.transposed();
   }
 
@@ -61,7 +61,7 @@ class ManyQueries {
     } else {
       score_visible(block, keys);
     }
-    if (block.bias.data != nullptr) add_bias(block, keys.range);
+    if (block.scales_first) scale_and_add_bias(block, keys.range);
     for (int64_t query = 0; query < queries; query += kLanes) {
       const VisibleKeys& visible = visible_[query / kGroupQueries];
       if (visible.keys.count == 0) continue;
@@ -76,6 +76,7 @@ class ManyQueries {
       multiply({.left = scores().block(seen, rows).transposed(),
                 .right = keys.values.block(seen, {0, keys.values.columns}),
                 .out = block.outputs.block(rows, {0, block.outputs.columns}),
+                .upcoming = keys.upcoming,
                 .kept = kept_ + query});
     }
   }
@@ -89,7 +90,8 @@ class ManyQueries {
     const Interval width{0, keys.keys.columns};
     multiply({.left = keys.keys.block(seen, width),
               .right = block.queries.block(queries, width).transposed(),
-              .out = scores().block(seen, queries)});
+              .out = scores().block(seen, queries),
+              .upcoming = keys.upcoming});
   }
 
   // Gives each stripe of keys only the groups of queries that see it: a staircase, if causal.
@@ -111,11 +113,14 @@ class ManyQueries {
     }
   }
 
-  void add_bias(const QueryBlock& block, Interval keys) {
+  void scale_and_add_bias(const QueryBlock& block, Interval keys) {
     const Floats d;
     const Tile bias = from(block.bias, 0, keys.first);
     const bool is_one_row = bias.row_stride == 0;
-    if (is_one_row) {
+    const Vector scale = hn::Set(d, block.scale);
+    if (bias.data == nullptr) {
+      std::fill_n(bias_, keys.count, 0.0f);
+    } else if (is_one_row) {
       read_floats(bias, {bias_, 1, keys.count, kMostKeys});
     } else {
       read_floats(transposed(bias), {bias_, keys.count, block.rows.count, kPitch});
@@ -127,7 +132,7 @@ class ManyQueries {
         const int64_t i = key * kPitch + query;
         const Vector term = is_one_row ? hn::Set(d, bias_[key])
                                        : hn::IfThenElseZero(is_real, hn::Load(d, bias_ + i));
-        hn::Store(hn::Add(hn::Load(d, scores_ + i), term), d, scores_ + i);
+        hn::Store(hn::MulAdd(hn::Load(d, scores_ + i), scale, term), d, scores_ + i);
       }
     }
   }
@@ -165,14 +170,15 @@ class ManyQueries {
         hn::Max(hn::Max(largest[0], largest[1]), hn::Max(largest[2], largest[3]));
 
     const Vector shift = shift_for(maximum);
+    const float unit = block.unit();
     Vector sum = hn::Zero(d);
-#pragma GCC unroll 2
+#pragma GCC unroll 4
     for (key = 0; key < keys.count; ++key) {
-      const Vector weight = weight_of(hn::Sub(hn::Load(d, column + key * kPitch), shift));
+      const Vector weight = weight_of(hn::Sub(hn::Load(d, column + key * kPitch), shift), unit);
       hn::Store(weight, d, column + key * kPitch);
       sum = hn::Add(sum, weight);
     }
-    const Vector kept = weight_of(hn::Sub(before, shift));
+    const Vector kept = weight_of(hn::Sub(before, shift), unit);
     hn::Store(kept, d, kept_ + query);
     hn::Store(maximum, d, block.maxima + query);
     hn::Store(hn::MulAdd(hn::Load(d, block.sums + query), kept, sum), d, block.sums + query);

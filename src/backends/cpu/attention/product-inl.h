@@ -12,6 +12,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/attention/prefetch_queue.h"
 #include "backends/cpu/gemm/matrix.h"
 #include "backends/cpu/gemm/tile_shape-inl.h"
 #include "backends/cpu/vector_memory-inl.h"
@@ -29,6 +30,7 @@ struct BlockProduct {
   Matrix<const float> left;
   Matrix<const float> right;
   Matrix<float> out;
+  PrefetchQueue& upcoming;
   const float* kept = nullptr;  // A factor for each row. If it is null, `out` is not read.
 };
 
@@ -44,8 +46,7 @@ HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, in
   const int64_t row_stride = product.left.row_stride;
   const int64_t left_step = product.left.column_stride;
   const int64_t right_step = product.right.row_stride;
-#pragma GCC unroll 1
-  for (int64_t steps = product.left.columns; steps > 0; --steps) {
+  const auto step = [&]() HWY_ATTR {
     Vector factors[kVectors];
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) factors[v] = hn::LoadU(d, right + v * kLanes);
@@ -58,7 +59,18 @@ HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, in
     }
     left += left_step;
     right += right_step;
+  };
+  constexpr int kSteps = kTileShape.steps_per_line;
+  const int64_t lines = std::min(product.left.columns / kSteps, PrefetchQueue::kMostTaken);
+  const uintptr_t* const wanted = product.upcoming.take(lines);
+#pragma GCC unroll 1
+  for (int64_t line = 0; line < lines; ++line) {
+    __builtin_prefetch(reinterpret_cast<const void*>(wanted[line]), 0, 2);
+#pragma GCC unroll 4
+    for (int i = 0; i < kSteps; ++i) step();
   }
+#pragma GCC unroll 1
+  for (int64_t i = lines * kSteps; i < product.left.columns; ++i) step();
 
   const int64_t out_stride = product.out.row_stride;
   float* const out = product.out.data + first_row * out_stride + column;
@@ -79,7 +91,7 @@ HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, in
 
 // Tiles of 6 and 4 rows cover any even height from 4 up.
 template <int kVectors>
-HWY_NOINLINE void multiply_panel(const BlockProduct& product, int64_t column) {
+HWY_NOINLINE HWY_FLATTEN void multiply_panel(const BlockProduct& product, int64_t column) {
   const int64_t rows = product.out.rows;
   int64_t row = 0;
   for (; rows - row >= 6 && (rows - row) / 2 != 4; row += 6) {

@@ -30,10 +30,12 @@ inline constexpr int64_t kMostBlockQueries = 64;
 // A row stride of an odd number of cache lines spreads a column over all the sets of a cache.
 constexpr int64_t pitch_for(int64_t width) { return round_up(width, kLineFloats) | kLineFloats; }
 
-// e^x for x <= 0. Weights below e^-64 are dropped, or their products would be denormal, and slow.
-HWY_INLINE Vector weight_of(Vector x) {
+// e^(unit x) for x <= 0. Weights below 2^-92 are dropped, or their products would be denormal, and
+// slow.
+HWY_INLINE Vector weight_of(Vector x, float unit) {
   const Floats d;
-  return hn::IfThenZeroElse(hn::Lt(x, hn::Set(d, -64.0f)), math_detail::bounded_exp(d, x));
+  const Vector power = hn::Mul(x, hn::Set(d, unit * math_detail::kLog2E));
+  return hn::IfThenZeroElse(hn::Lt(power, hn::Set(d, -92.0f)), math_detail::bounded_exp2(d, power));
 }
 
 // What is subtracted from scores. While all are -inf it must be finite, to give weights of 0.
@@ -46,6 +48,7 @@ struct KeyBlock {
   Interval range;
   Matrix<const float> keys;
   Matrix<const float> values;
+  PrefetchQueue& upcoming;
 };
 
 // Each query's softmax is kept as its largest score so far, and as the sums of its weights and of
@@ -55,14 +58,23 @@ struct QueryBlock {
   Interval rows;
   HeadVisibility visibility;
   Tile bias;  // The block's rows of a floating-point mask. Its data is null if there is none.
-  Matrix<float> queries;  // Scaled.
+  // The scale is applied where that is free: within the exponential. Only if a bias must be added,
+  // or if the scale would not keep the order of the scores, are they multiplied by it first.
+  bool scales_first;
+  float scale;
+  Matrix<float> queries;
   Matrix<float> outputs;
   HWY_ALIGN float maxima[kMostBlockQueries];
   HWY_ALIGN float sums[kMostBlockQueries];
 
+  // What is left to multiply scores and `maxima` by.
+  float unit() const { return scales_first ? 1 : scale; }
+
   void start(const AttentionProblem& problem) {
     const bool has_bias = problem.mask.defined() && problem.mask[0].dtype != kBool;
     bias = has_bias ? from(problem.mask[head], rows.first) : Tile{};
+    scale = problem.scale;
+    scales_first = has_bias || !(scale > 0 && scale <= 0x1p64f);
     std::fill_n(maxima, kMostBlockQueries, kMinusInfinity);
     std::fill_n(sums, kMostBlockQueries, 0.0f);
     std::fill_n(outputs.data, outputs.rows * outputs.row_stride, 0.0f);
@@ -84,7 +96,7 @@ struct QueryBlock {
     if (!is_direct) write_floats(outputs, result);
     if (!problem.log_sums.defined()) return;
     for (int64_t row = 0; row < rows.count; ++row) {
-      sums[row] = sums[row] != 0 ? maxima[row] + std::log(sums[row]) : 0;
+      sums[row] = sums[row] != 0 ? maxima[row] * unit() + std::log(sums[row]) : 0;
     }
     write_floats({sums, rows.count, 1, 1}, from(problem.log_sums[head], rows.first));
   }
@@ -98,17 +110,6 @@ struct QueryBlock {
     return 0;
   }
 };
-
-// Multiplies a matrix whose contiguous rows hold whole vectors.
-inline void scale_rows(const Matrix<float>& matrix, float scale) {
-  const Floats d;
-  for (int64_t row = 0; row < matrix.rows; ++row) {
-    float* const elements = matrix.at(row, 0);
-    for (int64_t i = 0; i < matrix.columns; i += kLanes) {
-      hn::Store(hn::Mul(hn::Load(d, elements + i), hn::Set(d, scale)), d, elements + i);
-    }
-  }
-}
 
 }  // namespace rush::cpu::HWY_NAMESPACE::attention
 HWY_AFTER_NAMESPACE();

@@ -110,11 +110,7 @@ void native_group_norm(const TensorBase& input, const TensorBase& weight, const 
                        int64_t batch, int64_t channels, int64_t /*positions*/, int64_t groups,
                        double eps, const TensorBase& result, const TensorBase& mean,
                        const TensorBase& inverse_deviation) {
-  if (input.numel() == 0) {
-    fill_elements(mean, 0);
-    fill_elements(inverse_deviation, kNaN);
-    return;
-  }
+  if (batch == 0) return;
   const MemoryFormat format = format_of(result);
   const ChannelLayout layout = layout_of(input, format);
   const StagedInput x(input, layout.dtype, format);

@@ -22,11 +22,14 @@ int64_t lowest_integer(ScalarType dtype) {
 // `indices` may be undefined.
 void pool(Pooling pooling, const TensorBase& self, const PoolAxis& vertical,
           const PoolAxis& horizontal, const TensorBase& result, const TensorBase& indices = {}) {
-  const MemoryFormat format = self.suggest_memory_format();
+  // Indices are found in vectors only across channels, which repays rearranging enough of those.
+  const bool rearranges = indices.defined() && self.dim() == 4 && self.size(1) >= 8;
+  const MemoryFormat format =
+      rearranges ? MemoryFormat::ChannelsLast : self.suggest_memory_format();
   const ScalarType dtype = self.is_floating_point() ? compute_dtype(self.dtype()) : kLong;
   const int64_t channels = format == MemoryFormat::ChannelsLast ? self.size(1) : 1;
   const StagedInput input(self, dtype, format);
-  const StagedOutput output(result, dtype, format);
+  const StagedOutput output(result, dtype, format), places(indices, kLong, format);
   const PoolProblem problem{
       .pooling = pooling,
       .dtype = dtype,
@@ -36,13 +39,14 @@ void pool(Pooling pooling, const TensorBase& self, const PoolAxis& vertical,
       .horizontal = horizontal,
       .input = input.data<void>(),
       .output = output.data<void>(),
-      .indices = indices.defined() ? indices.data_ptr<int64_t>() : nullptr,
+      .indices = places.data<int64_t>(),
       .lowest_integer = lowest_integer(self.dtype())};
   const auto pool_rows = dtype == kLong || indices.defined() ? pool_elements : pool_vectors;
   const int64_t rows_read = vertical.spans[vertical.places / 2].count;
   parallel_for(0, problem.output_rows(), grain_for(rows_read * problem.input_row_size()),
                [&](int64_t first, int64_t end) { pool_rows(problem, first, end); });
   output.commit();
+  places.commit();
 }
 
 void max_pool2d_with_indices(const TensorBase& self, IntArrayRef kernel_size, IntArrayRef stride,

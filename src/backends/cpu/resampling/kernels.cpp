@@ -22,13 +22,16 @@ void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*
               ArrayRef<double> scales, bool align_corners, const TensorBase& result) {
   if (result.numel() == 0) return;
   const bool is_image = self.dim() == 4;
+  // Sums of bytes with 16-bit weights are exact only in float64.
+  const bool blends_bytes =
+      self.dtype() == kByte && static_cast<Filter>(filter) > Filter::NearestExact;
   const auto axis = [&](int64_t dim, double scale) {
-    return simplified(
-        {static_cast<Filter>(filter), self.size(dim), result.size(dim), scale, align_corners},
-        is_image);
+    return simplified({static_cast<Filter>(filter), self.size(dim), result.size(dim), scale,
+                       align_corners, blends_bytes},
+                      is_image);
   };
   const MemoryFormat format = self.suggest_memory_format();
-  const ScalarType dtype = self.dtype() == kDouble ? kDouble : kFloat;
+  const ScalarType dtype = self.dtype() == kDouble || blends_bytes ? kDouble : kFloat;
   const int64_t channels = format == MemoryFormat::ChannelsLast ? self.size(1) : 1;
   const StagedInput input(self, dtype, format);
   const StagedOutput output(result, dtype, format);
@@ -40,7 +43,7 @@ void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*
        .horizontal = axis(-1, scales.back()),
        .input = input.data<void>(),
        .output = output.data<void>(),
-       .rounds_to_bytes = self.dtype() == kByte});
+       .rounds_to_bytes = blends_bytes});
   output.commit();
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/shape.h"
 
@@ -75,6 +76,7 @@ ResamplingTaps<T>::ResamplingTaps(const ResampledAxis& axis)
       set_antialiased(axis, output);
     }
   }
+  if (axis.has_short_weights) shorten_weights();
 }
 
 template <class T>
@@ -118,6 +120,20 @@ void ResamplingTaps<T>::set_antialiased(const ResampledAxis& axis, int64_t outpu
   }
   for (int64_t tap = 0; tap < count_ && total != 0; ++tap)
     weights_[tap * outputs_ + output] /= total;
+}
+
+// Repeats of a source are joined first. The binary point is as far left as the largest weight
+// allows.
+template <class T>
+void ResamplingTaps<T>::shorten_weights() {
+  for (int64_t i = count_ * outputs_ - 1; i >= outputs_; --i) {
+    if (sources_[i] == sources_[i - outputs_])
+      weights_[i - outputs_] += std::exchange(weights_[i], 0);
+  }
+  const T largest = *std::max_element(weights_.begin(), weights_.end());
+  T one = 1;
+  while (one < 0x1p22 && std::round(2 * one * largest) <= INT16_MAX) one *= 2;
+  for (T& weight : weights_) weight = std::round(weight * one) / one;
 }
 
 template class ResamplingTaps<float>;

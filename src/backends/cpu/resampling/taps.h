@@ -14,6 +14,8 @@ struct ResampledAxis {
   int64_t output_size;
   double scale;  ///< Outputs per input. If it is not positive, the sizes decide.
   bool align_corners;
+  /// Whether weights are rounded to 16-bit fixed point, as PyTorch does for uint8.
+  bool has_short_weights;
 };
 
 /// Each output is a weighted sum of `count` inputs, which are neighbours or repeats. Positions are
@@ -33,6 +35,7 @@ class ResamplingTaps {
   void set(int64_t output, int64_t tap, int64_t source, T weight);
   void set_interpolated(const ResampledAxis& axis, int64_t output);
   void set_antialiased(const ResampledAxis& axis, int64_t output);
+  void shorten_weights();
 
   T step_;  // Inputs per output.
   int64_t last_source_;

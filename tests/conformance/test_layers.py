@@ -1,0 +1,106 @@
+"""Cases of softmax, norms, pooling, resampling and attention that PyTorch's own samples lack."""
+
+import pytest
+import torch
+
+from conformance.compare import assert_same_call
+
+aten = torch.ops.aten
+FORMATS = [torch.contiguous_format, torch.channels_last]
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+def heads(*sizes):
+    """[batch, heads, length, width], as a view of a projection."""
+    return torch.randn(sizes).transpose(-3, -2).contiguous().transpose(-3, -2)
+
+
+@pytest.mark.parametrize(
+    ("query", "key", "value", "mask"),
+    [
+        ((2, 3, 5, 4), (2, 3, 7, 4), (2, 3, 7, 4), None),
+        ((2, 3, 5, 4), (2, 3, 7, 4), (2, 3, 7, 6), None),
+        ((2, 3, 5, 4), (1, 3, 7, 4), (1, 3, 7, 4), None),
+        ((2, 3, 5, 4), (2, 1, 7, 4), (2, 1, 7, 4), None),
+        ((1, 3, 5, 4), (2, 3, 7, 4), (2, 3, 7, 4), None),
+        ((2, 3, 5, 4), (2, 3, 7, 4), (2, 3, 7, 4), (5, 7)),
+        ((2, 3, 5, 4), (2, 3, 7, 4), (2, 3, 7, 4), (3, 5, 7)),
+        ((2, 3, 5, 4), (2, 3, 7, 4), (2, 3, 7, 4), (2, 1, 1, 7)),
+        ((3, 5, 4), (3, 7, 4), (3, 7, 4), (3, 5, 7)),
+        ((3, 5, 4), (1, 7, 4), (1, 7, 4), None),
+        ((2, 2, 3, 5, 4), (2, 1, 3, 7, 4), (3, 7, 4), (2, 1, 5, 7)),
+    ],
+)
+def test_attention_has_the_strides_of_the_kernel_that_pytorch_picks(query, key, value, mask):
+    mask = mask and torch.rand(mask) > 0.3
+    operands = [heads(*sizes) for sizes in (query, key, value)]
+    assert_same_call(aten.scaled_dot_product_attention.default, *operands, mask)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("queries", [2, 40])
+def test_flash_attention_gives_the_log_of_each_sum(dtype, queries):
+    query, key, value = (heads(2, 3, length, 8).to(dtype) for length in (queries, 90, 90))
+    mask = torch.randn(queries, 90, dtype=dtype)
+    mask[1] = -torch.inf
+    flash = aten._scaled_dot_product_flash_attention_for_cpu.default
+    assert_same_call(flash, query, key, value, attn_mask=mask)
+    assert_same_call(flash, query, key, value, 0.0, True, scale=0.5)
+
+
+@pytest.mark.parametrize("memory_format", FORMATS)
+@pytest.mark.parametrize("scales", [(2.0, 2.0), (0.43, 1.7), (1.01, 0.5), (3.3, 0.11)])
+def test_resampling_uses_a_scale_factor_as_given(memory_format, scales):
+    x = torch.randn(2, 5, 19, 37).contiguous(memory_format=memory_format)
+    for nearest in (aten.upsample_nearest2d, aten._upsample_nearest_exact2d):
+        assert_same_call(nearest.vec, x, None, scales)
+    for smooth in (
+        aten.upsample_bilinear2d,
+        aten.upsample_bicubic2d,
+        aten._upsample_bilinear2d_aa,
+        aten._upsample_bicubic2d_aa,
+    ):
+        for align_corners in (False, True):
+            assert_same_call(smooth.vec, x, None, align_corners, scales)
+
+
+def test_resampling_rounds_large_positions_as_pytorch_does():
+    x = torch.randn(1, 1, 3, 1999)
+    assert_same_call(aten.upsample_nearest2d.default, x, [5, 3001])
+    assert_same_call(aten.upsample_bilinear2d.default, x, [5, 3001], True)
+
+
+@pytest.mark.parametrize("memory_format", FORMATS)
+@pytest.mark.parametrize("count_include_pad", [False, True])
+@pytest.mark.parametrize("divisor", [None, -3])
+def test_average_pooling_with_ceil_mode(memory_format, count_include_pad, divisor):
+    x = torch.randn(2, 19, 10, 38).contiguous(memory_format=memory_format)
+    for stride in ([1, 2], [3, 4]):
+        assert_same_call(
+            aten.avg_pool2d.default, x, [3, 5], stride, [1, 2], True, count_include_pad, divisor
+        )
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int8])
+def test_a_dilated_window_may_miss_the_input(dtype):
+    x = torch.ones(1, 1, 1, dtype=dtype)
+    assert_same_call(aten.max_pool2d.default, x, [2, 2], [1, 1], [1, 1], [2, 2])
+
+
+def test_norms_take_float32_parameters_beside_a_half_input():
+    x = torch.randn(2, 6, 5, 6).bfloat16()
+    weight, bias = torch.randn(6), torch.randn(6)
+    assert_same_call(aten.native_layer_norm.default, x, [6], weight, bias, 1e-5)
+    assert_same_call(aten.native_group_norm.default, x, weight, bias, 2, 6, 30, 3, 1e-5)
+    assert_same_call(aten._native_batch_norm_legit.no_stats, x, weight, bias, True, 0.1, 1e-5)
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_functional_batch_norm_returns_the_new_statistics(training):
+    x, mean, variance = torch.randn(4, 3, 5), torch.randn(3), torch.rand(3)
+    functional = aten._native_batch_norm_legit_functional.default
+    assert_same_call(functional, x, None, None, mean, variance, training, 0.3, 1e-5)
