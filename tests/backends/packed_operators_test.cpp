@@ -67,8 +67,8 @@ TEST(PackedLinear, TakesVectorsAndEmptyTensors) {
 
 TEST(PackedLinear, RefusesAWeightOfAnotherShape) {
   const Tensor packed = _pack_linear_weight(waves({5, 4}));
-  EXPECT_THROW(_packed_linear(waves({2, 3}), packed, 5, {}, {}, 0, 0, 0), ValueError);
-  EXPECT_THROW(_packed_linear(waves({2, 4}), packed, 500, {}, {}, 0, 0, 0), ValueError);
+  EXPECT_THROW(_packed_linear(waves({2, 3}), packed, 5, {}, {}, 0, 0, 0), Error);
+  EXPECT_THROW(_packed_linear(waves({2, 4}), packed, 500, {}, {}, 0, 0, 0), Error);
 }
 
 TEST(PackedConvolution, EveryFormServesEverySize) {
@@ -103,7 +103,7 @@ TEST(PackedConvolution, ScalesTheOutputsOfATransposedGroupedOne) {
       _packed_convolution(input, packed, weight.sizes(), {}, {}, 2, 1, 1, true, 1, 2, 0, 0, 0),
       convolution(input, weight, {}, 2, 1, 1, true, 1, 2).mul(scale.view({6, 1}))));
   EXPECT_THROW(_packed_convolution(input, packed, {4, 3, 6}, {}, {}, 2, 1, 1, true, 1, 2, 0, 0, 0),
-               ValueError);
+               Error);
 }
 
 TEST(Convolution, OneInputChannelWithAChannelsLastWeightGivesTheOrdinaryResult) {

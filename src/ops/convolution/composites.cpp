@@ -22,11 +22,11 @@ ScalarType working_dtype(ScalarType dtype) {
 }
 
 void check_ranks(const Tensor& input, const Tensor& weight, int64_t rank) {
-  check<ValueError>(input.dim() == rank + 1 || input.dim() == rank + 2,
-                    "input must have {} dimensions, or {} without a batch, but has sizes {}",
-                    rank + 2, rank + 1, input.sizes());
-  check<ValueError>(weight.dim() == rank + 2, "weight must have {} dimensions, but has sizes {}",
-                    rank + 2, weight.sizes());
+  check(input.dim() == rank + 1 || input.dim() == rank + 2,
+        "input must have {} dimensions, or {} without a batch, but has sizes {}", rank + 2,
+        rank + 1, input.sizes());
+  check(weight.dim() == rank + 2, "weight must have {} dimensions, but has sizes {}", rank + 2,
+        weight.sizes());
 }
 
 // With `rank` spatial dimensions, and with or without a batch.
@@ -43,21 +43,18 @@ Tensor convolve(int64_t rank, const Tensor& input, const Tensor& weight, const T
 Tensor convolve_padded(int64_t rank, const Tensor& input, const Tensor& weight, const Tensor& bias,
                        std::string_view mode, ConvolutionWindow window) {
   if (mode != "same" && mode != "valid") {
-    fail<ValueError>("padding must be \"same\", \"valid\" or numbers, but is {}",
-                     rush::quoted(mode));
+    fail("padding must be \"same\", \"valid\" or numbers, but is {}", rush::quoted(mode));
   }
   check_ranks(input, weight, rank);
   DimVector padding(rank);
   DimVector extra(2 * rank);
   if (mode == "same") {
     for (const int64_t stride : window.stride) {
-      check<ValueError>(stride == 1, "padding \"same\" needs a stride of 1, but it is {}",
-                        window.stride);
+      check(stride == 1, "padding \"same\" needs a stride of 1, but it is {}", window.stride);
     }
-    check<ValueError>(
-        window.dilation.size() == 1 || window.dilation.size() == padding.size(),
-        "dilation must hold one value, or one for each of the {} spatial dimensions, but is {}",
-        rank, window.dilation);
+    check(window.dilation.size() == 1 || window.dilation.size() == padding.size(),
+          "dilation must hold one value, or one for each of the {} spatial dimensions, but is {}",
+          rank, window.dilation);
     for (int64_t axis = 0; axis < rank; ++axis) {
       const int64_t total =
           checked_numel({along(window.dilation, axis), weight.size(axis + 2) - 1});
@@ -77,11 +74,11 @@ Tensor convolution(const Tensor& input, const Tensor& weight, const Tensor& bias
                    IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool transposed,
                    IntArrayRef output_padding, int64_t groups) {
   const ScalarType dtype = input.dtype();
-  check<TypeError>(weight.dtype() == dtype, "input is {}, but weight is {}. Convert one with to()",
-                   dtype, weight.dtype());
+  check(weight.dtype() == dtype, "input is {}, but weight is {}. Convert one with to()", dtype,
+        weight.dtype());
   if (bias.defined()) {
-    check<TypeError>(bias.dtype() == dtype, "input is {}, but bias is {}. Convert one with to()",
-                     dtype, bias.dtype());
+    check(bias.dtype() == dtype, "input is {}, but bias is {}. Convert one with to()", dtype,
+          bias.dtype());
   }
   const ScalarType working = working_dtype(dtype);
   const Tensor result =

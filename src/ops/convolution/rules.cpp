@@ -9,8 +9,8 @@ TensorSpec _channels_last_convolution(const TensorBase& input, const TensorBase&
                                       IntArrayRef padding, IntArrayRef dilation, bool transposed,
                                       IntArrayRef output_padding, int64_t groups) {
   const ScalarType dtype = weight.dtype();
-  check<TypeError>(dtype == kFloat || dtype == kDouble || dtype == kLong,
-                   "cannot convolve {} tensors. Convert them with to()", dtype);
+  check(dtype == kFloat || dtype == kDouble || dtype == kLong,
+        "cannot convolve {} tensors. Convert them with to()", dtype);
   return convolution_result(
       input, bias, {weight.sizes(), stride, padding, dilation, transposed, output_padding, groups},
       dtype);
@@ -21,7 +21,7 @@ void _pack_convolution_weight(const TensorBase& weight, const TensorBase& scale,
                               int64_t groups, IntArrayRef /*typical_input_size*/) {
   const ConvolutionWindow window{weight.sizes(), stride, padding, dilation, transposed, {}, groups};
   check_window(window);
-  check<TypeError>(weight.dtype() == kFloat, "weight must be float32, but is {}", weight.dtype());
+  check(weight.dtype() == kFloat, "weight must be float32, but is {}", weight.dtype());
   check_per_channel("scale", scale, window, kFloat);
 }
 
@@ -31,7 +31,7 @@ TensorSpec _packed_convolution(const TensorBase& input, const TensorBase& packed
                                IntArrayRef dilation, bool transposed, IntArrayRef output_padding,
                                int64_t groups, int64_t activation, double /*alpha*/,
                                double /*beta*/) {
-  check<ValueError>(packed.is_contiguous(), "packed must come from _pack_convolution_weight");
+  check(packed.is_contiguous(), "packed must come from _pack_convolution_weight");
   TensorSpec result = convolution_result(
       input, bias, {weight_size, stride, padding, dilation, transposed, output_padding, groups},
       kFloat);

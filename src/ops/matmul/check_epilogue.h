@@ -9,17 +9,16 @@ namespace rush {
 /// Checks what a packed product or convolution adds to its result and applies to it.
 inline void check_epilogue(const TensorSpec& result, const TensorBase& bias,
                            const TensorBase& residual, int64_t activation) {
-  check<ValueError>(activation >= 0 && activation <= static_cast<int64_t>(Activation::Hardswish),
-                    "there is no activation number {}", activation);
+  check(activation >= 0 && activation <= static_cast<int64_t>(Activation::Hardswish),
+        "there is no activation number {}", activation);
   if (bias.defined()) {
-    check<TypeError>(bias.dtype() == kFloat, "bias must be float32, but is {}", bias.dtype());
+    check(bias.dtype() == kFloat, "bias must be float32, but is {}", bias.dtype());
   }
   if (!residual.defined()) return;
-  check<TypeError>(residual.dtype() == kFloat, "residual must be float32, but is {}",
-                   residual.dtype());
-  check<ValueError>(broadcasts_to(residual.sizes(), result.sizes),
-                    "residual has sizes {}, which do not broadcast to the result's {}",
-                    residual.sizes(), IntArrayRef(result.sizes));
+  check(residual.dtype() == kFloat, "residual must be float32, but is {}", residual.dtype());
+  check(broadcasts_to(residual.sizes(), result.sizes),
+        "residual has sizes {}, which do not broadcast to the result's {}", residual.sizes(),
+        IntArrayRef(result.sizes));
 }
 
 }  // namespace rush

@@ -8,8 +8,8 @@ namespace rush::composite {
 namespace {
 
 void check_rank(const char* name, const Tensor& tensor, int64_t rank) {
-  check<ValueError>(tensor.dim() == rank, "{} must be {}-dimensional, but has sizes {}", name, rank,
-                    tensor.sizes());
+  check(tensor.dim() == rank, "{} must be {}-dimensional, but has sizes {}", name, rank,
+        tensor.sizes());
 }
 
 IntArrayRef leading_sizes(const Tensor& tensor, int64_t dropped) {
@@ -39,8 +39,8 @@ Tensor addbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, co
               const Scalar& alpha) {
   check_rank("batch1", batch1, 3);
   check_rank("batch2", batch2, 3);
-  check<ValueError>(batch1.size(0) == batch2.size(0) && batch1.size(2) == batch2.size(1),
-                    "cannot multiply batches of sizes {} and {}", batch1.sizes(), batch2.sizes());
+  check(batch1.size(0) == batch2.size(0) && batch1.size(2) == batch2.size(1),
+        "cannot multiply batches of sizes {} and {}", batch1.sizes(), batch2.sizes());
   return self.addmm(batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1), beta, alpha);
 }
 
@@ -60,9 +60,9 @@ Tensor addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Sca
 Tensor dot(const Tensor& self, const Tensor& tensor) {
   check_rank("self", self, 1);
   check_rank("tensor", tensor, 1);
-  check<ValueError>(self.numel() == tensor.numel(),
-                    "both vectors must be equally long, but have {} and {} elements", self.numel(),
-                    tensor.numel());
+  check(self.numel() == tensor.numel(),
+        "both vectors must be equally long, but have {} and {} elements", self.numel(),
+        tensor.numel());
   return self.unsqueeze(0).mm(tensor.unsqueeze(1)).squeeze();
 }
 
@@ -73,15 +73,14 @@ Tensor outer(const Tensor& self, const Tensor& vec2) {
 }
 
 Tensor matmul(const Tensor& self, const Tensor& other) {
-  check<ValueError>(self.dim() > 0 && other.dim() > 0,
-                    "both factors need a dimension, but their sizes are {} and {}. Multiply by a "
-                    "single number with mul",
-                    self.sizes(), other.sizes());
+  check(self.dim() > 0 && other.dim() > 0,
+        "both factors need a dimension, but their sizes are {} and {}. Multiply by a "
+        "single number with mul",
+        self.sizes(), other.sizes());
   const int64_t rows = other.size(other.dim() == 1 ? 0 : -2);
-  check<ValueError>(
-      self.size(-1) == rows,
-      "cannot multiply sizes {} and {}: the first has {} columns and the second {} rows",
-      self.sizes(), other.sizes(), self.size(-1), rows);
+  check(self.size(-1) == rows,
+        "cannot multiply sizes {} and {}: the first has {} columns and the second {} rows",
+        self.sizes(), other.sizes(), self.size(-1), rows);
   if (other.dim() == 1) return matmul(self, other.unsqueeze(1)).squeeze(-1);
   if (self.dim() == 1) return matmul(self.unsqueeze(0), other).squeeze(-2);
   if (self.dim() == 2 && other.dim() == 2) return self.mm(other);
@@ -95,11 +94,11 @@ Tensor matmul(const Tensor& self, const Tensor& other) {
 }
 
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {
-  check<ValueError>(weight.dim() == 1 || weight.dim() == 2,
-                    "weight must be a matrix or a vector, but has sizes {}", weight.sizes());
-  check<ValueError>(input.dim() > 0 && input.size(-1) == weight.size(-1),
-                    "input must end in the weight's {} features, but has sizes {}", weight.size(-1),
-                    input.sizes());
+  check(weight.dim() == 1 || weight.dim() == 2,
+        "weight must be a matrix or a vector, but has sizes {}", weight.sizes());
+  check(input.dim() > 0 && input.size(-1) == weight.size(-1),
+        "input must end in the weight's {} features, but has sizes {}", weight.size(-1),
+        input.sizes());
   if (!bias.defined()) return matmul(input, weight.t());
   if (weight.dim() == 1 || (input.dim() != 2 && bias.dim() > 1)) {
     Tensor product = matmul(input, weight.t());

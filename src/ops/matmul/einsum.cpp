@@ -48,8 +48,7 @@ Term parse_term(std::string_view text) {
       term.ellipsis_at = static_cast<int64_t>(term.letters.size());
       i += 2;
     } else if (c != ' ') {
-      fail<ValueError>("the subscripts {} may hold only letters and one \"...\"",
-                       rush::quoted(text));
+      fail("the subscripts {} may hold only letters and one \"...\"", rush::quoted(text));
     }
   }
   return term;
@@ -63,8 +62,8 @@ struct Equation {
 
 std::vector<Labels> parse_inputs(std::string_view text, TensorList tensors) {
   const auto count = static_cast<size_t>(std::count(text.begin(), text.end(), ',')) + 1;
-  check<ValueError>(count == tensors.size(), "the equation has {} operands, but {} were given",
-                    count, tensors.size());
+  check(count == tensors.size(), "the equation has {} operands, but {} were given", count,
+        tensors.size());
   std::vector<Labels> inputs;
   for (const Tensor& tensor : tensors) {
     const std::string_view subscripts = text.substr(0, text.find(','));
@@ -72,8 +71,8 @@ std::vector<Labels> parse_inputs(std::string_view text, TensorList tensors) {
     const Term term = parse_term(subscripts);
     const int64_t rest = tensor.dim() - static_cast<int64_t>(term.letters.size());
     if (rest < 0 || (rest > 0 && term.ellipsis_at < 0)) {
-      fail<ValueError>("the subscripts {} do not fit operand {}, which has sizes {}",
-                       rush::quoted(subscripts), inputs.size(), tensor.sizes());
+      fail("the subscripts {} do not fit operand {}, which has sizes {}", rush::quoted(subscripts),
+           inputs.size(), tensor.sizes());
     }
     inputs.push_back(term.labels(rest));
   }
@@ -98,9 +97,8 @@ Equation parse_equation(std::string_view text, TensorList tensors) {
   }
   for (const int64_t label : equation.output) {
     const auto letter = static_cast<char>(label);
-    check<ValueError>(contains(used, label), "the output's subscript {} is in no operand", letter);
-    check<ValueError>(!contains(equation.all, label), "the output has the subscript {} twice",
-                      letter);
+    check(contains(used, label), "the output's subscript {} is in no operand", letter);
+    check(!contains(equation.all, label), "the output has the subscript {} twice", letter);
     equation.all.push_back(label);
   }
   for (const int64_t label : used) {
@@ -114,9 +112,9 @@ Tensor align(Tensor tensor, Labels labels, const Labels& all) {
   for (int64_t dim = tensor.dim() - 1; dim > 0; --dim) {
     const int64_t first = index_of(labels, labels[dim]);
     if (first == dim) continue;
-    check<ValueError>(tensor.size(first) == tensor.size(dim),
-                      "the subscript {} is repeated in one operand, with sizes {} and {}",
-                      static_cast<char>(labels[dim]), tensor.size(first), tensor.size(dim));
+    check(tensor.size(first) == tensor.size(dim),
+          "the subscript {} is repeated in one operand, with sizes {} and {}",
+          static_cast<char>(labels[dim]), tensor.size(first), tensor.size(dim));
     tensor = tensor.diagonal(0, first, dim).movedim(-1, first);
     labels.erase(labels.begin() + dim);
   }
@@ -189,9 +187,9 @@ Tensor einsum(std::string_view text, TensorList tensors, OptionalIntArrayRef /*p
     for (size_t dim = 0; dim < sizes.size(); ++dim) {
       const int64_t size = operand.sizes()[dim];
       if (size == 1) continue;
-      check<ValueError>(sizes[dim] == 1 || sizes[dim] == size,
-                        "operand {} has sizes {}, but an earlier one has {} where it has {}", i,
-                        tensors[i].sizes(), sizes[dim], size);
+      check(sizes[dim] == 1 || sizes[dim] == size,
+            "operand {} has sizes {}, but an earlier one has {} where it has {}", i,
+            tensors[i].sizes(), sizes[dim], size);
       sizes[dim] = size;
       last_user[dim] = static_cast<int64_t>(i);
     }

@@ -6,34 +6,32 @@ namespace rush::rules {
 namespace {
 
 TensorSpec product_of(const TensorBase& left, const TensorBase& right, int64_t rank) {
-  check<ValueError>(left.dim() == rank && right.dim() == rank,
-                    "both factors must have {} dimensions, but their sizes are {} and {}. matmul "
-                    "takes any number of dimensions",
-                    rank, left.sizes(), right.sizes());
-  check<ValueError>(
-      left.size(-1) == right.size(-2),
-      "cannot multiply sizes {} and {}: the first has {} columns and the second {} rows",
-      left.sizes(), right.sizes(), left.size(-1), right.size(-2));
-  check<ValueError>(rank == 2 || left.size(0) == right.size(0),
-                    "both factors must hold the same number of matrices, but hold {} and {}",
-                    left.size(0), right.size(0));
-  check<TypeError>(
-      left.dtype() == right.dtype(),
-      "both factors must have the same dtype, but have {} and {}. Convert one with to()",
-      left.dtype(), right.dtype());
-  check<TypeError>(left.dtype() != kBool, "cannot multiply bool matrices. Convert them with to()");
+  check(left.dim() == rank && right.dim() == rank,
+        "both factors must have {} dimensions, but their sizes are {} and {}. matmul "
+        "takes any number of dimensions",
+        rank, left.sizes(), right.sizes());
+  check(left.size(-1) == right.size(-2),
+        "cannot multiply sizes {} and {}: the first has {} columns and the second {} rows",
+        left.sizes(), right.sizes(), left.size(-1), right.size(-2));
+  check(rank == 2 || left.size(0) == right.size(0),
+        "both factors must hold the same number of matrices, but hold {} and {}", left.size(0),
+        right.size(0));
+  check(left.dtype() == right.dtype(),
+        "both factors must have the same dtype, but have {} and {}. Convert one with to()",
+        left.dtype(), right.dtype());
+  check(left.dtype() != kBool, "cannot multiply bool matrices. Convert them with to()");
   DimVector sizes = left.sizes();
   sizes.back() = right.size(-1);
   return TensorSpec::contiguous(sizes, left.dtype());
 }
 
 TensorSpec sum_of(const TensorBase& self, TensorSpec product) {
-  check<TypeError>(self.dtype() == product.dtype,
-                   "self must have the factors' dtype {}, but has {}. Convert it with to()",
-                   product.dtype, self.dtype());
-  check<ValueError>(broadcasts_to(self.sizes(), product.sizes),
-                    "self has sizes {}, which do not broadcast to the product's {}", self.sizes(),
-                    IntArrayRef(product.sizes));
+  check(self.dtype() == product.dtype,
+        "self must have the factors' dtype {}, but has {}. Convert it with to()", product.dtype,
+        self.dtype());
+  check(broadcasts_to(self.sizes(), product.sizes),
+        "self has sizes {}, which do not broadcast to the product's {}", self.sizes(),
+        IntArrayRef(product.sizes));
   return product;
 }
 
@@ -54,28 +52,28 @@ TensorSpec baddbmm(const TensorBase& self, const TensorBase& batch1, const Tenso
 }
 
 void _pack_linear_weight(const TensorBase& weight) {
-  check<ValueError>(weight.dim() == 2, "weight must be a matrix, but has sizes {}", weight.sizes());
-  check<TypeError>(weight.dtype() == kFloat, "weight must be float32, but is {}", weight.dtype());
+  check(weight.dim() == 2, "weight must be a matrix, but has sizes {}", weight.sizes());
+  check(weight.dtype() == kFloat, "weight must be float32, but is {}", weight.dtype());
 }
 
 // A packed weight has a row for each input feature, whatever the order of its elements.
 TensorSpec _packed_linear(const TensorBase& input, const TensorBase& packed, int64_t out_features,
                           const TensorBase& bias, const TensorBase& residual, int64_t activation,
                           double /*alpha*/, double /*beta*/) {
-  check<TypeError>(input.dtype() == kFloat, "input must be float32, as the weight is, but is {}",
-                   input.dtype());
-  check<ValueError>(packed.dim() == 2 && packed.is_contiguous() && out_features >= 0,
-                    "packed must come from _pack_linear_weight");
-  check<ValueError>(input.dim() > 0 && input.size(-1) == packed.size(0),
-                    "input must end in the weight's {} features, but has sizes {}", packed.size(0),
-                    input.sizes());
+  check(input.dtype() == kFloat, "input must be float32, as the weight is, but is {}",
+        input.dtype());
+  check(packed.dim() == 2 && packed.is_contiguous() && out_features >= 0,
+        "packed must come from _pack_linear_weight");
+  check(input.dim() > 0 && input.size(-1) == packed.size(0),
+        "input must end in the weight's {} features, but has sizes {}", packed.size(0),
+        input.sizes());
   DimVector sizes = input.sizes();
   sizes.back() = out_features;
   TensorSpec result = TensorSpec::contiguous(sizes, kFloat);
   if (bias.defined()) {
-    check<ValueError>(broadcasts_to(bias.sizes(), sizes),
-                      "bias has sizes {}, which do not broadcast to the result's {}", bias.sizes(),
-                      IntArrayRef(sizes));
+    check(broadcasts_to(bias.sizes(), sizes),
+          "bias has sizes {}, which do not broadcast to the result's {}", bias.sizes(),
+          IntArrayRef(sizes));
   }
   check_epilogue(result, bias, residual, activation);
   return result;

@@ -162,8 +162,8 @@ void packed_convolution(const TensorBase& input, const TensorBase& packed, IntAr
   };
   if (has_form(0)) return convolve_direct<float>(convolution, packed.data_ptr<float>());
   const int tile = has_form(2) ? 2 : 4;
-  check<ValueError>(suits_winograd(convolution.shape) && has_form(tile),
-                    "packed does not hold a weight of sizes {} for these options", weight_size);
+  check(suits_winograd(convolution.shape) && has_form(tile),
+        "packed does not hold a weight of sizes {} for these options", weight_size);
   convolve_winograd(convolution, tile, packed.data_ptr<float>());
 }
 

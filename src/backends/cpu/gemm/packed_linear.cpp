@@ -51,8 +51,8 @@ bool accepts(const TensorBase& input, const TensorBase& /*packed*/, int64_t out_
 void packed_linear(const TensorBase& input, const TensorBase& packed, int64_t out_features,
                    const TensorBase& bias, const TensorBase& residual, int64_t activation,
                    double alpha, double beta, const TensorBase& out) {
-  check<ValueError>(packed.size(1) == packed_size<float>(1, out_features),
-                    "packed does not hold a weight with {} output features", out_features);
+  check(packed.size(1) == packed_size<float>(1, out_features),
+        "packed does not hold a weight with {} output features", out_features);
   if (out.numel() == 0) return;
   Gemm<float> gemm;
   gemm.left.first = *as_matrix(input, input, input.size(-1));
