@@ -53,11 +53,11 @@ class FewQueries {
       }
       weigh(block, row, row_scores, seen.count);
     }
-    multiply({.left = scores,
-              .right = keys.values.block(seen, {0, keys.values.columns}),
-              .out = block.outputs,
-              .upcoming = keys.upcoming,
-              .kept = kept_});
+    multiply<LeftOrder::Rows>({.left = scores,
+                               .right = keys.values.block(seen, {0, keys.values.columns}),
+                               .out = block.outputs,
+                               .upcoming = keys.upcoming,
+                               .kept = kept_});
   }
 
  private:

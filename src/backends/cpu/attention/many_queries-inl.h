@@ -73,11 +73,11 @@ class ManyQueries {
       const Interval rows{query, std::min(step, queries - query)};
       const Interval seen = visible_[query / kGroupQueries].keys;
       if (seen.count == 0) continue;
-      multiply({.left = scores().block(seen, rows).transposed(),
-                .right = keys.values.block(seen, {0, keys.values.columns}),
-                .out = block.outputs.block(rows, {0, block.outputs.columns}),
-                .upcoming = keys.upcoming,
-                .kept = kept_ + query});
+      multiply<LeftOrder::Columns>({.left = scores().block(seen, rows).transposed(),
+                                    .right = keys.values.block(seen, {0, keys.values.columns}),
+                                    .out = block.outputs.block(rows, {0, block.outputs.columns}),
+                                    .upcoming = keys.upcoming,
+                                    .kept = kept_ + query});
     }
   }
 
@@ -88,10 +88,10 @@ class ManyQueries {
 
   void score(const QueryBlock& block, const KeyBlock& keys, Interval seen, Interval queries) {
     const Interval width{0, keys.keys.columns};
-    multiply({.left = keys.keys.block(seen, width),
-              .right = block.queries.block(queries, width).transposed(),
-              .out = scores().block(seen, queries),
-              .upcoming = keys.upcoming});
+    multiply<LeftOrder::Rows>({.left = keys.keys.block(seen, width),
+                               .right = block.queries.block(queries, width).transposed(),
+                               .out = scores().block(seen, queries),
+                               .upcoming = keys.upcoming});
   }
 
   // Gives each stripe of keys only the groups of queries that see it: a staircase, if causal.

@@ -34,43 +34,50 @@ struct BlockProduct {
   const float* kept = nullptr;  // A factor for each row. If it is null, `out` is not read.
 };
 
-template <int kRows, int kVectors>
+// Which of the left operand's strides is 1. Knowing it leaves the inner loop enough registers.
+enum class LeftOrder { Rows, Columns };
+
+template <LeftOrder kOrder, int kRows, int kVectors>
 HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, int64_t column) {
   const Floats d;
   Vector sums[kRows][kVectors];
 #pragma GCC unroll 24
   for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(d);
 
-  const float* left = product.left.data + first_row * product.left.row_stride;
+  constexpr bool kByRows = kOrder == LeftOrder::Rows;
+  const float* left[kRows];
+#pragma GCC unroll 6
+  for (int row = 0; row < kRows; ++row)
+    left[row] = product.left.data + (first_row + row) * (kByRows ? product.left.row_stride : 1);
   const float* right = product.right.data + column;
-  const int64_t row_stride = product.left.row_stride;
+
   const int64_t left_step = product.left.column_stride;
   const int64_t right_step = product.right.row_stride;
-  const auto step = [&]() HWY_ATTR {
+  const auto step = [&](int64_t depth) HWY_ATTR {
     Vector factors[kVectors];
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) factors[v] = hn::LoadU(d, right + v * kLanes);
 #pragma GCC unroll 6
     for (int row = 0; row < kRows; ++row) {
-      const Vector element = hn::Set(d, left[row * row_stride]);
+      const Vector element = hn::Set(d, kByRows ? left[row][depth] : left[0][row]);
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v)
         sums[row][v] = hn::MulAdd(element, factors[v], sums[row][v]);
     }
-    left += left_step;
+    if (!kByRows) left[0] += left_step;
     right += right_step;
   };
   constexpr int kSteps = kTileShape.steps_per_line;
   const int64_t lines = std::min(product.left.columns / kSteps, PrefetchQueue::kMostTaken);
-  const uintptr_t* const wanted = product.upcoming.take(lines);
+  const uintptr_t* wanted = product.upcoming.take(lines);
 #pragma GCC unroll 1
-  for (int64_t line = 0; line < lines; ++line) {
-    __builtin_prefetch(reinterpret_cast<const void*>(wanted[line]), 0, 2);
+  for (int64_t depth = 0; depth != lines * kSteps; depth += kSteps) {
+    __builtin_prefetch(reinterpret_cast<const void*>(*wanted++), 0, 2);
 #pragma GCC unroll 4
-    for (int i = 0; i < kSteps; ++i) step();
+    for (int i = 0; i < kSteps; ++i) step(depth + i);
   }
 #pragma GCC unroll 1
-  for (int64_t i = lines * kSteps; i < product.left.columns; ++i) step();
+  for (int64_t i = lines * kSteps; i < product.left.columns; ++i) step(i);
 
   const int64_t out_stride = product.out.row_stride;
   float* const out = product.out.data + first_row * out_stride + column;
@@ -90,33 +97,34 @@ HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, in
 }
 
 // Tiles of 6 and 4 rows cover any even height from 4 up.
-template <int kVectors>
+template <LeftOrder kOrder, int kVectors>
 HWY_NOINLINE HWY_FLATTEN void multiply_panel(const BlockProduct& product, int64_t column) {
   const int64_t rows = product.out.rows;
   int64_t row = 0;
   for (; rows - row >= 6 && (rows - row) / 2 != 4; row += 6) {
-    multiply_tile<6, kVectors>(product, row, column);
+    multiply_tile<kOrder, 6, kVectors>(product, row, column);
   }
-  for (; rows - row >= 4; row += 4) multiply_tile<4, kVectors>(product, row, column);
-  for (; row < rows; ++row) multiply_tile<1, kVectors>(product, row, column);
+  for (; rows - row >= 4; row += 4) multiply_tile<kOrder, 4, kVectors>(product, row, column);
+  for (; row < rows; ++row) multiply_tile<kOrder, 1, kVectors>(product, row, column);
 }
 
-template <int kMostVectors = kTileShape.vectors>
+template <LeftOrder kOrder, int kMostVectors = kTileShape.vectors>
 HWY_INLINE void multiply_panel_of(int64_t vectors, const BlockProduct& product, int64_t column) {
   if constexpr (kMostVectors > 1) {
     if (vectors < kMostVectors)
-      return multiply_panel_of<kMostVectors - 1>(vectors, product, column);
+      return multiply_panel_of<kOrder, kMostVectors - 1>(vectors, product, column);
   }
-  multiply_panel<kMostVectors>(product, column);
+  multiply_panel<kOrder, kMostVectors>(product, column);
 }
 
-inline void multiply(const BlockProduct& product) {
+template <LeftOrder kOrder>
+void multiply(const BlockProduct& product) {
   int64_t column = 0;
   for (int64_t left = divide_up(product.out.columns, kLanes); left > 0;) {
     // A last panel of one vector would be bound by its loads, so the one before it shares.
     const bool shares = kTileShape.vectors > 2 && left == kTileShape.vectors + 1;
     const int64_t vectors = shares ? left - 2 : std::min<int64_t>(left, kTileShape.vectors);
-    multiply_panel_of(vectors, product, column);
+    multiply_panel_of<kOrder>(vectors, product, column);
     column += vectors * kLanes;
     left -= vectors;
   }
