@@ -61,10 +61,11 @@ class WinogradBlock {
 
   /// Returns whether every sum was finite.
   bool run(const float* packed) const {
-    for (int64_t i = 0; i < tiles_.count; ++i) transform_input(i);
+    for_each_tile([&](int64_t index, const Corner& corner) { transform_input(index, corner); });
     multiply(packed);
     bool is_finite = true;
-    for (int64_t i = 0; i < tiles_.count; ++i) is_finite &= transform_output(i);
+    for_each_tile(
+        [&](int64_t index, const Corner& corner) { is_finite &= transform_output(index, corner); });
     return is_finite;
   }
 
@@ -75,11 +76,18 @@ class WinogradBlock {
     int64_t x;
   };
 
-  Corner corner_of(int64_t index) const {
+  template <class Body>
+  void for_each_tile(const Body& body) const {
     const int64_t across = divide_up(shape_.width.output, side_);
     const int64_t down = divide_up(shape_.height.output, side_);
-    const int64_t tile = tiles_.first + index;
-    return {tile / across / down, tile / across % down * side_, tile % across * side_};
+    const int64_t first = tiles_.first;
+    Corner corner{first / across / down, first / across % down * side_, first % across * side_};
+    for (int64_t index = 0; index < tiles_.count; ++index) {
+      body(index, corner);
+      corner.x += side_;
+      if (corner.x >= shape_.width.output) corner = {corner.image, corner.y + side_, 0};
+      if (corner.y >= shape_.height.output) corner = {corner.image + 1, 0, 0};
+    }
   }
 
   // The inputs of position p lie in slot p + 1. Its sums go to slot p, which is free by then.
@@ -87,17 +95,18 @@ class WinogradBlock {
   const float* zeros() const { return spare_.data(); }
   float* discarded() const { return spare_.data() + channels_; }
 
-  void transform_input(int64_t index) const {
-    const Images<const float>& input = convolution_.input;
-    const Corner corner = corner_of(index);
+  void transform_input(int64_t index, const Corner& corner) const {
+    const Images<const float> input = convolution_.input;
     const int64_t top = corner.y - shape_.height.padding;
     const int64_t left = corner.x - shape_.width.padding;
     const float* pixels[winograd_positions(4)];
-    for (int64_t y = top, i = 0; y < top + side_ + 2; ++y) {
-      for (int64_t x = left; x < left + side_ + 2; ++x, ++i) {
-        const bool is_inside =
-            y >= 0 && y < shape_.height.input && x >= 0 && x < shape_.width.input;
-        pixels[i] = is_inside ? input.at(corner.image, y, x) : zeros();
+    const int64_t size = side_ + 2;
+    const int64_t x_end = std::min(left + size, shape_.width.input);
+    const int64_t y_end = std::min(top + size, shape_.height.input);
+    std::fill(std::begin(pixels), std::end(pixels), zeros());
+    for (int64_t y = std::max<int64_t>(top, 0); y < y_end; ++y) {
+      for (int64_t x = std::max<int64_t>(left, 0); x < x_end; ++x) {
+        pixels[(y - top) * size + x - left] = input.at(corner.image, y, x);
       }
     }
     transforms_.input(pixels, shape_.inputs, side_ * input.pixel_stride,
@@ -114,19 +123,23 @@ class WinogradBlock {
     product.right_is_packed = true;
     Blocking blocking = choose_blocking(product);
     blocking.prefetches_left = blocking.prefetches_out = false;
-    for (int64_t position = 0; position < winograd_positions(side_); ++position) {
+    const int64_t positions = winograd_positions(side_);
+    const int64_t elements = positions * (shape_.inputs * outputs_.count + slot_size_);
+    const bool weights_evict_tiles = elements * int64_t{sizeof(float)} > os::l2_cache_bytes();
+    for (int64_t position = 0; position < positions; ++position) {
       product.left = {slot(position + 1), shape_.inputs};
       product.out = {slot(position), outputs_.count};
       product.next_right = product.right.data + matrix_size;
+      if (weights_evict_tiles && position + 1 < positions) product.next_left = slot(position + 2);
       multiply_blocks(product, blocking);
       product.right.data = product.next_right;
     }
   }
 
-  bool transform_output(int64_t index) const {
-    const Images<float>& out = convolution_.out;
+  bool transform_output(int64_t index, const Corner& corner) const {
+    const Images<float> out = convolution_.out;
     const float* const addend = convolution_.addend;
-    const Corner corner = corner_of(index);
+
     OutputTile tile;
     tile.channels = outputs_.count;
     tile.lookahead = side_ * out.pixel_stride;

@@ -152,7 +152,12 @@ HWY_FLATTEN bool positions_to_output(Positions<const float> sums, const OutputTi
     const V bias = finish.bias != nullptr ? hn::LoadU(d, finish.bias + c) : hn::Zero(d);
     transform_square<kSide + 2, kSide>(
         transform_output,
-        [&](int i) HWY_ATTR { return hn::LoadU(d, sums.data + i * sums.stride + c); },
+        [&](int i) HWY_ATTR {
+          const float* const at = sums.data + i * sums.stride + c;
+          // The weights that streamed past may have pushed the sums out of L2.
+          __builtin_prefetch(at + 2 * kCacheLineBytes / sizeof(float), 0, 2);
+          return hn::LoadU(d, at);
+        },
         [&](int i, V y) HWY_ATTR {
           // Every position reaches a corner.
           if (i / kSide % (kSide - 1) == 0 && i % kSide % (kSide - 1) == 0)

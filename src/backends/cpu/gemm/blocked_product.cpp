@@ -33,7 +33,9 @@ Rows<T> rows_from(const Rows<T>& rows, int64_t row, int64_t column) {
 class TileHeights {
  public:
   explicit TileHeights(int64_t rows)
-      : count_(divide_up(rows, kTileRows)), lower_(rows / count_), taller_(rows % count_) {}
+      : count_(divide_up(rows, kTileRows)),
+        lower_(divide_up(rows, count_) - 1),
+        taller_(rows - lower_ * count_) {}
 
   int64_t count() const { return count_; }
   int64_t operator[](int64_t tile) const { return lower_ + (tile < taller_ ? 1 : 0); }
@@ -45,13 +47,25 @@ class TileHeights {
 };
 
 template <class T>
-void aim_at_rows(MicroTile<T>& tile, const Product<T>& product, Interval rows) {
-  for (int64_t i = 0; i < kTileRows; ++i) {
-    const int64_t row = rows.first + std::min(i, rows.count - 1);
-    tile.left[i] = product.left[row];
-    tile.out[i] = product.out[row];
-    tile.addend[i] = product.addend.data != nullptr ? product.addend[row] : nullptr;
+void aim(T* (&pointers)[kTileRows], Rows<T> all, Interval rows) {
+  if (all.offsets != nullptr) {
+    for (int64_t i = 0; i < kTileRows; ++i)
+      pointers[i] = all.data + all.offsets[rows.first + std::min(i, rows.count - 1)];
+    return;
   }
+  T* row = all[rows.first];
+  for (int64_t i = 0; i < kTileRows; ++i) {
+    pointers[i] = row;
+    if (i + 1 < rows.count) row += all.stride;
+  }
+}
+
+template <class T>
+void aim_at_rows(MicroTile<T>& tile, const Product<T>& product, Interval rows) {
+  aim(tile.left, product.left, rows);
+  aim(tile.out, product.out, rows);
+  tile.addend[0] = nullptr;
+  if (product.addend.data != nullptr) aim(tile.addend, product.addend, rows);
 }
 
 // Some of the depth: whole segments, or a piece of one.
@@ -199,7 +213,9 @@ class BlockedProduct {
     const bool left_is_cold = blocking_.prefetches_left && !left_copy_ &&
                               block_.segments.count == 1 &&
                               (columns.first == 0 || !blocking_.prefetches_right);
-    Prefetcher<T> prefetcher(block_, {blocking_.prefetches_out, left_is_cold, next_panel},
+    Prefetcher<T> prefetcher(block_,
+                             {blocking_.prefetches_out, left_is_cold, next_panel,
+                              columns.end() == whole_.columns ? whole_.next_left : nullptr},
                              heights.count(), divide_up(columns.count, width_));
     const int lane_bits = std::countr_zero(static_cast<uint64_t>(kernels_.lanes));
     alignas(kCacheLineBytes) T sums[kTileRows * kMaxPanelBytes / sizeof(T)];

@@ -22,8 +22,9 @@ struct Product {
   /// It may be larger than what is used. If it is packed, its strides mean nothing.
   Matrix<const T> right;
   bool right_is_packed = false;
-  /// The packed operand that this thread needs next, if that is known. It is fetched meanwhile.
-  const T* next_right = nullptr;
+  /// The operands of this thread's next product, if they are known. They are fetched meanwhile.
+  const T* next_left = nullptr;   ///< With the same strides.
+  const T* next_right = nullptr;  ///< Packed.
 
   Rows<T> out;
   Rows<const T> addend;  ///< Optional. It may be `out`.

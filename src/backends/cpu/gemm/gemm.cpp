@@ -8,6 +8,7 @@
 #include "backends/cpu/gemm/packing.h"
 #include "backends/cpu/gemm/partition.h"
 #include "backends/cpu/scratch.h"
+#include "core/os/cache_size.h"
 
 namespace rush::cpu {
 namespace {
@@ -17,6 +18,8 @@ constexpr int64_t kFewRows = 8;
 // Up to here, tiles would leave most of each vector empty.
 constexpr int64_t kFewColumns = 2;
 constexpr int64_t kLeastDotDepth = 16;
+// With this many columns, the arithmetic hides the fetch of a left operand that is not in L2.
+constexpr int64_t kColumnsToHideLeft = 384;
 
 template <class T>
 Workload workload_of(const Gemm<T>& gemm) {
@@ -57,12 +60,33 @@ Product<T> product_of(const Gemm<T>& gemm, int64_t item) {
   return product;
 }
 
+// A piece must not have to bring anew what the blocking keeps in L2.
+template <class T>
+void allow_pieces(Workload& work, const Blocking& blocking, bool right_is_packed) {
+  const int64_t left_bytes = work.rows * work.depth * sizeof(T);
+  if (!right_is_packed) {
+    if (blocking.packs_right) work.piece_columns = blocking.columns;
+  } else if (!blocking.prefetches_right && work.rows > kTileRows) {
+    work.piece_rows = 16 * kTileRows;
+  } else {
+    const bool left_stays = left_bytes <= os::l2_cache_bytes() * 6 / 10;
+    work.piece_columns = left_stays ? work.column_unit : kColumnsToHideLeft;
+  }
+}
+
 template <class T>
 void run_in_tiles(const Gemm<T>& gemm) {
   const Blocking blocking = choose_blocking(product_of(gemm, 0));
-  for_each_share(workload_of(gemm), [&](const Share& share) {
+  Workload work = workload_of(gemm);
+  allow_pieces<T>(work, blocking, gemm.right_is_packed);
+  for_each_share(work, [&](const Share& share) {
     if (!gemm.addend.first.has_contiguous_rows()) copy_addend_to_out(gemm, share);
-    multiply_blocks(product_of(gemm, share.item).part(share.rows, share.columns), blocking);
+    const Product<T> whole = product_of(gemm, share.item);
+    Product<T> part = whole.part(share.rows, share.columns);
+    if (gemm.right_is_packed && share.columns.end() < whole.columns) {
+      part.next_right = whole.right.data + share.columns.end() * whole.right.rows;
+    }
+    multiply_blocks(part, blocking);
   });
 }
 

@@ -6,7 +6,11 @@
 namespace rush::cpu {
 
 constexpr int64_t divide_up(int64_t value, int64_t divisor) {
-  return (value + divisor - 1) / divisor;
+  const int64_t sum = value + divisor - 1;
+  // Many x86 cores divide 32 bits several times faster than 64, and small products notice.
+  if (((sum | divisor) >> 32) == 0)
+    return static_cast<uint32_t>(sum) / static_cast<uint32_t>(divisor);
+  return sum / divisor;
 }
 constexpr int64_t round_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }
 

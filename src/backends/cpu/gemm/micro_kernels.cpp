@@ -148,7 +148,8 @@ HWY_FLATTEN void multiply(const MicroTile<T>& tile) {
       do {
         __builtin_prefetch(line, 0, 2);
         line += kLineElements<T>;
-        for (int i = 0; kStreams && i < kStreamLines; ++i, stream += stream_step)
+#pragma GCC unroll 8
+        for (int i = 0; i < (kStreams ? kStreamLines : 0); ++i, stream += stream_step)
           __builtin_prefetch(stream, 0, 2);
 #pragma GCC unroll 8
         for (int i = 0; i < kTileShape.steps_per_line; ++i, right += right_stride) {

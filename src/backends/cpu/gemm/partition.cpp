@@ -11,6 +11,8 @@ constexpr double kLeastWorkPerThread = 1 << 17;
 // Bringing an element of an operand into a core's cache. Much of the true cost hides behind sums.
 constexpr double kFetchCost = 8;
 constexpr int64_t kTasksPerThread = 32;
+constexpr int64_t kMostPieces = 8;
+constexpr double kLeastWorkPerPiece = 1 << 21;
 
 // The time of one share of this size.
 double cost_of(const Workload& work, int64_t rows, int64_t columns) {
@@ -21,6 +23,33 @@ double cost_of(const Workload& work, int64_t rows, int64_t columns) {
 
 int64_t largest_share(int64_t total, int64_t count, int64_t unit) {
   return std::min(total, divide_up(divide_up(total, unit), count) * unit);
+}
+
+int64_t pieces_per_share(const Workload& work, const Partition& partition) {
+  if (work.piece_rows == 0 && work.piece_columns == 0) return 1;
+  const int64_t rows = work.rows / partition.row_shares;
+  const int64_t columns = work.columns / partition.column_shares;
+  const int64_t possible =
+      work.piece_rows > 0 ? rows / work.piece_rows : columns / work.piece_columns;
+  const double worthwhile =
+      std::min<double>(cost_of(work, rows, columns) / kLeastWorkPerPiece, kMostPieces);
+  return std::max<int64_t>(std::min(possible, static_cast<int64_t>(worthwhile)), 1);
+}
+
+// Pieces of one share have consecutive numbers, so they start out on one thread.
+Share piece_at(const Workload& work, const Partition& partition, int64_t pieces, int64_t number) {
+  const int64_t index = number / pieces;
+  const int64_t row = index / partition.column_shares % partition.row_shares;
+  const int64_t column = index % partition.column_shares;
+  Share share{index / partition.shares(),
+              share_of(work.rows, partition.row_shares, row, work.row_unit),
+              share_of(work.columns, partition.column_shares, column, work.column_unit)};
+  const bool cuts_rows = work.piece_rows > 0;
+  Interval& whole = cuts_rows ? share.rows : share.columns;
+  const Interval piece =
+      share_of(whole.count, pieces, number % pieces, cuts_rows ? work.row_unit : work.column_unit);
+  whole = {whole.first + piece.first, piece.count};
+  return share;
 }
 
 }  // namespace
@@ -67,16 +96,14 @@ void for_each_share(const Workload& work, FunctionRef<void(const Share&)> body) 
     return;
   }
   // Small items go in groups, so that handing them out costs little.
-  const int64_t shares = work.batch * partition.shares();
-  const int64_t tasks = std::min(shares, kTasksPerThread * partition.threads);
+  const int64_t pieces = pieces_per_share(work, partition);
+  const int64_t count = work.batch * partition.shares() * pieces;
+  const int64_t tasks = std::min(count, kTasksPerThread * partition.threads);
   parallel_tasks(tasks, [&](int64_t task) {
-    const Interval group = share_of(shares, tasks, task);
-    for (int64_t index = group.first; index < group.end(); ++index) {
-      const int64_t row = index / partition.column_shares % partition.row_shares;
-      const int64_t column = index % partition.column_shares;
-      body({index / partition.shares(),
-            share_of(work.rows, partition.row_shares, row, work.row_unit),
-            share_of(work.columns, partition.column_shares, column, work.column_unit)});
+    const Interval group = share_of(count, tasks, task);
+    for (int64_t number = group.first; number < group.end(); ++number) {
+      const Share share = piece_at(work, partition, pieces, number);
+      if (share.rows.count > 0 && share.columns.count > 0) body(share);
     }
   });
 }

@@ -20,6 +20,10 @@ struct Workload {
   int64_t depth = 0;
   int64_t row_unit = 1;
   int64_t column_unit = 1;
+  /// If one is not 0, a share loses nothing by being cut into pieces of that many rows or columns.
+  /// A thread that ends early can then take over some of a slower one's.
+  int64_t piece_rows = 0;
+  int64_t piece_columns = 0;
 };
 
 struct Partition {

@@ -16,6 +16,7 @@ class Prefetcher {
     bool out = false;
     bool left = false;
     const T* next_panel = nullptr;
+    const T* next_left = nullptr;
   };
 
   Prefetcher(const Product<T>& block, const Wishes& wishes, int64_t tiles, int64_t panels)
@@ -26,7 +27,8 @@ class Prefetcher {
         block.segments.count * (block.segments.length / kernels.steps_per_prefetch);
     width_ = kernels.panel_width;
     capacity_ = std::min(kMaxPrefetches, turns);
-    if (wishes.left) left_share_ = round_up(divide_up(depth, panels), width_);
+    if (wishes.left || wishes.next_left != nullptr)
+      left_share_ = round_up(divide_up(depth, panels), width_);
     if (next_panel_ == nullptr || turns == 0) return;
     right_share_ = divide_up(depth, tiles);
     if (right_share_ + kTileRows > capacity_ && block.columns >= width_) {
@@ -54,13 +56,7 @@ class Prefetcher {
         list_[count++] = tile.out[i] + tile.column;
       }
     }
-    const int64_t next_end = std::min(rows_.end() + kTileRows, block_.rows);
-    const int64_t left_end = std::min(block_.segments.length, left_done_ + left_share_);
-    for (; left_done_ < left_end && count < capacity_; left_done_ += width_) {
-      for (int64_t row = rows_.end(); row < next_end; ++row) {
-        list_[count++] = block_.left[row] + block_.segments.offsets[0] + left_done_;
-      }
-    }
+    if (left_share_ > 0) count = list_left(count);
     for (const int64_t end = std::min(capacity_, count + right_share_); count < end;
          next_panel_ += width_) {
       list_[count++] = next_panel_;
@@ -74,6 +70,23 @@ class Prefetcher {
 
  private:
   static constexpr int64_t kMaxPrefetches = 256;
+
+  // The next tile's rows, or this tile's in the next product.
+  int64_t list_left(int64_t count) {
+    Rows<const T> left = block_.left;
+    Interval rows{rows_.end(), std::min<int64_t>(kTileRows, block_.rows - rows_.end())};
+    if (!wishes_.left) {
+      left.data = wishes_.next_left;
+      rows = rows_;
+    }
+    const int64_t start = block_.segments.offsets[0];
+    const int64_t end = std::min(block_.segments.length, left_done_ + left_share_);
+    for (; left_done_ < end && count < capacity_; left_done_ += width_) {
+      for (int64_t row = rows.first; row < rows.end(); ++row)
+        list_[count++] = left[row] + start + left_done_;
+    }
+    return count;
+  }
 
   const Product<T>& block_;
   const Wishes wishes_;

@@ -48,7 +48,7 @@ struct MicroTile {
   /// A tile of fewer rows repeats its last one.
   const T* left[kTileRows];
   T* out[kTileRows];
-  const T* addend[kTileRows];  ///< All null if there is none. It may be `out`.
+  const T* addend[kTileRows];  ///< The first is null if there is none. It may be `out`.
   int64_t column;              ///< Applies to `out`, `addend` and the bias.
 
   Segments segments;
