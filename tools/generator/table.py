@@ -94,16 +94,18 @@ def _out_form(operator: Operator) -> Operator:
         replace(result, annotation=f"{letter}!")
         for letter, result in zip("abcdef", schema.returns, strict=False)
     )
+    overload, *names = re.findall(r"\w+", operator.options["out"]) or [""]
+    names = names or [
+        result.name or f"out{i if len(returns) > 1 else ''}" for i, result in enumerate(returns)
+    ]
     outputs = tuple(
-        replace(
-            result, name=result.name or f"out{i if len(returns) > 1 else ''}", keyword_only=True
-        )
-        for i, result in enumerate(returns)
+        replace(result, name=name, keyword_only=True)
+        for result, name in zip(returns, names, strict=True)
     )
     usual = "out" if schema.overload in ("", "Tensor") else f"{schema.overload}_out"
     out = replace(
         schema,
-        overload=operator.options["out"] or usual,
+        overload=overload or usual,
         arguments=schema.arguments + outputs,
         returns=returns,
     )
