@@ -52,9 +52,13 @@ target_compile_options(rushlight PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preproce
 
 # Calls within the library go straight to their target, not through the dynamic linker's tables.
 target_compile_options(rushlight PRIVATE -fno-semantic-interposition)
-target_link_options(rushlight PRIVATE -Wl,-Bsymbolic-functions -Wl,--as-needed
-                                      $<$<NOT:$<BOOL:${RUSH_SANITIZE}>>:-Wl,-z,defs>)
-set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+target_link_options(rushlight PRIVATE -Wl,-Bsymbolic-functions -Wl,--as-needed)
+if(NOT RUSH_SANITIZE)
+  target_link_options(rushlight PRIVATE -Wl,-z,defs)
+endif()
+# With a header precompiled at -O2, GCC stops vectorising loops under Highway's target pragmas.
+set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
+                                                      SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 # For our programs and tests, which use the internals too.

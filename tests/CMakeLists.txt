@@ -12,8 +12,9 @@ foreach(folder ${folders})
   add_executable(${folder}_tests ${sources})
   target_include_directories(${folder}_tests PRIVATE .)
   target_link_libraries(${folder}_tests PRIVATE rushlight_internal GTest::gtest_main rapidcheck)
-  target_compile_definitions(${folder}_tests PRIVATE
-    "$<$<BOOL:${RUSH_SANITIZE}>:RUSH_SANITIZED>")
+  if(RUSH_SANITIZE)
+    target_compile_definitions(${folder}_tests PRIVATE RUSH_SANITIZED)
+  endif()
   # Tests spend more time compiling than running, apart from the kernels' plain references.
   if(folder STREQUAL "backends")
     target_compile_options(${folder}_tests PRIVATE $<$<CONFIG:Release>:-O1>)
