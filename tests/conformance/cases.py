@@ -43,6 +43,8 @@ class Result:
     # Samples that miss the tolerance only by rounding. They are neither passed nor failed.
     rounded: int = 0
     crashed: bool = False
+    # Some samples, or the values, were not compared.
+    is_partial: bool = False
 
     @property
     def status(self):
@@ -195,7 +197,7 @@ def run_case(case, device="cpu", most_samples=None, announce=lambda index: None)
     random.seed(0)
     numpy.random.seed(0)
     comparison = Comparison(device, _own_tolerances(ENTRIES[case.entry]))
-    result = Result(case)
+    result = Result(case, is_partial=most_samples is not None or device == "meta")
     with torch.inference_mode():
         calls = enumerate(_calls(case))
         if most_samples is not None:

@@ -19,7 +19,7 @@ def is_close(actual, expected, own_tolerances):
 
 
 def differs_by_rounding(actual, expected, exact, operator_name):
-    """By element: whether PyTorch's float64 result `exact` shows ours to be sound all the same."""
+    """By element: whether `exact`, PyTorch's result in a wider type, shows ours to be sound."""
     error = (actual - exact).abs()
     is_sound = is_close(actual, exact, {}) | (error <= (expected - exact).abs())
     if _SUMS_OF_PRODUCTS.search(operator_name):

@@ -258,7 +258,7 @@ class _Call:
         return places[: len(storage)]
 
     @functools.cached_property
-    def _in_float64(self):
+    def _in_wider_type(self):
         """PyTorch's results, and its storages after the call; None if it has no such kernel."""
         (args, kwargs), storages = self.mirror.widened((self.args, self.kwargs))
         results, error = _outcome(self.overload, args, kwargs)
@@ -269,8 +269,8 @@ class _Call:
         wrong = ~is_close(actual, expected, self.comparison.tolerances)
         if excused is not None:
             wrong &= ~excused
-        if wrong.any() and actual.is_floating_point() and self._in_float64:
-            exact = self._in_float64[key]
+        if wrong.any() and actual.is_floating_point() and self._in_wider_type:
+            exact = self._in_wider_type[key]
             if exact.shape == actual.shape:
                 wrong &= ~differs_by_rounding(actual, expected, exact, self.overload._opname)
                 self.comparison.roundings += not wrong.any()

@@ -24,4 +24,6 @@ def complaints_about(result):
     """What makes `result` fail the suite. Nothing excuses a crash."""
     if result.case not in KNOWN_FAILURES or result.crashed:
         return result.failures
-    return [] if result.failures else ["no longer fails: take it out of known_failures.txt"]
+    if result.failures or result.is_partial:
+        return []
+    return ["no longer fails: take it out of known_failures.txt"]

@@ -92,9 +92,15 @@ class Mirror:
         return map_leaves(convert, arguments)
 
     def widened(self, arguments):
-        """The arguments as they first were, but in float64 where floating; and their storages."""
+        """The arguments as they first were, in the next wider floating type; and their storages."""
+        has_halves = any(dtype in (torch.float16, torch.bfloat16) for _, dtype in self.storages)
+        wide = torch.float32 if has_halves else torch.float64
+
+        def widen(dtype):
+            return torch.promote_types(dtype, wide) if dtype.is_floating_point else dtype
+
         storages = {
-            key: first.double() if first.is_floating_point() else first.clone()
+            key: first.to(widen(first.dtype), copy=True)
             for key, (_, first, _) in self.storages.items()
         }
 
@@ -102,7 +108,6 @@ class Mirror:
             if isinstance(value, torch.Tensor):
                 _, key, view = self._twins[id(value)]
                 return storages[key].as_strided(*view)
-            is_float_type = isinstance(value, torch.dtype) and value.is_floating_point
-            return torch.float64 if is_float_type else value
+            return widen(value) if isinstance(value, torch.dtype) else value
 
         return map_leaves(convert, arguments), storages
