@@ -73,7 +73,7 @@ void keep_best(double& best, const Work& work) {
 }
 
 double spin_on_all_threads() {
-  constexpr int64_t kRounds = 2'000'000;
+  constexpr int64_t kRounds = 300'000;
   std::vector<double> operations(get_num_threads());
   parallel_tasks(get_num_threads(),
                  [&](int64_t task) { operations[task] = RUSH_FOR_THIS_CPU(spin)(kRounds); });

@@ -165,6 +165,25 @@ TEST(Gemm, IsRightWhenItNeedsSeveralBlocks) {
   }
 }
 
+TEST(Gemm, GivesTheSameBitsOnAnyNumberOfThreads) {
+  const OwnedBatch<float> left(1, 100, 900, {}, 1);
+  const OwnedBatch<float> right(1, 900, 300, {}, 2);
+  std::vector<float> packed(packed_size<float>(900, 300));
+  pack<float>(right.view.first, packed.data());
+  for (const bool is_packed : {false, true}) {
+    const auto result_on = [&](int threads) {
+      const ThreadLimit limit(threads);
+      const OwnedBatch<float> out(1, 100, 300, {}, 3);
+      Gemm<float> gemm{1, left.read_only(), right.read_only(), is_packed, out.view};
+      if (is_packed) gemm.right.first.data = packed.data();
+      run_gemm(gemm);
+      return out.values;
+    };
+    EXPECT_TRUE(result_on(1) == result_on(2));
+    EXPECT_TRUE(result_on(1) == result_on(6));
+  }
+}
+
 TEST(Gemm, PassesNanThroughReluAndClamp) {
   const float nan = NAN;
   for (const Activation activation : {Activation::Relu, Activation::Clamp}) {

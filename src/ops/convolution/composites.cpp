@@ -21,6 +21,15 @@ ScalarType working_dtype(ScalarType dtype) {
   return isReducedFloatingType(dtype) ? kFloat : dtype;
 }
 
+// PyTorch makes a 1-d input contiguous, and then treats both tensors as images of height 1.
+bool wants_channels_last(const Tensor& input, const Tensor& weight) {
+  const auto suggests = [](const Tensor& tensor) {
+    const Tensor image = tensor.dim() == 3 ? tensor.unsqueeze(2) : tensor;
+    return image.suggest_memory_format() == MemoryFormat::ChannelsLast;
+  };
+  return suggests(weight) || ((input.dim() == 4 || input.is_contiguous()) && suggests(input));
+}
+
 void check_ranks(const Tensor& input, const Tensor& weight, int64_t rank) {
   check(input.dim() == rank + 1 || input.dim() == rank + 2,
         "input must have {} dimensions, or {} without a batch, but has sizes {}", rank + 2,
@@ -86,9 +95,7 @@ Tensor convolution(const Tensor& input, const Tensor& weight, const Tensor& bias
                                  if_defined(bias.defined() ? bias.to(working) : bias), stride,
                                  padding, dilation, transposed, output_padding, groups)
           .to(dtype);
-  const bool is_channels_last = input.suggest_memory_format() == MemoryFormat::ChannelsLast ||
-                                weight.suggest_memory_format() == MemoryFormat::ChannelsLast;
-  if (is_channels_last) return result;
+  if (wants_channels_last(input, weight)) return result;
   // The view gives dimensions of size 1 their usual strides, so that they suggest no other format.
   return result.contiguous().flatten().view(result.sizes());
 }
