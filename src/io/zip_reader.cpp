@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "core/text.h"
+#include "core/thread_pool.h"
 #include "io/zip_format.h"
 
 namespace rush::io {
@@ -107,11 +108,18 @@ bool is_content(std::string_view name) {
 
 void verify(const ZipEntry& entry, const Bytes& content) {
   if (entry.checksum == 0) return;  // As torch.serialization.set_crc32_options(False) leaves it.
-  uint32_t checksum = 0;
-  for (size_t offset = 0; offset < content.size(); offset += kPagingStep) {
-    const Bytes part = content.slice(offset, std::min(kPagingStep, content.size() - offset));
-    checksum = zip::extend_crc32(checksum, part.view());
-    part.release_pages();
+  const auto part = [&](size_t index) {
+    const size_t offset = index * kPagingStep;
+    return content.slice(offset, std::min(kPagingStep, content.size() - offset));
+  };
+  std::vector<uint32_t> of_parts((content.size() + kPagingStep - 1) / kPagingStep);
+  parallel_tasks(std::ssize(of_parts), [&](int64_t index) {
+    of_parts[index] = zip::extend_crc32(0, part(index).view());
+    part(index).release_pages();
+  });
+  uLong checksum = 0;
+  for (size_t i = 0; i < of_parts.size(); ++i) {
+    checksum = crc32_combine(checksum, of_parts[i], static_cast<z_off_t>(part(i).size()));
   }
   check<FileError>(checksum == entry.checksum,
                    "the zip entry {} is damaged: it does not match its checksum. "
@@ -197,12 +205,6 @@ std::optional<std::string> ZipReader::folder_holding(std::string_view relative_p
 }
 
 Bytes ZipReader::read(const ZipEntry& entry) const {
-  const Bytes content = read_lazily(entry);
-  if (entry.method == zip::kStored) verify(entry, content);
-  return content;
-}
-
-Bytes ZipReader::read_lazily(const ZipEntry& entry) const {
   check<FileError>((entry.flags & 1) == 0,
                    "the zip entry {} is encrypted. Zip it again without a password",
                    rush::quoted(entry.name));
@@ -220,6 +222,7 @@ Bytes ZipReader::read_lazily(const ZipEntry& entry) const {
   if (entry.method == zip::kDeflated) return inflate_entry(entry, raw);
   check<FileError>(raw.size() == entry.size, "the zip entry {} is damaged: its two sizes differ",
                    rush::quoted(entry.name));
+  verify(entry, raw);
   return raw;
 }
 

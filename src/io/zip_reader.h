@@ -40,8 +40,6 @@ class ZipReader {
 
   /// The entry's content, verified against its checksum.
   Bytes read(const ZipEntry& entry) const;
-  /// Does not touch the content of a stored entry, and so cannot verify it.
-  Bytes read_lazily(const ZipEntry& entry) const;
 
  private:
   Bytes file_;

@@ -331,3 +331,11 @@ def test_a_damaged_graph_runs_or_is_refused_but_never_crashes(tmp_path, pytestco
         statuses[process.returncode].append(seed)
     assert statuses.pop(0) and statuses.pop(1)
     assert statuses == {}, "these seeds gave other exit statuses"
+
+
+def test_a_changed_bit_in_a_weight_is_refused(affine, tmp_path):
+    data = bytearray(affine[2].read_bytes())
+    data[data.index(unpack(affine[2])["data/weights/weight_0"])] ^= 1
+    damaged = tmp_path / "damaged.pt2"
+    damaged.write_bytes(data)
+    assert "checksum" in rushlight("run", damaged, status=1).stderr

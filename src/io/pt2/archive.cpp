@@ -65,9 +65,7 @@ void Archive::list_tensors(const std::string& kind, const std::string& oldest_na
   }
   const ZipEntry* entry = zip_.find(model_.empty() ? root_ + oldest_name : folder + model_ + ".pt");
   if (entry == nullptr || entry->size == 0) return;
-  const auto read = [&] {
-    return read_torch_save(zip_.read_lazily(*entry), SavedContent::PlainData);
-  };
+  const auto read = [&] { return read_torch_save(zip_.read(*entry), SavedContent::PlainData); };
   for (StoredTensor& stored : in_part("entry", entry->name, read)) {
     pickled_.emplace(std::move(stored.name), std::move(stored.tensor));
   }
@@ -107,7 +105,7 @@ TensorBase Archive::read_payload(const Payload& payload) {
 /// Bytes are made fit for one dtype, so the rare views of one storage as two do not share it.
 const TensorBase& Archive::storage(const ZipEntry& entry, ScalarType dtype) {
   TensorBase& storage = storages_[fmt::format("{} {}", dtype_name(dtype), entry.name)];
-  if (!storage.defined()) storage = storage_of(zip_.read_lazily(entry), dtype, byte_order_);
+  if (!storage.defined()) storage = storage_of(zip_.read(entry), dtype, byte_order_);
   return storage;
 }
 
@@ -116,7 +114,7 @@ std::vector<StoredTensor> Archive::example_inputs() const {
       zip_.find(root_ + (model_.empty() ? "serialized_example_inputs.pt"
                                         : "data/sample_inputs/" + model_ + ".pt"));
   check<FileError>(entry != nullptr && entry->size > 0, "it was saved without them");
-  const Bytes saved = zip_.read_lazily(*entry);
+  const Bytes saved = zip_.read(*entry);
   std::vector<StoredTensor> tensors = read_torch_save(saved, SavedContent::Arguments);
   detach_from_file(tensors, saved);
   saved.release_pages();
