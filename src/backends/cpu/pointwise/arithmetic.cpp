@@ -133,8 +133,13 @@ struct FlooredDiv {
 void div_with_rounding(const TensorBase& self, const TensorBase& other,
                        std::optional<std::string_view> mode, const TensorBase& out) {
   if (!mode) return pointwise<Div>(self, other, out);
-  if (mode == "trunc") return pointwise<TruncatedDiv>(self, other, out);
-  pointwise<FlooredDiv>(self, other, out);
+  if (mode == "floor") return pointwise<FlooredDiv>(self, other, out);
+  if (!isReducedFloatingType(out.dtype()) || other.numel() == 1) {
+    return pointwise<TruncatedDiv>(self, other, out);
+  }
+  // PyTorch rounds the quotient to the half type first, which may make it the next whole number.
+  pointwise<Div>(self, other, out);
+  pointwise<TruncatedDiv>(out, Scalar(1), out);
 }
 
 struct Reciprocal {
