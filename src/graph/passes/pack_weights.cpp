@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "graph/passes/passes.h"
 #include "graph/rewriter.h"
@@ -12,16 +13,19 @@ bool is_float(const Rewriter& rewriter, const Operand& operand) {
   return info != nullptr && info->dtype == kFloat;
 }
 
-// The sizes of `weight`, if it is worth packing for `input`.
-std::optional<DimVector> packable_sizes(const Rewriter& rewriter, const Operand& input,
-                                        const Operand& weight) {
-  if (!is_float(rewriter, input) || !is_float(rewriter, weight)) return std::nullopt;
-  if (rewriter.is_constant(input) || !rewriter.is_constant(weight)) return std::nullopt;
+// The sizes of `weight`, if it can be packed.
+std::optional<DimVector> packable_sizes(const Rewriter& rewriter, const Operand& weight) {
+  if (!is_float(rewriter, weight) || !rewriter.is_constant(weight)) return std::nullopt;
   const ValueInfo& info = *rewriter.tensor_info(weight);
   if (!info.has_example() || std::count(info.example_sizes.begin(), info.example_sizes.end(), 0)) {
     return std::nullopt;
   }
   return info.example_sizes;
+}
+
+// With a constant input the whole call is folded, and packing would be wasted.
+bool is_varying_float(const Rewriter& rewriter, const Operand& input) {
+  return is_float(rewriter, input) && !rewriter.is_constant(input);
 }
 
 bool is_bias(const Rewriter& rewriter, const Operand& bias, int64_t channels) {
@@ -55,8 +59,8 @@ std::optional<Product> as_product(const Node& node) {
 }
 
 bool pack_product(Rewriter& rewriter, const Product& product) {
-  const std::optional<DimVector> sizes = packable_sizes(rewriter, product.input, product.weight);
-  if (!sizes || sizes->size() != 2) return false;
+  const std::optional<DimVector> sizes = packable_sizes(rewriter, product.weight);
+  if (!sizes || sizes->size() != 2 || !is_varying_float(rewriter, product.input)) return false;
   const int64_t out_features = (*sizes)[product.weight_is_out_by_in ? 0 : 1];
   if (!is_bias(rewriter, product.bias, out_features)) return false;
 
@@ -66,6 +70,18 @@ bool pack_product(Rewriter& rewriter, const Product& product) {
                               literal(out_features), product.bias, Operand()};
   append_no_activation(inputs);
   rewriter.emit_replacement(make_node("rush::_packed_linear", std::move(inputs)));
+  return true;
+}
+
+// Reads a table that a linear layer shares from its packed form, so that it is in memory once.
+bool pack_tied_embedding(Rewriter& rewriter, const Node& node) {
+  const Operand& weight = node.input("weight");
+  const std::optional<DimVector> sizes = packable_sizes(rewriter, weight);
+  if (!sizes || sizes->size() != 2) return false;
+  const Operand packed = rewriter.emit("rush::_pack_linear_weight", {weight});
+  const Operand indices = rewriter.emit("aten::contiguous", {node.input("indices")});
+  rewriter.emit_replacement(
+      make_node("rush::_packed_embedding", {packed, literal(sizes->front()), indices}));
   return true;
 }
 
@@ -104,7 +120,8 @@ std::optional<DimVector> padding_of(const Node& node, IntArrayRef kernel, IntArr
 bool pack_convolution(Rewriter& rewriter, const Node& node) {
   const Operand& input = node.input("input");
   const Operand& weight = node.input("weight");
-  const std::optional<DimVector> sizes = packable_sizes(rewriter, input, weight);
+  const std::optional<DimVector> sizes = packable_sizes(rewriter, weight);
+  if (!is_varying_float(rewriter, input)) return false;
   if (!sizes || sizes->size() < 3 || sizes->size() > 4) return false;
   const ValueInfo input_info = *rewriter.tensor_info(input);
   if (input_info.sizes.size() != sizes->size()) return false;
@@ -138,8 +155,15 @@ bool pack_convolution(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 void pack_weights(Graph& graph) {
+  std::unordered_set<ValueId> linear_weights;
+  for (const Node& node : graph.nodes) {
+    if (node.is("aten::linear")) linear_weights.insert(node.input("weight").value);
+  }
   Rewriter rewriter(graph);
   rewriter.run([&](Node& node) {
+    if (node.is("aten::embedding") && linear_weights.contains(node.input("weight").value)) {
+      return pack_tied_embedding(rewriter, node);
+    }
     if (const std::optional<Product> product = as_product(node)) {
       return pack_product(rewriter, *product);
     }

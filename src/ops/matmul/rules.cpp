@@ -79,4 +79,15 @@ TensorSpec _packed_linear(const TensorBase& input, const TensorBase& packed, int
   return result;
 }
 
+TensorSpec _packed_embedding(const TensorBase& packed, int64_t rows, const TensorBase& indices) {
+  check(packed.dim() == 2 && packed.is_contiguous() && rows >= 0,
+        "packed must come from _pack_linear_weight");
+  check(indices.dtype() == kLong || indices.dtype() == kInt,
+        "indices must be int64 or int32, but are {}", indices.dtype());
+  check(indices.is_contiguous(), "indices must be contiguous");
+  DimVector sizes = indices.sizes();
+  sizes.push_back(packed.size(0));
+  return TensorSpec::contiguous(sizes, kFloat);
+}
+
 }  // namespace rush::rules

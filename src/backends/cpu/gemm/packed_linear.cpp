@@ -5,7 +5,9 @@
 #include "backends/cpu/gemm/packing.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
+#include "core/thread_pool.h"
 #include "kernels/_pack_linear_weight.h"
+#include "kernels/_packed_embedding.h"
 #include "kernels/_packed_linear.h"
 
 namespace rush::cpu {
@@ -64,11 +66,30 @@ void packed_linear(const TensorBase& input, const TensorBase& packed, int64_t ou
   run_gemm(gemm);
 }
 
+void packed_embedding(const TensorBase& packed, int64_t rows, const TensorBase& indices,
+                      const TensorBase& out) {
+  check(packed.size(1) == packed_size<float>(1, rows), "packed does not hold {} rows", rows);
+  const int64_t features = packed.size(0);
+  // Every element is in a cache line of its own, so a few rows are worth a thread.
+  constexpr int64_t kRowsPerThread = 8;
+  parallel_for(0, indices.numel(), kRowsPerThread, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t row =
+          indices.dtype() == kInt ? indices.data_ptr<int32_t>()[i] : indices.data_ptr<int64_t>()[i];
+      check<IndexError>(row >= 0 && row < rows,
+                        "index {} is out of range for dimension 0 of size {}", row, rows);
+      unpack_column(packed.data_ptr<float>(), features, rows, row,
+                    out.data_ptr<float>() + i * features);
+    }
+  });
+}
+
 }  // namespace
 
 void register_packed_linear_kernels() {
   kernels::_pack_linear_weight.set(kCPU, pack_weight);
   kernels::_packed_linear.set(kCPU, packed_linear, accepts);
+  kernels::_packed_embedding.set(kCPU, packed_embedding);
 }
 
 }  // namespace rush::cpu

@@ -190,6 +190,14 @@ void pack_in_parallel(const Matrix<const T>& source, T* packed) {
   });
 }
 
+void unpack_column(const float* packed, int64_t rows, int64_t columns, int64_t column, float* out) {
+  const int64_t width = micro_kernels<float>().panel_width;
+  const int64_t first = column / width * width;
+  const int64_t stride = packed_size<float>(1, std::min(width, columns - first));
+  const float* const source = packed + first * rows + (column - first);
+  for (int64_t row = 0; row < rows; ++row) out[row] = source[row * stride];
+}
+
 template <class T>
 void copy_to_rows(const Matrix<const T>& source, T* target, int64_t target_stride) {
   static const auto function = RUSH_FOR_THIS_CPU(copy_matrix<T>);

@@ -21,6 +21,9 @@ void pack(const Matrix<const T>& source, T* packed);
 template <class T>
 void pack_in_parallel(const Matrix<const T>& source, T* packed);
 
+/// Reads one column of a packed matrix of this size back.
+void unpack_column(const float* packed, int64_t rows, int64_t columns, int64_t column, float* out);
+
 /// Copies a matrix of any strides into contiguous rows, on the calling thread.
 template <class T>
 void copy_to_rows(const Matrix<const T>& source, T* target, int64_t target_stride);
