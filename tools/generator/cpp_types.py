@@ -53,7 +53,11 @@ _TENSOR_LIST = CppType(
     kernel_from_public="glue::bases({})",
 )
 _OPTIONS = CppType(
-    *["TensorOptions"] * 3, "glue::to_options(&{})", kernel_from_boxed="glue::to_options(&{})"
+    "TensorOptions",
+    "TensorOptions",
+    "TensorOptions",
+    "glue::to_options(&{})",
+    "glue::to_options(&{})",
 )
 _TYPES = {
     **{name: _plain(spelling, getter) for name, (spelling, getter) in _VALUES.items()},

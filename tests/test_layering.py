@@ -1,0 +1,47 @@
+"""A folder includes only from below it, and the public headers from nothing but each other."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+LAYERS = ["core", "dispatch", "ops", "graph", "io", "runtime"]
+# What a back end may know: it implements operators, and never calls them.
+BELOW_BACKENDS = {"core", "dispatch", "ops", "kernels"}
+GENERATED = {"internal_ops": "ops"}
+HEADERS_WITH_OPERATORS = re.compile(r"rushlight/(tensor\.h|ops/|functions\.h|rushlight\.h)")
+
+
+def includes(folder):
+    files = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".h", ".cpp")]
+    assert files
+    for path in files:
+        for name in re.findall(r'^#include [<"](.+)[>"]', path.read_text(), re.MULTILINE):
+            yield path.relative_to(ROOT).as_posix(), name
+
+
+def top_folder(name):
+    folder = name.split("/")[0]
+    return GENERATED.get(folder, folder)
+
+
+def test_layers_include_only_from_below():
+    for level, layer in enumerate(LAYERS):
+        forbidden = {*LAYERS[level + 1 :], "backends"}
+        assert [use for use in includes(f"src/{layer}") if top_folder(use[1]) in forbidden] == []
+
+
+def test_a_back_end_includes_no_upper_layer_and_no_other_back_end():
+    for backend in (path.name for path in (ROOT / "src/backends").iterdir() if path.is_dir()):
+        for path, name in includes(f"src/backends/{backend}"):
+            assert top_folder(name) not in set(LAYERS) - BELOW_BACKENDS, path
+            assert top_folder(name) != "backends" or name.startswith(f"backends/{backend}/"), path
+
+
+def test_what_lies_below_the_operators_does_not_see_them():
+    for folder in ("src/core", "src/dispatch", "src/backends"):
+        assert [use for use in includes(folder) if HEADERS_WITH_OPERATORS.match(use[1])] == []
+
+
+def test_public_headers_include_only_each_other_and_the_standard_library():
+    for path, name in includes("include"):
+        assert name.startswith("rushlight/") or re.fullmatch(r"\w+", name), (path, name)
