@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
+#include <utility>
 
 #include "backends/cpu/gemm/micro_kernels.h"
 #include "backends/cpu/gemm/packing.h"
@@ -210,7 +211,9 @@ class BlockedProduct {
   void run_tiles(Interval columns, const T* next_panel) {
     const TileHeights heights(block_.rows);
     // If panels are prefetched, the left operand's block is in L2 once the first of them is done.
-    const bool left_is_cold = blocking_.prefetches_left && !left_copy_ &&
+    const bool copy_is_in_cache =
+        left_copy_ && std::cmp_less(left_copy_->size() * sizeof(T), os::l2_cache_bytes() / 2);
+    const bool left_is_cold = blocking_.prefetches_left && !copy_is_in_cache &&
                               block_.segments.count == 1 &&
                               (columns.first == 0 || !blocking_.prefetches_right);
     Prefetcher<T> prefetcher(block_,
