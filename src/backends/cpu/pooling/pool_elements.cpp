@@ -1,6 +1,7 @@
 // Maxima with their indices, and pooling of integers.
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "backends/cpu/pooling/pool.h"
@@ -65,9 +66,9 @@ HWY_INLINE void find_maximum(const Window& window, int64_t channel, T lowest) {
   window.for_each_pixel([&](int64_t pixel, int64_t offset) HWY_ATTR {
     const T x = static_cast<const T*>(problem.input)[offset + channel];
     // A mask, because compilers would branch on a condition, and it is unpredictable.
-    const int64_t wins = -static_cast<int64_t>((x > largest) | (x != x));
+    const int64_t wins = -static_cast<int64_t>((x > largest) | std::isnan(x));
     index ^= (index ^ pixel) & wins;
-    largest = x != x ? x : std::max(largest, x);
+    largest = std::isnan(x) ? x : std::max(largest, x);
   });
   static_cast<T*>(problem.output)[window.output_offset + channel] = largest;
   if (problem.indices != nullptr) problem.indices[window.output_offset + channel] = index;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "backends/cpu/pooling/pool.h"
@@ -29,7 +30,7 @@ struct Maximum {
   static HWY_INLINE V add(V largest, V x) {
     return hn::IfThenElse(hn::Eq(largest, largest), at_least(x, largest), largest);
   }
-  static HWY_INLINE T add(T largest, T x) { return x != x ? x : std::max(largest, x); }
+  static HWY_INLINE T add(T largest, T x) { return std::isnan(x) ? x : std::max(largest, x); }
   static HWY_INLINE T scale(const PoolSpan&) { return 1; }
 };
 
