@@ -29,7 +29,7 @@ CLANG_TIDY = "clang-tidy-19"
 # A Highway file is otherwise parsed once for each instruction set.
 EXTRA_FLAGS = ("-DHWY_COMPILE_ONLY_STATIC",)
 FILES_PER_BATCH = 8
-RECENT_COMMITS = 20
+RECENT_SECONDS = 6 * 60 * 60
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 
@@ -88,11 +88,14 @@ def git(*arguments: str) -> list[str]:
 
 
 def default_base() -> str | None:
-    """Where this branch left origin/main; on origin/main itself, some commits back."""
+    """Where this branch left origin/main; on origin/main itself, six hours before its tip."""
     fork = git("merge-base", "HEAD", "origin/main")
     if fork and fork != git("rev-parse", "HEAD"):
         return fork[0]
-    return next(iter(git("rev-parse", "--verify", f"HEAD~{RECENT_COMMITS}")), None)
+    for newest in git("log", "-1", "--format=%ct"):
+        for commit in git("rev-list", "-1", f"--before=@{int(newest) - RECENT_SECONDS}", "HEAD"):
+            return commit
+    return None
 
 
 def select_changed(sources: list[Source], base: str) -> list[Source]:

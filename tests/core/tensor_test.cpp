@@ -90,7 +90,8 @@ RC_GTEST_PROP(Strides, TheOrderOfDenseStridesIsRecovered, ()) {
   const DimVector strides = dense_strides(sizes, order);
   RC_ASSERT(is_dense_in_order(sizes, strides, dim_order_of(sizes, strides)));
   RC_ASSERT(span_of(sizes, strides) == checked_numel(sizes));
-  RC_ASSERT(allocate_tensor({DimVector(sizes), strides, kFloat}, kMeta).is_non_overlapping_and_dense());
+  RC_ASSERT(
+      allocate_tensor({DimVector(sizes), strides, kFloat}, kMeta).is_non_overlapping_and_dense());
 }
 
 TEST(Tensor, SuggestsChannelsLastOnlyWhenUnambiguous) {

@@ -11,7 +11,8 @@ size_t peak_resident_bytes() {
   // getrusage is the second choice, as its peak includes the process that started this program.
   if (std::FILE* status = std::fopen("/proc/self/status", "re")) {
     char line[256];
-    while (std::fgets(line, sizeof line, status) && std::sscanf(line, "VmHWM: %zu", &kibibytes) != 1) {
+    while (std::fgets(line, sizeof line, status) &&
+           std::sscanf(line, "VmHWM: %zu", &kibibytes) != 1) {
     }
     std::fclose(status);
   }
