@@ -115,6 +115,11 @@ def calls():
     yield aten.swapdims.default, (x(), -1, 1)
     yield aten.sym_constrain_range.default, (5,), {"min": 2, "max": 5}
     yield aten.sym_constrain_range_for_size.default, (0,)
+    yield aten._weight_norm.default, (x(3, 4, 5), x(3, 1, 1))
+    yield aten._weight_norm.default, (x(3, 4, 5), x(1, 4, 1), 1)
+    yield aten._weight_norm.default, (x(3, 4, 5), x(1, 1, 5), 2)
+    yield aten._weight_norm.default, (x(3, 4, 5), torch.tensor(2.0), -1)
+    yield aten._weight_norm.default, (x(3), x(3))
     yield aten.sym_numel.default, (x(),)
     yield aten.sym_size.int, (x(), -1)
     yield aten.sym_storage_offset.default, (x()[1],)
@@ -125,7 +130,7 @@ def calls():
     yield aten.view.dtype, (x()[1], torch.int16)
 
 
-@pytest.mark.parametrize("call", calls(), ids=lambda call: call[0].__name__)
+@pytest.mark.parametrize("call", list(calls()), ids=lambda call: call[0].__name__)
 def test_direct_call(call):
     overload, args, *kwargs = call
     assert_same_call(overload, *args, **dict(*kwargs))

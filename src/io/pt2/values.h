@@ -24,7 +24,7 @@ class Unsupported {
     }
   }
   void throw_if_any() const {
-    if (first_) throw *first_;
+    if (first_) throw NotImplementedError(*first_);
   }
 
  private:

@@ -20,16 +20,16 @@ Tensor le(const Tensor& self, const Scalar& other) { return self <= number(other
 Tensor gt(const Tensor& self, const Scalar& other) { return self > number(other); }
 Tensor ge(const Tensor& self, const Scalar& other) { return self >= number(other); }
 
-Tensor isnan(const Tensor& self) { return self != self; }
+Tensor isnan(const Tensor& self) { return self.ne(self); }
 Tensor isposinf(const Tensor& self) { return self == kInfinity; }
 Tensor isneginf(const Tensor& self) { return self == -kInfinity; }
 
 Tensor isinf(const Tensor& self) {
-  return self.is_floating_point() ? self.abs() == kInfinity : self != self;
+  return self.is_floating_point() ? self.abs() == kInfinity : self.ne(self);
 }
 
 Tensor isfinite(const Tensor& self) {
-  return self.is_floating_point() ? self.abs() < kInfinity : self == self;
+  return self.is_floating_point() ? self.abs() < kInfinity : self.eq(self);
 }
 
 Tensor isclose(const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {

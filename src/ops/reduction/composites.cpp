@@ -60,7 +60,7 @@ Tensor nansum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Optiona
 
 Tensor nanmean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) {
   require_floating(self.dtype());
-  return self.nansum(dim, keepdim, dtype) / (self == self).sum(dim, keepdim);
+  return self.nansum(dim, keepdim, dtype) / self.eq(self).sum(dim, keepdim);
 }
 
 Tensor count_nonzero(const Tensor& self, IntArrayRef dim) { return (self != false).sum(dim); }

@@ -1,5 +1,6 @@
 #include "backends/cpu/indexing/indexed_elements.h"
 
+#include <cmath>
 #include <cstring>
 
 #include "backends/cpu/row_walk.h"
@@ -96,7 +97,7 @@ struct Extreme {
   void operator()(T& kept, T value) const {
     const auto held = static_cast<ComputeType<T>>(kept);
     const auto offered = static_cast<ComputeType<T>>(value);
-    if ((kLargest ? offered > held : offered < held) || offered != offered) kept = value;
+    if ((kLargest ? offered > held : offered < held) || std::isnan(offered)) kept = value;
   }
 };
 

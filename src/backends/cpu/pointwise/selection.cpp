@@ -1,3 +1,4 @@
+#include <cmath>
 #include <optional>
 
 #include "kernels/clamp.h"
@@ -18,11 +19,11 @@ HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
-// NaN on either side gives NaN. Only NaN differs from itself.
+// NaN on either side gives NaN.
 struct Minimum {
   template <class T>
   static T scalar(T a, T b) {
-    return b < a || b != b ? b : a;
+    return b < a || std::isnan(b) ? b : a;
   }
   static Floats vector(Floats a, Floats b) {
     return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b));
@@ -32,7 +33,7 @@ struct Minimum {
 struct Maximum {
   template <class T>
   static T scalar(T a, T b) {
-    return b > a || b != b ? b : a;
+    return b > a || std::isnan(b) ? b : a;
   }
   static Floats vector(Floats a, Floats b) {
     return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b));

@@ -14,6 +14,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "backends/cpu/reduction/reducers.h"
@@ -111,7 +112,7 @@ HWY_INLINE int64_t find_in_row(T value, const T* row, size_t count) {
     const intptr_t lane = hn::FindFirstTrue(d, hn::Or(hn::Eq(x, hn::Set(d, value)), hn::IsNaN(x)));
     if (lane >= 0) return static_cast<int64_t>(i) + lane;
   }
-  while (row[i] != value && row[i] == row[i]) ++i;
+  while (row[i] != value && !std::isnan(row[i])) ++i;
   return static_cast<int64_t>(i);
 }
 
