@@ -120,9 +120,9 @@ TEST(Views, ShareTheirBasesElements) {
 
 TEST(Views, InPlaceFormsChangeEveryHandle) {
   const Tensor x = counting({2, 3});
-  const Tensor handle = x;
+  const std::vector<Tensor> handles{x};
   x.t_().unsqueeze_(0);
-  EXPECT_EQ(handle.sizes().vec(), (Sizes{1, 3, 2}));
+  EXPECT_EQ(handles[0].sizes().vec(), (Sizes{1, 3, 2}));
 }
 
 TEST(Views, ReshapeKeepsTheOrderAndCopiesOnlyIfNoStridesWould) {
@@ -137,7 +137,8 @@ TEST(Views, ReshapeKeepsTheOrderAndCopiesOnlyIfNoStridesWould) {
     const int64_t columns = reshaped.size(1);
     bool evenly_spaced = true;
     for (int64_t i = 0; i < x.numel(); ++i) {
-      const double down = i < columns ? 0 : static_cast<double>(i / columns) * places[columns];
+      const int64_t row = i / columns;
+      const double down = row == 0 ? 0 : static_cast<double>(row) * places[columns];
       const double across = i % columns == 0 ? 0 : static_cast<double>(i % columns) * places[1];
       evenly_spaced &= places[i] == down + across;
     }
