@@ -7,25 +7,22 @@
 namespace rush {
 namespace {
 
-// Keeps all of the arena poisoned but the buffers that the current step may use.
+// Keeps all of the arena poisoned but the buffers that are live at the current step.
 class ArenaPoison {
  public:
-  ArenaPoison(const Plan& plan, std::byte* arena) : plan_(plan), arena_(arena) {
-    poison(arena_, plan_.arena_bytes);
-  }
+  ArenaPoison(const Plan& plan, std::byte* arena) : plan_(plan), arena_(arena) {}
   ArenaPoison(const ArenaPoison&) = delete;
   ArenaPoison& operator=(const ArenaPoison&) = delete;
   ~ArenaPoison() { unpoison(arena_, plan_.arena_bytes); }
 
   void before_step(size_t step) const {
     if (!kAddressSanitizer) return;
+    poison(arena_, plan_.arena_bytes);
     for (const Buffer& buffer : plan_.buffers) {
-      if (buffer.home != Buffer::Home::Arena || buffer.last_step + 1 != step) continue;
-      poison(arena_ + buffer.place, buffer.bytes());
-    }
-    for (const Buffer& buffer : plan_.buffers) {
-      if (buffer.home != Buffer::Home::Arena || buffer.first_step != step) continue;
-      unpoison(arena_ + buffer.place, buffer.bytes());
+      const bool is_live = buffer.first_step <= step && step <= buffer.last_step;
+      if (buffer.home == Buffer::Home::Arena && is_live) {
+        unpoison(arena_ + buffer.place, buffer.bytes());
+      }
     }
   }
 
