@@ -110,6 +110,11 @@ def _bind(function, sample, **more):
     return functools.partial(function, sample.input, *sample.args, **sample.kwargs, **more)
 
 
+def _without_onednn(call):
+    """oneDNN's gelu leaves an `out` with gaps unwritten, so PyTorch's own kernel is the oracle."""
+    return torch.backends.mkldnn.flags(enabled=False, allow_tf32=None, fp32_precision=None)(call)
+
+
 def _out_calls(entry, sample):
     """One call whose outputs must grow, and one whose outputs fit but have gaps."""
     try:
@@ -120,7 +125,8 @@ def _out_calls(entry, sample):
         return
     for make in (lambda t: t.new_empty(0), lambda t: _with_gaps(t.new_ones(t.shape))):
         out = make(result) if isinstance(result, torch.Tensor) else tuple(map(make, result))
-        yield _bind(entry.op, sample, out=out)
+        call = _bind(entry.op, sample, out=out)
+        yield _without_onednn(call) if entry.name == "nn.functional.gelu" else call
 
 
 def _calls(case):
