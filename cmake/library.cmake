@@ -41,7 +41,7 @@ target_link_libraries(rushlight_private INTERFACE rushlight_options fmt::fmt hwy
                                                   Threads::Threads)
 target_link_libraries(rushlight PRIVATE
   $<BUILD_INTERFACE:rushlight_private> $<BUILD_INTERFACE:simdjson::simdjson>
-  $<BUILD_INTERFACE:ZLIB::ZLIB>)
+  $<BUILD_INTERFACE:ZLIB::ZLIB> ${CMAKE_DL_LIBS})
 
 # Parsing these is half the time of a typical file. None of ours is listed, so that a change to one
 # rebuilds only its users.

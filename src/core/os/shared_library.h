@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+namespace rush::os {
+
+/// A library that is loaded at run time. It stays for the life of the process, because pointers
+/// to its functions do, and its symbols do not stand in for those of other libraries.
+class SharedLibrary {
+ public:
+  /// A name without a slash is looked for where the dynamic linker looks. Throws a `FileError` that
+  /// gives the cause; the caller adds the name as context.
+  explicit SharedLibrary(const std::string& name);
+
+  /// Null if neither the library nor those that it depends on have the symbol.
+  void* find(const char* symbol) const;
+
+ private:
+  void* handle_;
+};
+
+}  // namespace rush::os
