@@ -38,4 +38,6 @@ cmp -s "$requirements" "$environment/requirements.txt" && exit 0
 echo "Installing Python packages into $environment" >&2
 torch_folder "$python" >/dev/null || install_torch
 PIP_ROOT_USER_ACTION=ignore "$python" -m pip install -q -r "$requirements"
+"$python" -c 'import torchvision' 2>/dev/null ||
+  "$(dirname "$0")/free_torchvision_of_cuda.sh" "$environment"
 cp "$requirements" "$environment/requirements.txt"
