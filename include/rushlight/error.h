@@ -45,6 +45,12 @@ class NotImplementedError : public Error {
   using Error::Error;
 };
 
+/// A matrix is singular, or otherwise unfit for the factorisation that was asked for.
+class LinAlgError : public Error {
+ public:
+  using Error::Error;
+};
+
 class OutOfMemoryError : public Error {
  public:
   using Error::Error;

@@ -39,6 +39,7 @@ class TensorBase {
   int64_t dim() const { return static_cast<int64_t>(impl().sizes.size()); }
   int64_t ndimension() const { return dim(); }
   int64_t numel() const { return impl().numel; }
+  /// A nested tensor has -1 for a size that differs between its rows.
   IntArrayRef sizes() const { return impl().sizes; }
   IntArrayRef strides() const { return impl().strides; }
   /// A negative `dim` counts from the end.
@@ -52,7 +53,16 @@ class TensorBase {
   size_t itemsize() const { return impl().element_size; }
   size_t nbytes() const { return numel() * itemsize(); }
   bool is_floating_point() const { return isFloatingType(dtype()); }
+  bool is_complex() const { return isComplexType(dtype()); }
   bool is_signed() const { return isSignedType(dtype()); }
+
+  /// Whether this is a view whose elements stand for their conjugates, or for their negatives.
+  bool is_conj() const { return impl().conjugated; }
+  bool is_neg() const { return impl().negated; }
+  /// Whether this is all zeros, holds no memory, and cannot be written.
+  bool _is_zerotensor() const { return impl().zero; }
+  bool is_nested() const { return impl().nested; }
+  bool is_quantized() const { return isQIntType(dtype()); }
 
   Device device() const { return impl().storage->device; }
   bool is_cpu() const { return device().is_cpu(); }
@@ -68,10 +78,12 @@ class TensorBase {
   /// Channels-last if the strides are in that order, else contiguous.
   MemoryFormat suggest_memory_format() const;
 
-  /// The address of the first element; null on the meta device.
+  /// The address of the first element; null on the meta device. A zero tensor throws.
   void* data_ptr() const {
     std::byte* data = impl().storage->data;
-    return data == nullptr ? nullptr : data + impl_->offset * impl_->element_size;
+    if (data != nullptr) return data + impl_->offset * impl_->element_size;
+    if (impl_->zero) throw_no_memory();
+    return nullptr;
   }
   void* mutable_data_ptr() const { return data_ptr(); }
   const void* const_data_ptr() const { return data_ptr(); }
@@ -107,6 +119,7 @@ class TensorBase {
   }
   static void release(detail::TensorImpl* impl) noexcept;
   [[noreturn]] static void throw_undefined();
+  [[noreturn]] static void throw_no_memory();
   [[noreturn]] void throw_no_such_dim(int64_t dim) const;
   [[noreturn]] void throw_wrong_dtype(ScalarType asked) const;
 

@@ -1,7 +1,7 @@
 """Runs what `torch.export` saved, and PyTorch's operators, without PyTorch."""
 
 from . import ops
-from ._C import Tensor, device, dtype, from_dlpack, layout, manual_seed, memory_format
+from ._C import LinAlgError, Tensor, device, dtype, from_dlpack, layout, manual_seed, memory_format
 from ._model import Model, load_model
 
 bool = dtype.bool
@@ -14,6 +14,20 @@ float16 = dtype.float16
 bfloat16 = dtype.bfloat16
 float32 = dtype.float32
 float64 = dtype.float64
+complex32 = dtype.complex32
+complex64 = dtype.complex64
+complex128 = dtype.complex128
+uint16 = dtype.uint16
+uint32 = dtype.uint32
+uint64 = dtype.uint64
+float8_e4m3fn = dtype.float8_e4m3fn
+float8_e4m3fnuz = dtype.float8_e4m3fnuz
+float8_e5m2 = dtype.float8_e5m2
+float8_e5m2fnuz = dtype.float8_e5m2fnuz
+float8_e8m0fnu = dtype.float8_e8m0fnu
+qint8 = dtype.qint8
+quint8 = dtype.quint8
+qint32 = dtype.qint32
 
 strided = layout.strided
 
@@ -23,6 +37,7 @@ channels_last = memory_format.channels_last
 channels_last_3d = memory_format.channels_last_3d
 
 __all__ = [
+    "LinAlgError",
     "Model",
     "Tensor",
     "device",

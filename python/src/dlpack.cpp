@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/check.h"
+#include "core/dtype_set.h"
 #include "core/make_tensor.h"
 
 namespace rush::python {
@@ -38,17 +39,23 @@ constexpr uint64_t kCopiedFlag = 2;
 
 [[noreturn]] void refuse(const std::string& reason) { throw nb::buffer_error(reason.c_str()); }
 
+// DLPack's codes for them follow each other from 10.
+constexpr ScalarType kFloat8Dtypes[] = {kFloat8_e4m3fn, kFloat8_e4m3fnuz, kFloat8_e5m2,
+                                        kFloat8_e5m2fnuz, kFloat8_e8m0fnu};
+
 nb::dlpack::dtype encode(ScalarType dtype) {
   Code code = isSignedType(dtype) ? Code::Int : Code::UInt;
   if (dtype == kBool) code = Code::Bool;
+  if (isComplexType(dtype)) code = Code::Complex;
   if (isFloatingType(dtype)) code = dtype == kBFloat16 ? Code::Bfloat : Code::Float;
-  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * elementSize(dtype)), 1};
+  auto number = static_cast<uint8_t>(code);
+  if (isFloat8Type(dtype)) number = 10 + (std::ranges::find(kFloat8Dtypes, dtype) - kFloat8Dtypes);
+  return {number, static_cast<uint8_t>(8 * elementSize(dtype)), 1};
 }
 
 ScalarType decode(nb::dlpack::dtype encoded) {
-  for (const ScalarType dtype :
-       {kFloat, kDouble, kHalf, kBFloat16, kLong, kInt, kShort, kChar, kByte, kBool}) {
-    if (encode(dtype) == encoded) return dtype;
+  for (const ScalarType dtype : kAllDtypes) {
+    if (!isQIntType(dtype) && encode(dtype) == encoded) return dtype;
   }
   refuse(format_message(
       "no dtype has the DLPack code {} and {} bits. Convert to float32 or int64 first.",
@@ -176,6 +183,12 @@ TensorBase import_dlpack(nb::handle source, std::optional<bool> copy) {
 
 nb::object export_dlpack(const TensorBase& tensor, bool versioned, bool is_copy) {
   check_on_cpu(tensor);
+  if (tensor.is_nested() || tensor.is_quantized()) {
+    refuse("a nested or quantized tensor cannot be shared. Pad or dequantize it first.");
+  }
+  if (tensor.is_conj() || tensor.is_neg() || tensor._is_zerotensor()) {
+    refuse("a conjugated, negated or zero tensor does not hold its values. Clone it first.");
+  }
   // Growing would move the data from under the consumer.
   detail::StorageImpl& storage = *tensor.impl().storage;
   if (storage.nbytes != 0) storage.resizable = false;

@@ -14,6 +14,7 @@ namespace {
 
 // The library warns while the interpreter's lock is released, so warnings wait here.
 thread_local std::vector<std::string> pending_warnings;
+PyObject* linalg_error = nullptr;
 
 template <class T>
 bool is(const Error& error) {
@@ -25,6 +26,7 @@ PyObject* python_type_of(const Error& error) {
   if (is<TypeError>(error)) return PyExc_TypeError;
   if (is<IndexError>(error)) return PyExc_IndexError;
   if (is<NotImplementedError>(error)) return PyExc_NotImplementedError;
+  if (is<LinAlgError>(error)) return linalg_error;
   if (is<OutOfMemoryError>(error)) return PyExc_MemoryError;
   if (is<FileError>(error)) return PyExc_OSError;
   return PyExc_RuntimeError;
@@ -40,7 +42,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-void translate_errors_and_warnings() {
+void translate_errors_and_warnings(nb::module_& module) {
+  linalg_error = PyErr_NewException("rushlight.LinAlgError", PyExc_RuntimeError, nullptr);
+  module.attr("LinAlgError") = nb::handle(linalg_error);
   nb::register_exception_translator(translate);
   set_warning_handler([](const std::string& message) { pending_warnings.push_back(message); });
 }
@@ -60,7 +64,7 @@ void flush_warnings() {
 NB_MODULE(_C, module) {
   // A host may well keep tensors until it exits.
   nanobind::set_leak_warnings(false);
-  rush::python::translate_errors_and_warnings();
+  rush::python::translate_errors_and_warnings(module);
   rush::python::bind_tensor(module);
   rush::python::bind_operators(module);
   rush::python::bind_model(module);

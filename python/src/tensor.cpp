@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 
 #include "core/check.h"
+#include "core/dtype_set.h"
 #include "core/make_tensor.h"
 #include "dispatch/operator.h"
 #include "dlpack.h"
@@ -29,10 +30,7 @@ nb::enum_<Enum> bind_enum(nb::module_& module, const char* name) {
 
 void bind_enums(nb::module_& module) {
   auto dtypes = bind_enum<ScalarType>(module, "dtype");
-  for (const ScalarType dtype :
-       {kBool, kByte, kChar, kShort, kInt, kLong, kHalf, kBFloat16, kFloat, kDouble}) {
-    dtypes.value(dtype_name(dtype), dtype);
-  }
+  for (const ScalarType dtype : kAllDtypes) dtypes.value(dtype_name(dtype), dtype);
   bind_enum<Layout>(module, "layout").value("strided", kStrided);
   bind_enum<MemoryFormat>(module, "memory_format")
       .value("contiguous_format", MemoryFormat::Contiguous)
@@ -102,6 +100,11 @@ void bind_tensor(nb::module_& module) {
           },
           "dim"_a = nb::none())
       .def("storage_offset", &TensorBase::storage_offset)
+      .def("is_conj", &TensorBase::is_conj)
+      .def("is_neg", &TensorBase::is_neg)
+      .def("_is_zerotensor", &TensorBase::_is_zerotensor)
+      .def_prop_ro("is_nested", &TensorBase::is_nested)
+      .def_prop_ro("is_quantized", &TensorBase::is_quantized)
       .def("data_ptr",
            [](const TensorBase& self) { return reinterpret_cast<uintptr_t>(self.data_ptr()); })
       .def("numpy", to_numpy, "An array over the same memory.")

@@ -22,10 +22,16 @@ IValue parse_number(nb::handle object) {
   PyObject* raw = object.ptr();
   if (PyBool_Check(raw)) return raw == Py_True;
   if (PyFloat_Check(raw)) return PyFloat_AsDouble(raw);
+  if (PyComplex_Check(raw)) {
+    return Scalar(Complex<double>(PyComplex_RealAsDouble(raw), PyComplex_ImagAsDouble(raw)));
+  }
   if (PyLong_Check(raw)) {
-    const int64_t value = PyLong_AsLongLong(raw);
-    if (value == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-    return value;
+    int overflow = 0;
+    const int64_t value = PyLong_AsLongLongAndOverflow(raw, &overflow);
+    if (overflow == 0) return value;
+    const uint64_t large = PyLong_AsUnsignedLongLong(raw);
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    return large;
   }
   if (is_tensor(object)) {
     const TensorBase tensor = to_tensor(object);
@@ -34,7 +40,9 @@ IValue parse_number(nb::handle object) {
   if (!nb::hasattr(object, "item")) return {};
   // A NumPy scalar.
   const nb::object item = object.attr("item")();
-  return PyLong_Check(item.ptr()) || PyFloat_Check(item.ptr()) ? parse_number(item) : IValue();
+  raw = item.ptr();
+  const bool is_number = PyLong_Check(raw) || PyFloat_Check(raw) || PyComplex_Check(raw);
+  return is_number ? parse_number(item) : IValue();
 }
 
 // "float32" for torch.float32, numpy.float32 and numpy.dtype("float32") alike.
@@ -90,7 +98,8 @@ IValue parse_list(nb::handle object, Base base) {
       tensors.push_back(item.to_tensor());
     } else if (base == Base::Float && item.is_number()) {
       reals.push_back(item.to_double());
-    } else if (base == Base::Int && item.is_number() && !item.to_scalar().isFloatingPoint()) {
+    } else if ((base == Base::Int || base == Base::Bool) && item.is_number() &&
+               item.to_scalar().isIntegral(true)) {
       integers.push_back(item.to_scalar().toLong());
     } else {
       return {};
@@ -137,9 +146,14 @@ nb::object to_python(const IValue& value) {
     case Kind::Bool:
       return nb::bool_(value.to_bool());
     case Kind::Int:
+      if (value.to_scalar().type() == kUInt64) return nb::int_(value.to_scalar().toUInt64());
       return nb::int_(value.to_int());
     case Kind::Double:
       return nb::float_(value.to_double());
+    case Kind::Complex: {
+      const Complex<double> number = value.to_scalar().toComplexDouble();
+      return nb::steal(PyComplex_FromDoubles(number.real(), number.imag()));
+    }
     case Kind::String:
       return nb::str(value.to_string().data(), value.to_string().size());
     case Kind::IntList:

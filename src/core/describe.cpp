@@ -36,6 +36,11 @@ std::string describe(MemoryFormat format) {
 std::string describe(const Scalar& scalar) {
   if (scalar.isBoolean()) return scalar.toBool() ? "True" : "False";
   if (scalar.isFloatingPoint()) return format_message("{}", scalar.toDouble());
+  if (scalar.isComplex()) {
+    const Complex<double> value = scalar.toComplexDouble();
+    return format_message("({}{:+}j)", value.real(), value.imag());
+  }
+  if (scalar.type() == kUInt64) return std::to_string(scalar.toUInt64());
   return std::to_string(scalar.toLong());
 }
 
@@ -48,7 +53,7 @@ std::ostream& operator<<(std::ostream& stream, ScalarType dtype) {
 std::ostream& operator<<(std::ostream& stream, Device device) { return stream << device.str(); }
 std::ostream& operator<<(std::ostream& stream, const Scalar& scalar) {
   if (scalar.isFloatingPoint()) return stream << scalar.toDouble();
-  return stream << scalar.toLong();
+  return scalar.isBoolean() ? stream << scalar.toLong() : stream << describe(scalar);
 }
 
 }  // namespace rush

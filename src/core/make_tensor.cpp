@@ -88,6 +88,13 @@ void grow_storage(StorageImpl& storage, size_t bytes) {
   storage.nbytes = bytes;
 }
 
+[[gnu::cold]] void warn_once_of_complex_half() {
+  static std::atomic<bool> has_warned{false};
+  if (!has_warned.exchange(true)) {
+    warn("ComplexHalf (complex32) support is experimental, and many operators refuse it.");
+  }
+}
+
 // True for the last owner. A sole owner cannot race with anyone, so it skips the atomic write.
 bool drop_reference(std::atomic<int32_t>& references) {
   return references.load(std::memory_order_acquire) == 1 ||
@@ -111,6 +118,7 @@ void TensorBase::release(TensorImpl* impl) noexcept {
 
 TensorBase allocate_tensor(const TensorSpec& spec, Device device) {
   const Extent extent = checked_extent(spec.sizes, spec.strides, 0, spec.dtype);
+  if (spec.dtype == kComplexHalf) warn_once_of_complex_half();
   const bool is_inline = device.is_cpu() && extent.bytes <= kMostInlineBytes;
   TensorBase tensor = make_block(device, is_inline ? extent.bytes : 0);
   TensorImpl& impl = tensor.impl();
@@ -126,12 +134,25 @@ TensorBase allocate_tensor(const TensorSpec& spec, Device device) {
   return tensor;
 }
 
+TensorBase make_without_memory(const TensorSpec& spec, Device device) {
+  TensorBase tensor = allocate_tensor(spec, kMeta);
+  tensor.impl().storage->device = device;
+  tensor.impl().storage->resizable = false;
+  return tensor;
+}
+
 TensorBase make_view(const TensorBase& base, ViewSpec spec) {
   StorageImpl* storage = base.impl().storage;
   auto* impl = new TensorImpl;
   storage->references.fetch_add(1, std::memory_order_relaxed);
   impl->storage = storage;
   TensorBase view(impl);
+  if (const TensorImpl& from = base.impl(); from.layers != 0 && from.kind == nullptr) {
+    impl->layers = from.layers;
+    impl->conjugated = from.conjugated;
+    impl->negated = from.negated;
+    impl->zero = from.zero;
+  }
   set_view(view, std::move(spec));
   return view;
 }
@@ -178,7 +199,10 @@ TensorBase borrow_bytes(void* data, size_t bytes, Device device,
 }
 
 TensorBase storage_bytes(const TensorBase& tensor) {
-  return make_view(tensor, {{static_cast<int64_t>(tensor.impl().storage->nbytes)}, {1}, 0, kByte});
+  const auto count = static_cast<int64_t>(tensor.impl().storage->nbytes);
+  TensorBase bytes = make_view(tensor, {{count}, {1}, 0, kByte});
+  bytes.impl().conjugated = bytes.impl().negated = false;
+  return bytes;
 }
 
 TensorBase wrap_number(const Scalar& value) {
@@ -188,8 +212,11 @@ TensorBase wrap_number(const Scalar& value) {
     *tensor.data_ptr<double>() = value.toDouble();
   } else if (value.isBoolean()) {
     *tensor.data_ptr<bool>() = value.toBool();
+  } else if (value.isComplex()) {
+    *tensor.data_ptr<Complex<double>>() = value.toComplexDouble();
   } else {
-    *tensor.data_ptr<int64_t>() = value.toLong();
+    *static_cast<uint64_t*>(tensor.data_ptr()) =
+        value.type() == kLong ? static_cast<uint64_t>(value.toLong()) : value.toUInt64();
   }
   return tensor;
 }
@@ -197,7 +224,11 @@ TensorBase wrap_number(const Scalar& value) {
 Scalar read_scalar(const TensorBase& tensor) {
   check(tensor.is_cpu() && tensor.numel() > 0, "there is no value in a {} tensor of sizes {}",
         tensor.device(), tensor.sizes());
-  return visit_dtype(tensor.dtype(), [&]<class T>() { return Scalar(*tensor.data_ptr<T>()); });
+  const Scalar stored = visit_any_dtype(tensor.dtype(), [&]<class T>() {
+    return Scalar(tensor._is_zerotensor() ? T(0) : *tensor.data_ptr<T>());
+  });
+  const Scalar value = tensor.is_conj() ? stored.conj() : stored;
+  return tensor.is_neg() ? -value : value;
 }
 
 }  // namespace rush

@@ -14,7 +14,10 @@ namespace rush {
 /// A tensor with new, uninitialised memory; on the meta device, with none.
 TensorBase allocate_tensor(const TensorSpec& spec, Device device);
 
-/// Another view of `base`'s storage.
+/// A tensor that claims to be on `device`, but has no memory. The caller marks it as all zeros.
+TensorBase make_without_memory(const TensorSpec& spec, Device device);
+
+/// Another view of `base`'s storage, conjugated, negated or zero if that is.
 TensorBase make_view(const TensorBase& base, ViewSpec spec);
 
 /// A 1-d uint8 tensor over memory that someone else owns; take views of it with `make_view`.
@@ -22,7 +25,7 @@ TensorBase make_view(const TensorBase& base, ViewSpec spec);
 TensorBase borrow_bytes(void* data, size_t bytes, Device device,
                         std::function<void(void*)> on_release = nullptr);
 
-/// The whole storage of `tensor`, as a 1-d uint8 view.
+/// The whole storage of `tensor`, as a 1-d uint8 view of the bytes as they are stored.
 TensorBase storage_bytes(const TensorBase& tensor);
 
 /// Changes `tensor` itself, and so all its handles, into another view of its storage.

@@ -49,6 +49,10 @@ MemoryFormat TensorBase::suggest_memory_format() const {
 
 void TensorBase::throw_undefined() { fail("expected a tensor, but got an undefined one (None)"); }
 
+void TensorBase::throw_no_memory() {
+  fail("a zero tensor has no memory to point to. Clone it to get real zeros.");
+}
+
 void TensorBase::throw_no_such_dim(int64_t dim) const {
   check<IndexError>(this->dim() > 0, "dimension {} was asked of a tensor that has none", dim);
   fail_dim_out_of_range(dim, this->dim());

@@ -10,15 +10,21 @@ void widen(ScalarType& seen, ScalarType dtype) {
 int kind_of(ScalarType dtype) {
   if (dtype == ScalarType::Undefined) return 0;
   if (dtype == kBool) return 1;
+  if (isComplexType(dtype)) return 4;
   return isFloatingType(dtype) ? 3 : 2;
 }
 
 ScalarType combine(ScalarType senior, ScalarType junior) {
+  // A float keeps its precision when it becomes complex.
+  if (isComplexType(junior) && isFloatingType(senior)) return toComplexType(senior);
   return kind_of(junior) > kind_of(senior) ? junior : senior;
 }
 
 // Python's floats are doubles, but promote as the default dtype.
-ScalarType number_dtype(ScalarType stored) { return stored == kDouble ? kFloat : stored; }
+ScalarType number_dtype(ScalarType stored) {
+  if (stored == kComplexDouble) return kComplexFloat;
+  return stored == kDouble ? kFloat : stored;
+}
 
 }  // namespace
 

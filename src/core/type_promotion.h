@@ -5,7 +5,8 @@
 namespace rush {
 
 /// PyTorch's rule for the dtype of a result. Tensors with dimensions outrank 0-d tensors, which
-/// outrank numbers; a lower rank counts only if it is of a higher kind (bool < integer < float).
+/// outrank numbers; a lower rank counts only if it is of a higher kind (bool, integer, float,
+/// complex).
 class TypePromotion {
  public:
   /// Ignores an undefined tensor.
@@ -27,9 +28,9 @@ ScalarType promoted_dtype(const Operands&... operands) {
   return promotion.result();
 }
 
-/// What an operator with real results, such as `exp`, makes of `dtype`.
+/// What an operator with fractional results, such as `exp`, makes of `dtype`.
 constexpr ScalarType floating_dtype(ScalarType dtype) {
-  return isFloatingType(dtype) ? dtype : kFloat;
+  return isFloatingType(dtype) || isComplexType(dtype) ? dtype : kFloat;
 }
 
 }  // namespace rush

@@ -8,6 +8,7 @@ namespace {
 
 IValue::Kind kind_of(const Scalar& number) {
   if (number.isBoolean()) return IValue::Kind::Bool;
+  if (number.isComplex()) return IValue::Kind::Complex;
   return number.isFloatingPoint() ? IValue::Kind::Double : IValue::Kind::Int;
 }
 
@@ -45,6 +46,10 @@ IValue::IValue(IValue&&) noexcept = default;
 IValue& IValue::operator=(const IValue&) = default;
 IValue& IValue::operator=(IValue&&) noexcept = default;
 IValue::~IValue() = default;
+
+IValue IValue::from_flags(const bool* flags, size_t count) {
+  return IntArrayRef(std::vector<int64_t>(flags, flags + count));
+}
 
 void IValue::expect(Kind kind) const {
   check<TypeError>(kind_ == kind, "expected {}, but got {}", kind, kind_);
@@ -116,6 +121,7 @@ const char* describe(IValue::Kind kind) {
                                     "a bool",
                                     "an int",
                                     "a float",
+                                    "a complex number",
                                     "a string",
                                     "a list of ints",
                                     "a list of floats",

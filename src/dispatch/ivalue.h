@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -21,6 +22,7 @@ class IValue {
     Bool,
     Int,
     Double,
+    Complex,
     String,
     IntList,
     DoubleList,
@@ -42,6 +44,9 @@ class IValue {
   IValue(std::string_view text);
   IValue(const char* text) : IValue(std::string_view(text)) {}
   IValue(IntArrayRef list);
+  /// A list of bools is a list of ints.
+  template <size_t N>
+  IValue(const std::array<bool, N>& flags) : IValue(from_flags(flags.data(), N)) {}
   IValue(ArrayRef<double> list);
   /// Undefined tensors stand for the None items of a `Tensor?[]`.
   IValue(ArrayRef<TensorBase> list);
@@ -63,7 +68,7 @@ class IValue {
   Kind kind() const { return kind_; }
   bool is_none() const { return kind_ == Kind::None; }
   bool is_tensor() const { return kind_ == Kind::Tensor; }
-  bool is_number() const { return kind_ >= Kind::Bool && kind_ <= Kind::Double; }
+  bool is_number() const { return kind_ >= Kind::Bool && kind_ <= Kind::Complex; }
 
   /// None gives an undefined tensor.
   const TensorBase& to_tensor() const;
@@ -85,6 +90,7 @@ class IValue {
   ArrayRef<TensorBase> tensors() const;
 
  private:
+  static IValue from_flags(const bool* flags, size_t count);
   void expect(Kind kind) const;
   template <class T>
   const T& payload(Kind kind) const;

@@ -12,6 +12,7 @@ std::atomic<LayerHandler> handlers[kLayerCount];
 }  // namespace
 
 constinit thread_local ThreadLayers thread_layers;
+constinit std::atomic<LayerBits> process_layers{0};
 
 void set_layer_handler(Layer layer, LayerHandler handler) {
   handlers[static_cast<size_t>(layer)] = handler;

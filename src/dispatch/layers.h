@@ -1,8 +1,9 @@
 #pragma once
 
-// What may intercept a call before it reaches its kernel. A layer is on for a call if the calling
-// thread or one of the tensors has its bit.
+// What may intercept a call before it reaches its kernel. A layer is on for a call if the process,
+// the calling thread or one of the tensors has its bit.
 
+#include <atomic>
 #include <cstdint>
 #include <vector>
 
@@ -12,8 +13,8 @@ class IValue;
 struct Operator;
 
 /// In the order in which they see a call.
-enum class Layer : uint8_t { Tracer, Autocast, Autograd, TensorKind };
-inline constexpr int kLayerCount = 4;
+enum class Layer : uint8_t { Tracer, Autocast, Autograd, TensorKind, UserKernel };
+inline constexpr int kLayerCount = 5;
 
 using LayerBits = uint8_t;
 constexpr LayerBits bit_of(Layer layer) { return 1U << static_cast<unsigned>(layer); }
@@ -29,10 +30,12 @@ struct ThreadLayers {
   LayerBits excluded = 0;
 };
 extern constinit thread_local ThreadLayers thread_layers;
+extern constinit std::atomic<LayerBits> process_layers;
 
 inline LayerBits active_layers(LayerBits of_tensors) {
   const ThreadLayers thread = thread_layers;
-  return (of_tensors | thread.included) & ~thread.excluded;
+  const LayerBits process = process_layers.load(std::memory_order_relaxed);
+  return (of_tensors | thread.included | process) & ~thread.excluded;
 }
 
 /// Turns a layer on or off for this thread, whatever the tensors say, while it lives.

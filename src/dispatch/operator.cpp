@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "core/check.h"
-#include "core/text.h"
 
 namespace rush {
 namespace {
@@ -17,7 +16,7 @@ Stack call_first_of(LayerBits candidates, const Operator& op, Stack& arguments) 
     }
   }
   const LayerBits active = active_layers(of_tensors) & candidates;
-  if (active == 0) return op.run(arguments.data());
+  if (active == 0) return op.run(op, arguments.data());
   return layer_handler(static_cast<Layer>(std::countr_zero(active)))(op, arguments);
 }
 
@@ -68,20 +67,6 @@ Stack Operator::call(Stack arguments) const {
 
 Stack Operator::call_below(Layer layer, Stack& arguments) const {
   return call_first_of(~(2 * bit_of(layer) - 1), *this, arguments);
-}
-
-const Operator* find_operator(std::string_view full_name) {
-  const ArrayRef<const Operator*> operators = all_operators();
-  const auto* found = std::lower_bound(
-      operators.begin(), operators.end(), full_name,
-      [](const Operator* op, std::string_view name) { return op->full_name() < name; });
-  return found != operators.end() && (*found)->full_name() == full_name ? *found : nullptr;
-}
-
-const Operator& get_operator(std::string_view full_name) {
-  const Operator* op = find_operator(full_name);
-  if (op == nullptr) fail<NotImplementedError>("there is no operator {}", quoted(full_name));
-  return *op;
 }
 
 }  // namespace rush

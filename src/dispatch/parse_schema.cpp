@@ -104,7 +104,7 @@ class SchemaParser {
     if (!skip("[")) return number();
     DimVector list;
     while (!skip("]")) {
-      list.push_back(number().toLong());
+      list.push_back(skip("True") ? 1 : skip("False") ? 0 : number().toLong());
       skip(",");
     }
     return IntArrayRef(list);

@@ -17,8 +17,9 @@ bool coerce_item(Base base, IValue& value) {
       if (value.is_number()) value = wrap_number(value.to_scalar());
       return value.is_tensor();
     case Base::Scalar:
-    case Base::Float:
       return value.is_number();
+    case Base::Float:
+      return value.is_number() && value.kind() != Kind::Complex;
     case Base::Bool:
       if (value.kind() == Kind::Int) value = value.to_int() != 0;
       return value.kind() == Kind::Bool;
@@ -48,6 +49,10 @@ bool coerce_list(const ArgumentType& type, IValue& value) {
     if (value.kind() != Kind::Int || type.usual_length == 0) return holds_ints;
     value = IntArrayRef(DimVector(type.usual_length, value.to_int()));
     return true;
+  }
+  if (type.base == Base::Bool) {
+    return holds_ints &&
+           (type.usual_length == 0 || std::ssize(value.to_int_list()) == type.usual_length);
   }
   if (type.base == Base::Float) {
     if (!holds_ints) return value.kind() == Kind::DoubleList;

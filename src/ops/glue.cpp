@@ -1,6 +1,9 @@
 #include "ops/glue.h"
 
+#include <bit>
+
 #include "core/check.h"
+#include "core/visit_dtype.h"
 #include "dispatch/tracer.h"
 
 namespace rush::glue {
@@ -14,6 +17,17 @@ LayerBits layers_of(ArrayRef<TensorBase> tensors) {
   LayerBits layers = 0;
   for (const TensorBase& tensor : tensors) layers |= layers_of(tensor);
   return layers;
+}
+
+DtypeSet dtypes_of(ArrayRef<TensorBase> tensors) {
+  DtypeSet dtypes = 0;
+  for (const TensorBase& tensor : tensors) dtypes |= dtypes_of(tensor);
+  return dtypes;
+}
+
+void fail_for_dtypes(DtypeSet unsupported) {
+  check<NotImplementedError>(unsupported != kComplexDtypes, "complex numbers are not supported");
+  fail_unsupported_dtype(static_cast<ScalarType>(std::countr_zero(unsupported)));
 }
 
 CommonDevice& CommonDevice::add(ArrayRef<TensorBase> tensors) {

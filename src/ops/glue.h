@@ -8,6 +8,7 @@
 #include <rushlight/error.h>
 #include <rushlight/tensor.h>
 
+#include "core/dtype_set.h"
 #include "core/make_tensor.h"
 #include "dispatch/operator.h"
 #include "ops/destination.h"
@@ -26,6 +27,26 @@ inline LayerBits layers_of(const TensorBase& tensor) {
   return tensor.defined() ? tensor.impl().layers : 0;
 }
 LayerBits layers_of(ArrayRef<TensorBase> tensors);
+
+/// The dtypes that an argument brings to a call.
+inline DtypeSet dtypes_of(ScalarType dtype) { return dtype_set(dtype); }
+inline DtypeSet dtypes_of(const TensorBase& tensor) {
+  return tensor.defined() ? dtype_set(tensor.dtype()) : 0;
+}
+DtypeSet dtypes_of(ArrayRef<TensorBase> tensors);
+inline DtypeSet dtypes_of(const Scalar& number) { return number.isComplex() ? kComplexDtypes : 0; }
+inline DtypeSet dtypes_of(TensorOptions options) { return dtype_set(options.dtype()); }
+template <class T>
+DtypeSet dtypes_of(const std::optional<T>& value) {
+  return value ? dtypes_of(*value) : 0;
+}
+
+[[noreturn, gnu::cold]] void fail_for_dtypes(DtypeSet unsupported);
+
+/// Keeps from a kernel the dtypes that its table entry does not promise.
+inline void require_dtypes(DtypeSet given, DtypeSet supported) {
+  if ((given & ~supported) != 0) fail_for_dtypes(given & ~supported);
+}
 
 /// The device that a call runs on. Tensors must agree on it, apart from 0-d CPU ones.
 class CommonDevice {
@@ -72,6 +93,9 @@ class ArgumentRef {
     append(stack, IValue(value));
   }
   static void push(Stack& stack, const TensorList& tensors) { append(stack, bases(tensors)); }
+  static void push(Stack& stack, const std::vector<int64_t>& list) {
+    append(stack, IntArrayRef(list));
+  }
   static void push(Stack& stack, const std::vector<Tensor>& list) { append(stack, bases(list)); }
   template <class... Results>
   static void push(Stack& stack, const std::tuple<Results...>& results) {
@@ -105,6 +129,13 @@ std::vector<Tensor> to_tensors(const IValue& value);
 std::optional<Tensor> to_optional_tensor(const IValue& value);
 /// From dtype, layout, device and pin_memory.
 TensorOptions to_options(const IValue* values);
+
+template <size_t N>
+std::array<bool, N> to_flags(const IValue& value) {
+  std::array<bool, N> flags{};
+  for (size_t i = 0; i < N; ++i) flags[i] = value.to_int_list()[i] != 0;
+  return flags;
+}
 
 template <auto kGetter>
 auto to_optional(const IValue& value) {

@@ -33,7 +33,7 @@ def handwritten_declarations(operator: Operator) -> list[str]:
     if operator.kind == "view":
         parameters = declare(operator.parameters, "kernel")
         declarations.append(f"namespace views {{ ViewSpec {operator.cpp_name}({parameters}); }}")
-    if operator.kind in ("composite", "fused"):
+    if operator.has_composite:
         result = "void" if operator.written else result_type(operator.schema)
         function = _call(operator.cpp_name, declare(operator.parameters, "composite"))
         declarations.append(f"namespace composite {{ {result} {function}; }}")
@@ -83,6 +83,23 @@ def _composite_call(operator: Operator) -> str:
     return _call(f"composite::{operator.cpp_name}", *arguments)
 
 
+def _admit_dtypes(operator: Operator, as_composite: list[str]) -> list[str]:
+    """Keeps unusual dtypes from the kernel: they are refused, or take the given statements."""
+    if "any_dtype" in operator.options and "complex" not in operator.options:
+        return []
+    given = [f"glue::dtypes_of({p.for_kernel})" for p in operator.parameters if p.brings_dtype]
+    lines = [f"const DtypeSet dtypes = {' | '.join(given) or 0};"]
+    usual = "kOrdinaryDtypes"
+    if operator.options.get("complex") == "":
+        usual = "(kOrdinaryDtypes | kComplexDtypes)"
+    if operator.has_composite:
+        diverted = f"~{usual}" if operator.kind == "fused" else "kComplexDtypes"
+        lines += [f"if ((dtypes & {diverted}) != 0) [[unlikely]] {{", *as_composite, "}"]
+    if operator.kind != "fused" and "any_dtype" not in operator.options:
+        lines.append(f"glue::require_dtypes(dtypes, {usual});")
+    return lines
+
+
 def _view(operator: Operator) -> list[str]:
     spec = _call(f"views::{operator.cpp_name}", *_kernel_arguments(operator))
     return [f"return Tensor(make_view({operator.parameters[0].name}, {spec}));"]
@@ -90,18 +107,18 @@ def _view(operator: Operator) -> list[str]:
 
 def _composite(operator: Operator) -> list[str]:
     if operator.written:
-        return [f"{_composite_call(operator)};", *return_written(operator)]
+        return [f"{_composite_call(operator)};", *(return_written(operator) or ["return;"])]
     return [f"return {_composite_call(operator)};"]
 
 
 def _primitive(operator: Operator) -> list[str]:
     run_rule, specs = _specs(operator)
     results = kernel_outputs(operator)
-    lines = [_find_device(operator), run_rule]
+    lines = [*_admit_dtypes(operator, _composite(operator)), _find_device(operator), run_rule]
     if operator.kind == "fused":
         slot = f"kernels::{operator.symbol}"
         accepts = _call(f"{slot}.accepts", "glue::kernel_device(on)", *_kernel_arguments(operator))
-        lines.append(f"if (!{accepts}) return {_composite_call(operator)};")
+        lines += [f"if (!{accepts}) {{", *_composite(operator), "}"]
     lines += [f"begin_write({parameter.for_kernel}, on);" for parameter in operator.written]
     for result, spec in zip(results, specs, strict=True):
         lines.append(f"Tensor {result} = glue::allocate_result({spec}, on);")
@@ -110,7 +127,8 @@ def _primitive(operator: Operator) -> list[str]:
 
 def _dynamic(operator: Operator) -> list[str]:
     call = _call(f"kernels::{operator.symbol}.get(on.type())", *_kernel_arguments(operator))
-    lines = [_find_device(operator), f"{_rule_call(operator)};", "glue::require_data(on);"]
+    lines = _admit_dtypes(operator, _composite(operator))
+    lines += [_find_device(operator), f"{_rule_call(operator)};", "glue::require_data(on);"]
     count = len(operator.schema.returns)
     if count > 1:
         results = [f"Tensor(results[{i}])" for i in range(count)]
@@ -118,26 +136,33 @@ def _dynamic(operator: Operator) -> list[str]:
     return [*lines, f"return {result_type(operator.schema)}({call});"]
 
 
-def _derived_form(operator: Operator, functional: Operator) -> list[str]:
+def _write_mode(operator: Operator) -> str:
     flags = (operator.form == "inplace", "pointwise" in operator.options)
-    mode = f"WriteMode{{{', '.join(str(flag).lower() for flag in flags)}}}"
+    return f"WriteMode{{{', '.join(str(flag).lower() for flag in flags)}}}"
+
+
+def _compute_then_copy(operator: Operator, functional: Operator) -> list[str]:
+    call = _call(f"run_{functional.symbol}", *(p.name for p in functional.parameters))
+    lines = [f"const auto results = {call};"]
+    for i, target in enumerate(operator.written):
+        result = f"std::get<{i}>(results)" if len(operator.written) > 1 else "results"
+        lines.append(f"write_result({target.name}, {result}, {_write_mode(operator)});")
+    return lines + return_written(operator)
+
+
+def _derived_form(operator: Operator, functional: Operator) -> list[str]:
+    if functional.kind != "primitive":
+        return _compute_then_copy(operator, functional)
     targets = [parameter.name for parameter in operator.written]
-    if functional.kind == "primitive":
-        run_rule, specs = _specs(functional)
-        inputs = ", ".join(p.for_kernel for p in functional.parameters if p.holds_tensors)
-        lines = [_find_device(operator), run_rule]
-        for target, spec in zip(targets, specs, strict=True):
-            lines.append(
-                f"const Destination to_{target}({target}, {spec}, on, {mode}, {{{inputs}}});"
-            )
-        lines.append(_launch(functional, [f"to_{target}.tensor()" for target in targets]))
-        lines += [f"to_{target}.finish();" for target in targets]
-    else:
-        call = _call(f"run_{functional.symbol}", *(p.name for p in functional.parameters))
-        lines = [f"const auto results = {call};"]
-        for i, target in enumerate(targets):
-            result = f"std::get<{i}>(results)" if len(targets) > 1 else "results"
-            lines.append(f"write_result({target}, {result}, {mode});")
+    run_rule, specs = _specs(functional)
+    inputs = ", ".join(p.for_kernel for p in functional.parameters if p.holds_tensors)
+    lines = _admit_dtypes(functional, _compute_then_copy(operator, functional))
+    lines += [_find_device(operator), run_rule]
+    for target, spec in zip(targets, specs, strict=True):
+        arguments = f"{target}, {spec}, on, {_write_mode(operator)}, {{{inputs}}}"
+        lines.append(f"const Destination to_{target}({arguments});")
+    lines.append(_launch(functional, [f"to_{target}.tensor()" for target in targets]))
+    lines += [f"to_{target}.finish();" for target in targets]
     return lines + return_written(operator)
 
 

@@ -94,6 +94,7 @@ _RESULTS = {
     "Scalar": "Scalar",
     "bool": "bool",
     "int": "int64_t",
+    "int[]": "std::vector<int64_t>",
     "float": "double",
     "ScalarType": "ScalarType",
 }
@@ -123,6 +124,10 @@ class Parameter:
         return self.argument.base == "Tensor"
 
     @property
+    def brings_dtype(self) -> bool:
+        return self.argument.base in ("Tensor", "Scalar", "ScalarType")
+
+    @property
     def is_options(self) -> bool:
         return self.type is _OPTIONS
 
@@ -135,6 +140,14 @@ class Parameter:
         return self.type.kernel_from_public.format(self.name)
 
 
+def _cpp_type(argument: Argument) -> CppType | None:
+    if argument.type != "bool[]":
+        return _TYPES.get(argument.type)
+    length = int(argument.suffix[1:-1])
+    spelling, unbox = f"std::array<bool, {length}>", f"glue::to_flags<{length}>({{}})"
+    return CppType(spelling, spelling, spelling, unbox, unbox)
+
+
 def _cpp_default(argument: Argument) -> str | None:
     text = argument.default
     if text is None:
@@ -143,7 +156,7 @@ def _cpp_default(argument: Argument) -> str | None:
     if length and re.fullmatch(r"-?\d+", text):
         text = f"[{', '.join([text] * int(length[1]))}]"
     if text.startswith("["):
-        return f"{{{text[1:-1]}}}"
+        return f"{{{text[1:-1].lower()}}}"
     return _DEFAULTS.get(text, text.replace("'", '"'))
 
 
@@ -155,7 +168,7 @@ def parameters_of(schema: Schema) -> list[Parameter]:
         if tuple(member.name for member in group) == _OPTIONS_GROUP:
             parameters.append(Parameter("options", _OPTIONS, "{}", argument, position))
             position += len(group)
-        elif cpp_type := _TYPES.get(argument.type):
+        elif cpp_type := _cpp_type(argument):
             default = _cpp_default(argument)
             parameters.append(Parameter(argument.name, cpp_type, default, argument, position))
             position += 1
@@ -172,7 +185,8 @@ def result_type(schema: Schema) -> str:
 
 
 def unboxed_result(result: Argument, boxed: str) -> str:
-    return _TYPES[result.type].public_from_boxed.format(boxed)
+    value = _TYPES[result.type].public_from_boxed.format(boxed)
+    return f"{value}.vec()" if result.type == "int[]" else value
 
 
 def declare(parameters: Sequence[Parameter], spelling: str, *, defaults: bool = False) -> str:

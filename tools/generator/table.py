@@ -9,7 +9,11 @@ from .schema import Argument, Schema, parse_schema
 
 KINDS = {"view", "primitive", "composite", "fused", "dynamic"}
 TRAITS = ("pointwise", "random", "may_alias")
-OPTIONS = {*TRAITS, "method", "inplace", "out", "rule", "mixed_devices", "no_defaults", "name"}
+OPTIONS = {
+    *TRAITS,
+    *("method", "inplace", "out", "rule", "mixed_devices", "no_defaults", "name"),
+    *("complex", "any_dtype"),
+}
 
 
 class TableError(Exception):
@@ -61,6 +65,14 @@ class Operator:
         return self.form == "declared" and self.kind in ("primitive", "fused", "dynamic")
 
     @property
+    def reads_elements(self) -> bool:
+        return (self.functional or self).has_kernel
+
+    @property
+    def has_composite(self) -> bool:
+        return self.kind in ("composite", "fused") or self.options.get("complex") == "composite"
+
+    @property
     def parameters(self) -> list[Parameter]:
         """In the schema's order."""
         return parameters_of(self.schema)
@@ -92,7 +104,7 @@ def _out_form(operator: Operator) -> Operator:
     schema = operator.schema
     returns = tuple(
         replace(result, annotation=f"{letter}!")
-        for letter, result in zip("abcdef", schema.returns, strict=False)
+        for letter, result in zip("abcdefgh", schema.returns, strict=False)
     )
     overload, *names = re.findall(r"\w+", operator.options["out"]) or [""]
     names = names or [

@@ -75,7 +75,8 @@ def _boxed_runner(operator: Operator) -> str:
     call = f"run_{operator.symbol}({arguments})"
     returns = operator.schema.returns
     return _function(
-        f"[[gnu::cold]] static Stack boxed_{operator.symbol}(const IValue* arguments)",
+        f"[[gnu::cold]] static Stack boxed_{operator.symbol}(const Operator&, "
+        "[[maybe_unused]] const IValue* arguments)",
         [f"return glue::box({{{call}}});"] if returns else [f"{call};", "return {};"],
     )
 
@@ -108,7 +109,9 @@ def _method(operator: Operator) -> str:
 
 
 def _record(operator: Operator) -> str:
-    traits = ", ".join(f".{trait} = true" for trait in TRAITS if trait in operator.options)
+    names = [trait for trait in TRAITS if trait in operator.options]
+    names += ["reads_elements"] if operator.reads_elements else []
+    traits = ", ".join(f".{name} = true" for name in names)
     fields = [
         f'.declaration = R"schema({operator.schema})schema",',
         f".traits = {{{traits}}},",

@@ -6,10 +6,15 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include <rushlight/device.h>
 #include <rushlight/dim_vector.h>
 #include <rushlight/scalar_type.h>
+
+namespace rush {
+class KindData;
+}
 
 namespace rush::detail {
 
@@ -38,11 +43,20 @@ struct TensorImpl {
   bool wrapped_number : 1 = false;
   /// This struct lives in the same allocation as its storage.
   bool embedded : 1 = false;
+  /// The elements stand for their complex conjugates, or for their negatives.
+  bool conjugated : 1 = false;
+  bool negated : 1 = false;
+  /// All elements are zero, and the storage has no data.
+  bool zero : 1 = false;
+  /// A ragged size is -1.
+  bool nested : 1 = false;
   StorageImpl* storage = nullptr;
   int64_t offset = 0;
   int64_t numel = 1;
   DimVector sizes;
   DimVector strides;
+  /// What a nested or quantized tensor has besides its elements.
+  std::shared_ptr<const KindData> kind;
 };
 
 }  // namespace rush::detail

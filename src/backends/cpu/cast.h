@@ -10,7 +10,7 @@ namespace rush::cpu {
 using CastLoop = void (*)(const void* source, int64_t source_stride, void* target,
                           int64_t target_stride, int64_t count);
 
-/// Converts elements as `Tensor::to` does. The two dtypes must differ.
+/// Converts elements as `Tensor::to` does. The two dtypes must be ordinary, and differ.
 CastLoop cast_loop(ScalarType from, ScalarType to);
 
 }  // namespace rush::cpu

@@ -4,6 +4,8 @@
 #include <cstring>
 
 #include "backends/cpu/cast.h"
+#include "backends/cpu/cast_in_steps.h"
+#include "core/dtype_set.h"
 #include "core/visit_dtype.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -120,6 +122,16 @@ void move_words(const Tile source, const Tile target, const TileSize size) {
   }
 }
 
+// Elements of 16 bytes.
+void move_word_pairs(const Tile& source, const Tile& target, TileSize size) {
+  for (int64_t row = 0; row < size.rows; ++row) {
+    move_row(reinterpret_cast<const Complex<double>*>(source.data) + row * source.row_stride,
+             source.column_stride,
+             reinterpret_cast<Complex<double>*>(target.data) + row * target.row_stride,
+             target.column_stride, size.columns);
+  }
+}
+
 // Between tiles of one dtype.
 void move_tile(const Tile& source, const Tile& target, TileSize size) {
   switch (elementSize(source.dtype)) {
@@ -129,8 +141,10 @@ void move_tile(const Tile& source, const Tile& target, TileSize size) {
       return move_words<uint16_t>(source, target, size);
     case 4:
       return move_words<uint32_t>(source, target, size);
-    default:
+    case 8:
       return move_words<uint64_t>(source, target, size);
+    default:
+      return move_word_pairs(source, target, size);
   }
 }
 
@@ -166,6 +180,13 @@ void cast_tile(const Tile& source, const Tile& target, TileSize size) {
     static const auto convert = RUSH_FOR_THIS_CPU(convert_half_row);
     for (int64_t row = 0; row < size.rows; ++row) {
       convert(row_of(source, row), source.dtype, row_of(target, row), target.dtype, size.columns);
+    }
+    return;
+  }
+  if (!is_ordinary(source.dtype) || !is_ordinary(target.dtype)) {
+    for (int64_t row = 0; row < size.rows; ++row) {
+      cast_in_steps({row_of(source, row), source.dtype, source.column_stride},
+                    {row_of(target, row), target.dtype, target.column_stride}, size.columns);
     }
     return;
   }
@@ -210,7 +231,7 @@ void copy_elements(const StridedView& source, const StridedView& target) {
 }
 
 void fill_elements(const StridedView& target, const Scalar& value) {
-  visit_dtype(target.dtype, [&]<class T>() {
+  visit_any_dtype(target.dtype, [&]<class T>() {
     const T element = value.to<T>();
     copy_elements({&element, target.dtype, {}, {}}, target);
   });

@@ -1,5 +1,6 @@
 #include "backends/cpu/copy.h"
 #include "core/overlap.h"
+#include "core/visit_dtype.h"
 #include "kernels/copy.h"
 #include "kernels/fill.h"
 
@@ -21,7 +22,7 @@ void fill_with_number(const TensorBase& self, const Scalar& value) { fill_elemen
 
 void fill_with_tensor(const TensorBase& self, const TensorBase& value) {
   // The value may be one of the elements to overwrite, so it is read first.
-  int64_t element = 0;
+  AnyElement element;
   convert_row(value.data_ptr(), value.dtype(), &element, self.dtype(), 1);
   copy_elements({&element, self.dtype(), {}, {}}, self);
 }

@@ -73,6 +73,8 @@ ViewSpec view(const TensorBase& self, IntArrayRef size) {
 }
 
 ViewSpec view(const TensorBase& self, ScalarType dtype) {
+  check(dtype == self.dtype() || !(self.is_conj() || self.is_neg()),
+        "a conjugated or negated view has no bits to reinterpret. Clone it first.");
   ViewSpec spec = ViewSpec::of(self);
   spec.dtype = dtype;
   const int64_t from = self.element_size();
