@@ -10,9 +10,8 @@ import itertools
 import sys
 from collections import Counter
 
-import rushlight
-
 from .cases import DTYPES, ENTRIES, FORMS, cases_of
+from .coverage import print_coverage
 from .isolate import run_isolated
 from .known_failures import complaints_about
 
@@ -27,6 +26,7 @@ def parse_arguments():
     add("--forms", default=",".join(FORMS[:-1]), help="default: %(default)s; also reference, all")
     add("--device", default="cpu", help="on meta, all but the values are compared")
     add("--samples", type=int, help="run a seeded choice of this many samples of each case")
+    add("--jobs", type=int, default=1, help="how many cases to run at once")
     add("--show", type=int, default=3, help="the most failures to print for an entry")
     add("--coverage", action="store_true", help="print the table, and the overloads not reached")
     arguments = parser.parse_args()
@@ -62,6 +62,9 @@ def print_entry(name, results, most_failures):
         + (f"; missing {' '.join(missing)}" if missing else ""),
         flush=True,
     )
+    if rounded:
+        cases = (f"{each.case.dtype} {each.case.form}" for each in results if each.rounded)
+        print(f"     rounded in {', '.join(cases)}")
     if failed:
         dtypes = dict.fromkeys(result.case.dtype for result in failed)
         forms = dict.fromkeys(result.case.form for result in failed)
@@ -76,26 +79,6 @@ def print_entry(name, results, most_failures):
     return not failed
 
 
-def print_coverage(results):
-    print("\nEntries that pass / differ by rounding / fail / need something that is missing\n")
-    dtypes = list(dict.fromkeys(result.case.dtype for result in results))
-    forms = [form for form in FORMS if any(result.case.form == form for result in results)]
-    counts = Counter((each.case.dtype, each.case.form, each.status) for each in results)
-    print(f"{'':10}" + "".join(f"{form:>16}" for form in forms))
-    for dtype in dtypes:
-        cells = [
-            [counts[dtype, form, status] for status in ("passed", "rounded", "failed", "missing")]
-            for form in forms
-        ]
-        row = ("/".join(map(str, cell)) if any(cell) else "" for cell in cells)
-        print(f"{dtype:10}" + "".join(f"{cell:>16}" for cell in row))
-
-    ours = set(rushlight._C.overloads())
-    unreached = sorted(ours - {name for result in results for name in result.reached})
-    print(f"\nNo sample reached {len(unreached)} of our {len(ours)} overloads:")
-    print(" ".join(name.removeprefix("aten::") for name in unreached))
-
-
 def main():
     arguments = parse_arguments()
     cases = [
@@ -103,7 +86,8 @@ def main():
         for name in arguments.entries
         for case in cases_of(name, arguments.dtypes, arguments.forms)
     ]
-    stream = run_isolated(cases, device=arguments.device, most_samples=arguments.samples)
+    options = {"device": arguments.device, "most_samples": arguments.samples}
+    stream = run_isolated(cases, arguments.jobs, **options)
     results, all_well = [], True
     for name, group in itertools.groupby(stream, lambda result: result.case.entry):
         of_entry = list(group)

@@ -1,5 +1,6 @@
 """PyTorch's OpInfo entries, as calls for `compare` to intercept."""
 
+import contextlib
 import functools
 import random
 from dataclasses import dataclass, field
@@ -15,7 +16,10 @@ from .compare import Comparison, Mismatch
 from .mirror import Missing
 
 ENTRIES = {entry.full_name: entry for entry in op_db}
-DTYPES = ("float32", "float64", "float16", "bfloat16", "int64", "int32", "uint8", "bool")
+DTYPES = (
+    *("float32", "float64", "float16", "bfloat16", "complex64"),
+    *("int64", "int32", "uint8", "bool"),
+)
 FORMS = ("plain", "noncontiguous", "channels_last", "inplace", "out", "errors", "reference")
 # PyTorch's test classes that compare the results of eager calls.
 VALUE_TESTS = {None, "TestCommon", "TestUnaryUfuncs", "TestBinaryUfuncs", "TestReductions"}
@@ -151,6 +155,16 @@ def _calls(case):
             yield _bind(entry.op, sample)
 
 
+@contextlib.contextmanager
+def _lazy_signs_honoured():
+    """Inside a dispatch mode PyTorch would ignore that a tensor is conjugated, negated or zero."""
+    keys = torch._C.DispatchKey
+    with contextlib.ExitStack() as guards:
+        for key in (keys.Conjugate, keys.Negative, keys.ZeroTensor):
+            guards.enter_context(torch._C._SetExcludeDispatchKeyGuard(key, False))
+        yield
+
+
 class _Interceptor(TorchDispatchMode):
     """Under `inference_mode` it sees each call before PyTorch decomposes it."""
 
@@ -168,7 +182,8 @@ class _Interceptor(TorchDispatchMode):
     def __torch_dispatch__(self, overload, types, args=(), kwargs=None):
         self.calls += 1
         try:
-            return self.comparison.call(overload, *args, **(kwargs or {}))
+            with _lazy_signs_honoured():
+                return self.comparison.call(overload, *args, **(kwargs or {}))
         except (Mismatch, Missing) as verdict:
             self.verdict = self.verdict or verdict
             raise

@@ -9,17 +9,24 @@ from torch.testing._comparison import default_tolerances
 _SUMS_OF_PRODUCTS = re.compile(r"(mm|mv|dot|matmul|einsum|inner)_?$|^(bi)?linear$|conv|attention")
 
 
+def is_inexact(dtype):
+    return dtype.is_floating_point or dtype.is_complex
+
+
 def is_close(actual, expected, own_tolerances):
     """By element: within `assert_close`'s defaults, or the (rtol, atol) given for the dtype."""
-    if not actual.is_floating_point():
+    if not is_inexact(actual.dtype):
         return actual == expected
     own = own_tolerances.get(actual.dtype, (0, 0))
     rtol, atol = map(max, default_tolerances(actual.dtype), own)
-    return torch.isclose(actual.double(), expected.double(), rtol, atol, equal_nan=True)
+    wide = torch.complex128 if actual.is_complex() else torch.float64
+    return torch.isclose(actual.to(wide), expected.to(wide), rtol, atol, equal_nan=True)
 
 
 def differs_by_rounding(actual, expected, exact, operator_name):
     """By element: whether `exact`, PyTorch's result in a wider type, shows ours to be sound."""
+    if actual.dtype.itemsize == 1:
+        return torch.zeros_like(actual, dtype=torch.bool)
     error = (actual - exact).abs()
     is_sound = is_close(actual, exact, {}) | (error <= (expected - exact).abs())
     if _SUMS_OF_PRODUCTS.search(operator_name):

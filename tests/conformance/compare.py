@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import rushlight
 import torch
 
-from .closeness import differs_by_rounding, is_close
+from .closeness import differs_by_rounding, is_close, is_inexact
+from .invariants import CANONICAL_FORMS
 from .mirror import Mirror, Missing, leaves, short_name, to_torch
 
 # What these return is undefined.
@@ -20,6 +21,9 @@ UNINITIALISED = {
     "resize_",
     "resize_as_",
 }
+
+
+OUR_ERRORS = {torch.linalg.LinAlgError: rushlight.LinAlgError}
 
 
 class Mismatch(AssertionError):
@@ -104,6 +108,7 @@ class _Call:
         self.args, self.kwargs = args, kwargs
         self.ours = our_overload(overload)
         self.mirror = Mirror((args, kwargs), comparison.device)
+        self.canonical_form = CANONICAL_FORMS.get(overload._opname)
         self.has_data = comparison.device != "meta"
         words = [*map(describe, args), *(f"{k}={describe(v)}" for k, v in kwargs.items())]
         self.text = f"{overload.name().removeprefix('aten::')}({', '.join(words)})"
@@ -150,9 +155,8 @@ class _Call:
         )
         if ours is None and self.has_data and not lacks_kernel:
             raise Mismatch(f"succeeded, but PyTorch raised {_first_line(theirs)}")
-        if ours is not None and not isinstance(
-            ours, RuntimeError if lacks_kernel else type(theirs)
-        ):
+        wanted = RuntimeError if lacks_kernel else OUR_ERRORS.get(type(theirs), type(theirs))
+        if ours is not None and not isinstance(ours, wanted):
             raise Mismatch(f"raised {_first_line(ours)}, but PyTorch {_first_line(theirs)}")
 
     def _compare_results(self, actual, expected):
@@ -167,6 +171,19 @@ class _Call:
             except Mismatch as mismatch:
                 prefix = f"result {index}: " if len(actual) > 1 else ""
                 raise Mismatch(f"{prefix}{mismatch}") from None
+        if self.values_are_fixed and self.canonical_form:
+            ours = self._canonical([to_torch(tensor) for tensor in actual])
+            for index, pair in enumerate(zip(ours, self._canonical(expected), strict=True)):
+                _expect(pair[0].shape, pair[1].shape, "the sizes of an invariant are")
+                self._compare_values(*pair, ("invariant", index))
+
+    def _canonical(self, results, arguments=None):
+        """Results that are not unique, in a form that is."""
+        args, kwargs = arguments or self.mirror.as_first_given((self.args, self.kwargs))
+        declared = self.overload._schema.arguments
+        named = {each.name: each.default_value for each in declared}
+        named |= dict(zip(named, args, strict=False)) | kwargs
+        return self.canonical_form(results, named)
 
     def _compare_tensors(self, ours, theirs, index):
         _expect(type(ours).__name__, "Tensor", "the type is")
@@ -177,7 +194,7 @@ class _Call:
             _expect(ours.storage_offset(), theirs.storage_offset(), "the offset is")
         if self.values_are_fixed and self._breaks_ties_freely(theirs, index):
             self._compare_choices(to_torch(ours), theirs)
-        elif self.values_are_fixed:
+        elif self.values_are_fixed and not self.canonical_form:
             self._compare_values(to_torch(ours), theirs, index)
         self._compare_strides(ours, theirs, is_view)
 
@@ -262,14 +279,19 @@ class _Call:
         """PyTorch's results, and its storages after the call; None if it has no such kernel."""
         (args, kwargs), storages = self.mirror.widened((self.args, self.kwargs))
         results, error = _outcome(self.overload, args, kwargs)
-        return None if error else dict(enumerate(leaves(results))) | storages
+        if error:
+            return None
+        if not self.canonical_form:
+            return dict(enumerate(leaves(results))) | storages
+        invariants = self._canonical(leaves(results), (args, kwargs))
+        return {("invariant", index): each for index, each in enumerate(invariants)} | storages
 
     def _wrong_places(self, actual, expected, key, excused=None):
-        """`key` is a result's index or a storage's key."""
+        """`key` names a result, an invariant or a storage."""
         wrong = ~is_close(actual, expected, self.comparison.tolerances)
         if excused is not None:
             wrong &= ~excused
-        if wrong.any() and actual.is_floating_point() and self._in_wider_type:
+        if wrong.any() and is_inexact(actual.dtype) and self._in_wider_type:
             exact = self._in_wider_type[key]
             if exact.shape == actual.shape:
                 wrong &= ~differs_by_rounding(actual, expected, exact, self.overload._opname)

@@ -43,8 +43,18 @@ def _cause_of_death(exit_code):
     return f"crashed with {signal.Signals(-exit_code).name if exit_code < 0 else exit_code}"
 
 
-def run_isolated(cases, **options):
+def run_isolated(cases, jobs=1, **options):
     """Yields a `Result` for each case, in order. The options are `run_case`'s."""
+    shares = [_run_share(cases[first::jobs], options) for first in range(jobs)]
+    try:
+        for index in range(len(cases)):
+            yield next(shares[index % jobs])
+    finally:
+        for share in shares:
+            share.close()
+
+
+def _run_share(cases, options):
     context = multiprocessing.get_context("fork")
     current_sample = context.RawValue("i")
     done = 0

@@ -4,6 +4,8 @@ import rushlight
 import torch
 from rushlight.ops import aten
 
+from .closeness import is_inexact
+
 
 class Missing(Exception):
     """Rushlight has no such overload, dtype or kind of tensor."""
@@ -32,14 +34,14 @@ def short_name(dtype):
 
 def check_supported(value):
     if isinstance(value, torch.Tensor):
-        if value.is_nested:
-            raise Missing("nested tensors")
+        if value.is_nested or value.is_quantized:
+            raise Missing("nested and quantized arguments")
         check_supported(value.dtype)
         check_supported(value.layout)
     elif isinstance(value, torch.dtype | torch.layout):
         if not hasattr(rushlight, short_name(value)):
             raise Missing(short_name(value))
-    elif isinstance(value, complex | torch.Generator | torch.UntypedStorage):
+    elif isinstance(value, torch.Generator | torch.UntypedStorage):
         raise Missing(f"{type(value).__name__} arguments")
 
 
@@ -47,9 +49,16 @@ def whole_storage(tensor):
     return torch.empty(0, dtype=tensor.dtype).set_(tensor.untyped_storage())
 
 
+def _with_signs_of(original, view, operators):
+    view = operators._conj.default(view) if original.is_conj() else view
+    return operators._neg_view.default(view) if original.is_neg() else view
+
+
 def to_torch(tensor):
     if tensor.device.type != "cpu":
         tensor = aten._to_copy.default(tensor, device="cpu")
+    if tensor.is_conj() or tensor.is_neg() or tensor._is_zerotensor():
+        tensor = aten.clone.default(tensor)
     return torch.from_dlpack(tensor)
 
 
@@ -80,6 +89,7 @@ class Mirror:
             self.storages[key] = (theirs, theirs.clone(), ours)
         view = (tensor.shape, tensor.stride(), tensor.storage_offset())
         twin = aten.as_strided.default(self.storages[key][2], *view)
+        twin = _with_signs_of(tensor, twin, aten)
         self._twins[id(tensor)] = (twin, key, view)
         self.tensors.append(tensor)
 
@@ -97,17 +107,24 @@ class Mirror:
         wide = torch.float32 if has_halves else torch.float64
 
         def widen(dtype):
-            return torch.promote_types(dtype, wide) if dtype.is_floating_point else dtype
+            can_widen = is_inexact(dtype) and dtype.itemsize > 1
+            return torch.promote_types(dtype, wide) if can_widen else dtype
 
+        return self._rebuilt(arguments, widen)
+
+    def as_first_given(self, arguments):
+        return self._rebuilt(arguments, lambda dtype: dtype)[0]
+
+    def _rebuilt(self, arguments, change_dtype):
         storages = {
-            key: first.to(widen(first.dtype), copy=True)
+            key: first.to(change_dtype(first.dtype), copy=True)
             for key, (_, first, _) in self.storages.items()
         }
 
         def convert(value):
             if isinstance(value, torch.Tensor):
                 _, key, view = self._twins[id(value)]
-                return storages[key].as_strided(*view)
-            return widen(value) if isinstance(value, torch.dtype) else value
+                return _with_signs_of(value, storages[key].as_strided(*view), torch.ops.aten)
+            return change_dtype(value) if isinstance(value, torch.dtype) else value
 
         return map_leaves(convert, arguments), storages
