@@ -46,6 +46,7 @@ test-full: release ## Also: pretrained models, whole conformance, and every test
 bench: release ## Run the benchmarks, beside PyTorch and ONNX Runtime
 	$(PYTHON) -m bench.models
 	$(PYTHON) -m bench.gemm
+	PYTHONPATH=build/release/python $(PYTHON) -m bench.operators
 	$(PYTHON) -m bench.lightness
 
 lint: configure ## Check formatting, Python's types, and changed C++ files (BASE=commit or all)

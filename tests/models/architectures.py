@@ -10,6 +10,7 @@ from tools.zoo.resnet import Design, ResNet
 
 VOCABULARY = 211
 MAX_LENGTH = 150
+BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def well_conditioned(model, inputs):
             parameter.uniform_(0.5, 1.5)
 
     model.eval()
-    norms = [module for module in model.modules() if isinstance(module, nn.BatchNorm2d)]
+    norms = [module for module in model.modules() if isinstance(module, BATCH_NORMS)]
     for norm in norms:
         norm.momentum = 1.0
         norm.train()
