@@ -54,7 +54,7 @@ bool coerce_list(const ArgumentType& type, IValue& value) {
     return holds_ints &&
            (type.usual_length == 0 || std::ssize(value.to_int_list()) == type.usual_length);
   }
-  if (type.base == Base::Float) {
+  if (type.base == Base::Float || type.base == Base::Scalar) {
     if (!holds_ints) return value.kind() == Kind::DoubleList;
     const IntArrayRef ints = value.to_int_list();
     value = ArrayRef<double>(std::vector<double>(ints.begin(), ints.end()));

@@ -34,7 +34,7 @@ def handwritten_declarations(operator: Operator) -> list[str]:
         parameters = declare(operator.parameters, "kernel")
         declarations.append(f"namespace views {{ ViewSpec {operator.cpp_name}({parameters}); }}")
     if operator.has_composite:
-        result = "void" if operator.written else result_type(operator.schema)
+        result = "void" if operator.only_writes else result_type(operator.schema)
         function = _call(operator.cpp_name, declare(operator.parameters, "composite"))
         declarations.append(f"namespace composite {{ {result} {function}; }}")
     if operator.has_kernel:
@@ -70,8 +70,7 @@ def _return(values: list[str]) -> list[str]:
 
 
 def return_written(operator: Operator) -> list[str]:
-    written = [f"const_cast<Tensor&>({parameter.name})" for parameter in operator.written]
-    return _return(written[: len(operator.schema.returns)])
+    return _return([f"const_cast<Tensor&>({p.name})" for p in operator.returned_arguments])
 
 
 def _launch(operator: Operator, outputs: list[str]) -> str:
@@ -106,7 +105,7 @@ def _view(operator: Operator) -> list[str]:
 
 
 def _composite(operator: Operator) -> list[str]:
-    if operator.written:
+    if operator.only_writes:
         return [f"{_composite_call(operator)};", *(return_written(operator) or ["return;"])]
     return [f"return {_composite_call(operator)};"]
 
@@ -142,21 +141,27 @@ def _write_mode(operator: Operator) -> str:
 
 
 def _compute_then_copy(operator: Operator, functional: Operator) -> list[str]:
-    call = _call(f"run_{functional.symbol}", *(p.name for p in functional.parameters))
-    lines = [f"const auto results = {call};"]
-    for i, target in enumerate(operator.written):
-        result = f"std::get<{i}>(results)" if len(operator.written) > 1 else "results"
+    targets = operator.returned_arguments
+    options = f"{targets[0].name}.options()"
+    arguments = (options if p.is_options else p.name for p in functional.parameters)
+    lines = [f"const auto results = {_call(f'run_{functional.symbol}', *arguments)};"]
+    for i, target in enumerate(targets):
+        result = f"std::get<{i}>(results)" if len(targets) > 1 else "results"
         lines.append(f"write_result({target.name}, {result}, {_write_mode(operator)});")
     return lines + return_written(operator)
 
 
 def _derived_form(operator: Operator, functional: Operator) -> list[str]:
-    if functional.kind != "primitive":
-        return _compute_then_copy(operator, functional)
-    targets = [parameter.name for parameter in operator.written]
-    run_rule, specs = _specs(functional)
+    targets = [parameter.name for parameter in operator.returned_arguments]
     inputs = ", ".join(p.for_kernel for p in functional.parameters if p.holds_tensors)
-    lines = _admit_dtypes(functional, _compute_then_copy(operator, functional))
+    lines = []
+    if operator.form == "out" and "distinct_out" in operator.options:
+        lines += [f"check_distinct({target}, {{{inputs}}});" for target in targets]
+    is_factory = any(parameter.is_options for parameter in functional.parameters)
+    if functional.kind != "primitive" or is_factory or functional.written:
+        return lines + _compute_then_copy(operator, functional)
+    run_rule, specs = _specs(functional)
+    lines += _admit_dtypes(functional, _compute_then_copy(operator, functional))
     lines += [_find_device(operator), run_rule]
     for target, spec in zip(targets, specs, strict=True):
         arguments = f"{target}, {spec}, on, {_write_mode(operator)}, {{{inputs}}}"

@@ -67,6 +67,7 @@ _TYPES = {
     },
     "int[]": _plain("IntArrayRef", "to_int_list"),
     "int[]?": _optional("OptionalIntArrayRef", "to_int_list"),
+    "Scalar[]": _plain("ArrayRef<double>", "to_double_list"),
     "Scalar": _plain("const Scalar&", "to_scalar"),
     "Scalar?": _optional("const std::optional<Scalar>&", "to_scalar"),
     "Tensor": CppType(
@@ -106,7 +107,7 @@ _DEFAULTS = {
     "long": "kLong",
     "Mean": "1",
 }
-_OPTIONS_GROUP = ("dtype", "layout", "device", "pin_memory")
+OPTIONS_GROUP = ("dtype", "layout", "device", "pin_memory")
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,10 @@ class Parameter:
 
     @property
     def brings_dtype(self) -> bool:
-        return self.argument.base in ("Tensor", "Scalar", "ScalarType")
+        return self.argument.base in ("Tensor", "ScalarType") or self.argument.type in (
+            "Scalar",
+            "Scalar?",
+        )
 
     @property
     def is_options(self) -> bool:
@@ -164,8 +168,8 @@ def parameters_of(schema: Schema) -> list[Parameter]:
     parameters: list[Parameter] = []
     position = 0
     while position < len(schema.arguments):
-        argument, *_ = group = schema.arguments[position : position + len(_OPTIONS_GROUP)]
-        if tuple(member.name for member in group) == _OPTIONS_GROUP:
+        argument, *_ = group = schema.arguments[position : position + len(OPTIONS_GROUP)]
+        if tuple(member.name for member in group) == OPTIONS_GROUP:
             parameters.append(Parameter("options", _OPTIONS, "{}", argument, position))
             position += len(group)
         elif cpp_type := _cpp_type(argument):

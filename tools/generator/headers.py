@@ -13,7 +13,7 @@ def method_parameters(operator: Operator) -> list[Parameter]:
 
 def kernel_outputs(operator: Operator) -> list[str]:
     """The results that a kernel is given to fill."""
-    if operator.kind == "dynamic" or operator.written:
+    if operator.kind == "dynamic" or operator.only_writes:
         return []
     return [f"result{i}" for i in range(len(operator.schema.returns))]
 

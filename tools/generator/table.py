@@ -1,10 +1,11 @@
 """Reads an operator table. docs/adding-an-operator.md describes the format."""
 
 import re
+import string
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .cpp_types import Parameter, parameters_of
+from .cpp_types import OPTIONS_GROUP, Parameter, parameters_of
 from .schema import Argument, Schema, parse_schema
 
 KINDS = {"view", "primitive", "composite", "fused", "dynamic"}
@@ -12,7 +13,7 @@ TRAITS = ("pointwise", "random", "may_alias")
 OPTIONS = {
     *TRAITS,
     *("method", "inplace", "out", "rule", "mixed_devices", "no_defaults", "name"),
-    *("complex", "any_dtype"),
+    *("complex", "any_dtype", "distinct_out"),
 }
 
 
@@ -82,9 +83,20 @@ class Operator:
         return [parameter for parameter in self.parameters if parameter.argument.is_written]
 
     @property
+    def only_writes(self) -> bool:
+        """It returns nothing new: at most the arguments that it writes."""
+        return bool(self.written) and all(result.is_written for result in self.schema.returns)
+
+    @property
+    def returned_arguments(self) -> list[Parameter]:
+        letters = {result.annotation for result in self.schema.returns}
+        return [p for p in self.written if p.argument.annotation in letters]
+
+    @property
     def cpp_parameters(self) -> list[Parameter]:
         """As in libtorch, an `_out` function takes its outputs first."""
-        return sorted(self.parameters, key=lambda p: self.form == "out" and p not in self.written)
+        outputs = self.returned_arguments if self.form == "out" else []
+        return sorted(self.parameters, key=lambda p: p not in outputs)
 
 
 def _inplace_form(operator: Operator) -> Operator:
@@ -102,10 +114,12 @@ def _inplace_form(operator: Operator) -> Operator:
 
 def _out_form(operator: Operator) -> Operator:
     schema = operator.schema
-    returns = tuple(
-        replace(result, annotation=f"{letter}!")
-        for letter, result in zip("abcdefgh", schema.returns, strict=False)
-    )
+    taken = {argument.annotation[:1] for argument in schema.arguments if argument.is_written}
+    letters = (letter for letter in string.ascii_lowercase if letter not in taken)
+    returns = tuple(replace(result, annotation=f"{next(letters)}!") for result in schema.returns)
+    # The output tensor stands for a factory's options.
+    has_options = any(parameter.is_options for parameter in operator.parameters)
+    kept = tuple(a for a in schema.arguments if not (has_options and a.name in OPTIONS_GROUP))
     overload, *names = re.findall(r"\w+", operator.options["out"]) or [""]
     names = names or [
         result.name or f"out{i if len(returns) > 1 else ''}" for i, result in enumerate(returns)
@@ -118,7 +132,7 @@ def _out_form(operator: Operator) -> Operator:
     out = replace(
         schema,
         overload=overload or usual,
-        arguments=schema.arguments + outputs,
+        arguments=kept + outputs,
         returns=returns,
     )
     return replace(operator, schema=out, form="out", functional=operator)

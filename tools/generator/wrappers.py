@@ -94,7 +94,7 @@ def _public_function(operator: Operator) -> str:
             f"  return run_{operator.symbol}({_names(operator)});",
             "}",
             f"const glue::InterceptedCall call({_record_name(operator)}, {{{_names(operator)}}});",
-            *(return_written(operator) if operator.written else finish),
+            *(return_written(operator) if operator.only_writes else finish),
         ],
     )
 
@@ -147,6 +147,8 @@ def _declare_records(operators: list[Operator]) -> str:
 
 def source(table: list[Operator]) -> str:
     paths = sorted({function_header_path(operator) for operator in table} | {"ops/glue.h"})
+    if any("distinct_out" in operator.options for operator in table):
+        paths.append("ops/distinct_out.h")
     includes = "".join(f'#include "{path}"\n' for path in paths)
     definitions = "\n".join(map(_definitions, table))
     return f"{includes}\nnamespace rush {{\n\n{_declare_records(table)}\n{definitions}\n}}\n"
