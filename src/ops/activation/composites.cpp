@@ -1,6 +1,7 @@
 #include <rushlight/ops/_prelu_kernel.h>
 #include <rushlight/ops/elu.h>
 #include <rushlight/ops/hardtanh.h>
+#include <rushlight/ops/log_sigmoid.h>
 #include <rushlight/tensor_operators.h>
 
 #include "core/check.h"
@@ -30,6 +31,10 @@ Tensor selu(const Tensor& self) {
 Tensor celu(const Tensor& self, const Scalar& alpha) {
   check(!alpha.equal(0), "alpha must not be 0, as the input is divided by it");
   return rush::elu(self, alpha, /*scale=*/1, /*input_scale=*/1 / alpha.toDouble());
+}
+
+std::tuple<Tensor, Tensor> log_sigmoid_forward(const Tensor& self) {
+  return {rush::log_sigmoid(self), (-self.abs()).exp().contiguous()};
 }
 
 Tensor glu(const Tensor& self, int64_t dim) {

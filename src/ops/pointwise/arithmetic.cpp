@@ -1,10 +1,7 @@
-#include <rushlight/ops/where.h>
+#include <rushlight/ops/gcd.h>
 #include <rushlight/tensor_operators.h>
 
-#include "core/type_promotion.h"
-#include "core/visit_dtype.h"
 #include "ops/pointwise/number.h"
-#include "ops/pointwise/pointwise_spec.h"
 
 namespace rush {
 
@@ -51,37 +48,12 @@ Tensor remainder(const Tensor& self, const Scalar& other) { return self % number
 Tensor remainder(const Scalar& self, const Tensor& other) { return number(self) % other; }
 Tensor fmod(const Tensor& self, const Scalar& other) { return self.fmod(number(other)); }
 
-Tensor pow(const Scalar& self, const Tensor& exponent) {
-  return number(self).pow(exponent).contiguous();
-}
-Tensor square(const Tensor& self) { return self.pow(2); }
-Tensor sgn(const Tensor& self) { return self.sign(); }
 Tensor copysign(const Tensor& self, const Scalar& other) { return self.copysign(number(other)); }
 
-Tensor frac(const Tensor& self) {
-  require_floating(self.dtype());
-  return self - self.trunc();
-}
-
-Tensor logit(const Tensor& self, std::optional<double> eps) {
-  Tensor p = self.to(compute_dtype(floating_dtype(self.dtype())));
-  if (eps.has_value() && *eps >= 0) p = rush::where(p < *eps, *eps, p.clamp_max(1 - *eps));
-  return (p / (1 - p)).log().to(floating_dtype(self.dtype()));
-}
-
-Tensor logaddexp(const Tensor& self, const Tensor& other) {
-  const ScalarType dtype = require_floating(promoted_dtype(self, other));
-  const Tensor a = self.to(compute_dtype(dtype));
-  const Tensor b = other.to(compute_dtype(dtype));
-  // Equal infinities are no distance apart, though their difference is NaN.
-  const Tensor distance = rush::where(a == b, 0, (a - b).abs());
-  return (a.maximum(b) + (-distance).exp().log1p()).to(dtype);
-}
-
-Tensor xlogy(const Tensor& self, const Tensor& other) {
-  const ScalarType dtype = floating_dtype(promoted_dtype(self, other));
-  const Tensor product = self.to(dtype) * other.to(dtype).log();
-  return rush::where((self == 0) & ~other.isnan(), 0, product);
+Tensor lcm(const Tensor& self, const Tensor& other) {
+  // The divisor is 0 only if both are.
+  const Tensor divisor = rush::gcd(self, other);
+  return (self.div(divisor | (divisor == 0), "trunc") * other).abs();
 }
 
 }  // namespace rush::composite

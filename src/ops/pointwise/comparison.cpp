@@ -1,10 +1,14 @@
 #include <limits>
 
+#include <rushlight/ops/imag.h>
+#include <rushlight/ops/ones_like.h>
+#include <rushlight/ops/real.h>
 #include <rushlight/tensor_operators.h>
 
 #include "core/check.h"
 #include "core/type_promotion.h"
 #include "ops/pointwise/number.h"
+#include "ops/pointwise/pointwise_spec.h"
 
 namespace rush::composite {
 namespace {
@@ -21,15 +25,27 @@ Tensor gt(const Tensor& self, const Scalar& other) { return self > number(other)
 Tensor ge(const Tensor& self, const Scalar& other) { return self >= number(other); }
 
 Tensor isnan(const Tensor& self) { return self.ne(self); }
-Tensor isposinf(const Tensor& self) { return self == kInfinity; }
-Tensor isneginf(const Tensor& self) { return self == -kInfinity; }
+
+Tensor isposinf(const Tensor& self) {
+require_real(self.dtype());
+ return self == kInfinity; }
+
+Tensor isneginf(const Tensor& self) {
+require_real(self.dtype());
+ return self == -kInfinity; }
 
 Tensor isinf(const Tensor& self) {
+  if (self.is_complex()) return rush::real(self).isinf() | rush::imag(self).isinf();
   return self.is_floating_point() ? self.abs() == kInfinity : self.ne(self);
 }
 
 Tensor isfinite(const Tensor& self) {
+  if (self.is_complex()) return rush::real(self).isfinite() & rush::imag(self).isfinite();
   return self.is_floating_point() ? self.abs() < kInfinity : self.eq(self);
+}
+
+Tensor isreal(const Tensor& self) {
+  return self.is_complex() ? rush::imag(self) == 0 : rush::ones_like(self, kBool);
 }
 
 Tensor isclose(const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {

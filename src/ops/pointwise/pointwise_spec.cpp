@@ -100,6 +100,17 @@ ScalarType require_floating(ScalarType dtype) {
   return dtype;
 }
 
+ScalarType require_floating_or_complex(ScalarType dtype) {
+  return isComplexType(dtype) ? dtype : require_floating(dtype);
+}
+
+ScalarType require_real(ScalarType dtype) {
+  check<NotImplementedError>(!isComplexType(dtype),
+                             "expected real numbers, but got {}. Take real(), imag() or abs().",
+                             dtype);
+  return dtype;
+}
+
 ScalarType require_numeric(ScalarType dtype) {
   check<NotImplementedError>(
       dtype != kBool,

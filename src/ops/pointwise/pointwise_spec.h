@@ -12,6 +12,8 @@ TensorSpec pointwise_spec(std::initializer_list<const TensorBase*> inputs, Scala
 
 /// Each returns `dtype`, or throws an error that says what would do.
 ScalarType require_floating(ScalarType dtype);
+ScalarType require_floating_or_complex(ScalarType dtype);
+ScalarType require_real(ScalarType dtype);
 ScalarType require_numeric(ScalarType dtype);
 
 }  // namespace rush

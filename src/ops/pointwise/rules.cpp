@@ -1,9 +1,11 @@
+#include <array>
 #include <optional>
 #include <string_view>
 
 #include "core/check.h"
 #include "core/text.h"
 #include "core/type_promotion.h"
+#include "core/visit_dtype.h"
 #include "ops/pointwise/pointwise_spec.h"
 
 namespace rush::rules {
@@ -14,8 +16,10 @@ ScalarType common_dtype(const TensorBase& a, const TensorBase& b) {
   return a.dtype() == b.dtype() && a.dim() > 0 ? a.dtype() : promoted_dtype(a, b);
 }
 
+bool is_whole(ScalarType dtype) { return isIntegralType(dtype, /*include_bool=*/true); }
+
 ScalarType require_bits(ScalarType dtype) {
-  check<NotImplementedError>(!isFloatingType(dtype), "expected integer or bool tensors, but got {}",
+  check<NotImplementedError>(is_whole(dtype), "expected integer or bool tensors, but got {}",
                              dtype);
   return dtype;
 }
@@ -24,8 +28,10 @@ void check_alpha(const Scalar& alpha, ScalarType dtype) {
   if (alpha.isIntegral(/*include_bool=*/false) && alpha.equal(1)) return;
   check(!alpha.isBoolean() || dtype == kBool,
         "alpha may be a bool only for a bool result, but the result is {}", dtype);
-  check(!alpha.isFloatingPoint() || isFloatingType(dtype),
+  check(!alpha.isFloatingPoint() || !is_whole(dtype),
         "alpha must be an integer for a result of {}, but got {}", dtype, alpha);
+  check(!alpha.isComplex() || isComplexType(dtype),
+"alpha must be real for a result of {}, but got {}", dtype, alpha);
   alpha.check_fits(dtype);
 }
 
@@ -47,7 +53,7 @@ TensorSpec numeric_unary(const TensorBase& self) {
 }
 
 TensorSpec floating_unary(const TensorBase& self) {
-  return pointwise_spec({&self}, require_floating(self.dtype()));
+  return pointwise_spec({&self}, require_floating_or_complex(self.dtype()));
 }
 
 TensorSpec real_unary(const TensorBase& self) {
@@ -55,6 +61,10 @@ TensorSpec real_unary(const TensorBase& self) {
 }
 
 TensorSpec unary_predicate(const TensorBase& self) { return pointwise_spec({&self}, kBool); }
+
+std::array<TensorSpec, 2> frexp(const TensorBase& self) {
+  return {TensorSpec::like(self, require_floating(self.dtype())), TensorSpec::like(self, kInt)};
+}
 
 TensorSpec any_binary(const TensorBase& self, const TensorBase& other) {
   return pointwise_spec({&self, &other}, common_dtype(self, other));
@@ -84,7 +94,7 @@ TensorSpec bitwise_binary(const TensorBase& self, const TensorBase& other) {
   return pointwise_spec({&self, &other}, require_bits(common_dtype(self, other)));
 }
 
-TensorSpec shift(const TensorBase& self, const TensorBase& other) {
+TensorSpec integer_binary(const TensorBase& self, const TensorBase& other) {
   return pointwise_spec({&self, &other}, require_numeric(require_bits(common_dtype(self, other))));
 }
 
@@ -107,40 +117,42 @@ TensorSpec div(const TensorBase& self, const TensorBase& other,
     fail(R"(rounding_mode must be None, "trunc" or "floor", but got {})",
          rush::quoted(*rounding_mode));
   }
+  require_real(common_dtype(self, other));
   return numeric_binary(self, other);
 }
 
 TensorSpec pow(const TensorBase& self, const Scalar& exponent) {
   const ScalarType dtype = promoted_dtype(self, exponent);
-  check(isFloatingType(dtype) || exponent.toLong() >= 0,
+  check(!is_whole(dtype) || exponent.toLong() >= 0,
         "integers cannot be raised to the negative power {}. Convert them to a floating type.",
         exponent);
-  if (!isFloatingType(dtype)) exponent.check_fits(dtype);
+  if (is_whole(dtype)) exponent.check_fits(dtype);
   return pointwise_spec({&self}, dtype);
 }
 
-TensorSpec lerp(const TensorBase& self, const TensorBase& end, const Scalar& /*weight*/) {
+TensorSpec lerp(const TensorBase& self, const TensorBase& end, const Scalar& weight) {
   check_same_dtype("end", end, self);
-  return pointwise_spec({&self, &end}, require_floating(self.dtype()));
+  weight.check_fits(self.is_complex() ? kComplexDouble : kDouble);
+  return pointwise_spec({&self, &end}, require_floating_or_complex(self.dtype()));
 }
 
 TensorSpec lerp(const TensorBase& self, const TensorBase& end, const TensorBase& weight) {
   check_same_dtype("end", end, self);
   if (weight.dim() > 0) check_same_dtype("weight", weight, self);
   return pointwise_spec({&self, &end, &weight},
-                        require_floating(promoted_dtype(self, end, weight)));
+                        require_floating_or_complex(promoted_dtype(self, end, weight)));
 }
 
 TensorSpec addcmul(const TensorBase& self, const TensorBase& tensor1, const TensorBase& tensor2,
                    const Scalar& value) {
   const ScalarType dtype = require_numeric(promoted_dtype(self, tensor1, tensor2));
-  value.check_fits(isReducedFloatingType(dtype) ? kFloat : dtype);
+  value.check_fits(compute_dtype(dtype));
   return pointwise_spec({&self, &tensor1, &tensor2}, dtype);
 }
 
 TensorSpec addcdiv(const TensorBase& self, const TensorBase& tensor1, const TensorBase& tensor2,
                    const Scalar& value) {
-  check(tensor1.is_floating_point() || tensor2.is_floating_point(),
+  check(!is_whole(tensor1.dtype()) || !is_whole(tensor2.dtype()),
         "integers cannot be divided here. Use div, with the rounding_mode you mean.");
   return addcmul(self, tensor1, tensor2, value);
 }
@@ -150,7 +162,7 @@ TensorSpec clamp(const TensorBase& self, const std::optional<Scalar>& min,
   check_has_bound(min.has_value(), max.has_value());
   const Scalar& first = min ? *min : *max;
   const Scalar& last = max ? *max : *min;
-  const ScalarType dtype = promoted_dtype(self, first, last);
+  const ScalarType dtype = require_real(promoted_dtype(self, first, last));
   first.check_fits(dtype);
   last.check_fits(dtype);
   return pointwise_spec({&self}, dtype);

@@ -16,6 +16,12 @@ Tensor fmax(const Tensor& self, const Tensor& other) {
   return rush::where((self > other) | other.isnan(), self, other);
 }
 
+Tensor heaviside(const Tensor& self, const Tensor& values) {
+  check(self.dtype() == values.dtype(), "expected equal dtypes, but got {} and {}", self.dtype(),
+        values.dtype());
+  return rush::where(self == 0, values, self > 0);
+}
+
 Tensor clamp_min(const Tensor& self, const Scalar& min) { return self.clamp(min); }
 Tensor clamp_max(const Tensor& self, const Scalar& max) { return self.clamp(std::nullopt, max); }
 Tensor clamp_min(const Tensor& self, const Tensor& min) { return self.maximum(min); }

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <string_view>
 
+#include "backends/cpu/pointwise/complex_loops.h"
 #include "kernels/_prelu_kernel.h"
 #include "kernels/elu.h"
 #include "kernels/gelu.h"
@@ -66,6 +67,11 @@ struct Gelu : Costly {
   static Floats vector(Floats x) { return gelu(kLanes, x); }
 };
 
+// For float32 PyTorch calls oneDNN, which makes NaN of either infinity.
+struct GeluOfFloat32 : Gelu {
+  static Floats vector(Floats x) { return hn::MulAdd(x, splat(0), Gelu::vector(x)); }
+};
+
 struct GeluTanh : Costly {
   static double scalar(double x) {
     return x / 2 * (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)));
@@ -75,15 +81,18 @@ struct GeluTanh : Costly {
 
 void either_gelu(const TensorBase& self, std::string_view approximate, const TensorBase& out) {
   if (approximate == "tanh") return pointwise<GeluTanh>(self, out);
+  if (out.dtype() == kFloat) return pointwise<GeluOfFloat32>(self, out);
   pointwise<Gelu>(self, out);
 }
 
 struct Sigmoid : Costly {
+  static constexpr auto* kComplex = &complex_loops::kSigmoid;
   static double scalar(double x) { return 1 / (1 + std::exp(-x)); }
   static Floats vector(Floats x) { return sigmoid(kLanes, x); }
 };
 
 struct Silu : Costly {
+  static constexpr auto* kComplex = &complex_loops::kSilu;
   static double scalar(double x) { return x / (1 + std::exp(-x)); }
   static Floats vector(Floats x) { return silu(kLanes, x); }
 };

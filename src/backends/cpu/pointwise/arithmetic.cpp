@@ -1,7 +1,10 @@
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <string_view>
 
+#include "backends/cpu/copy.h"
+#include "backends/cpu/pointwise/complex_loops.h"
 #include "core/check.h"
 #include "core/visit_dtype.h"
 #include "kernels/add.h"
@@ -9,6 +12,7 @@
 #include "kernels/addcmul.h"
 #include "kernels/div.h"
 #include "kernels/fmod.h"
+#include "kernels/gcd.h"
 #include "kernels/lerp.h"
 #include "kernels/mul.h"
 #include "kernels/pow.h"
@@ -30,6 +34,7 @@ namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
 struct Add {
+  static constexpr auto* kComplex = &complex_loops::kAdd;
   template <class T>
   static T scalar(T a, T b, T alpha) {
     return static_cast<T>(wrapping(a) + wrapping(alpha) * wrapping(b));
@@ -54,6 +59,7 @@ void sub(const TensorBase& self, const TensorBase& other, const Scalar& alpha,
 
 struct Mul {
   static constexpr PointwiseTraits kTraits{.keeps_precise_factor = true};
+  static constexpr auto* kComplex = &complex_loops::kMul;
   template <class T>
   static T scalar(T a, T b) {
     return static_cast<T>(wrapping(a) * wrapping(b));
@@ -63,6 +69,7 @@ struct Mul {
 
 struct Div {
   static constexpr PointwiseTraits kTraits{.keeps_precise_factor = true};
+  static constexpr auto* kComplex = &complex_loops::kDiv;
   static double scalar(double a, double b) { return a / b; }
   static Floats vector(Floats a, Floats b) { return hn::Div(a, b); }
 };
@@ -143,31 +150,37 @@ void div_with_rounding(const TensorBase& self, const TensorBase& other,
 }
 
 struct Reciprocal {
+  static constexpr auto* kComplex = &complex_loops::kReciprocal;
   static double scalar(double x) { return 1 / x; }
   static Floats vector(Floats x) { return hn::Div(splat(1), x); }
 };
 
 struct Sqrt : Costly {
+  static constexpr auto* kComplex = &complex_loops::kSqrt;
   static double scalar(double x) { return std::sqrt(x); }
   static Floats vector(Floats x) { return hn::Sqrt(x); }
 };
 
 struct Rsqrt : Costly {
+  static constexpr auto* kComplex = &complex_loops::kRsqrt;
   static double scalar(double x) { return 1 / std::sqrt(x); }
   static Floats vector(Floats x) { return hn::Div(splat(1), hn::Sqrt(x)); }
 };
 
 struct Cube {
+  static constexpr auto* kComplex = &complex_loops::kCube;
   static double scalar(double x) { return x * x * x; }
   static Floats vector(Floats x) { return hn::Mul(hn::Mul(x, x), x); }
 };
 
 struct InverseSquare {
+  static constexpr auto* kComplex = &complex_loops::kInverseSquare;
   static double scalar(double x) { return 1 / (x * x); }
   static Floats vector(Floats x) { return hn::Div(splat(1), hn::Mul(x, x)); }
 };
 
 struct Pow : Costly {
+  static constexpr auto* kComplex = &complex_loops::kPow;
   static double scalar(double base, double exponent) { return std::pow(base, exponent); }
   static Floats vector(Floats base, Floats exponent) { return fast_pow(base, exponent); }
   template <std::integral T>
@@ -183,23 +196,38 @@ struct Pow : Costly {
   }
 };
 
+// `out` may be `self`, which a copy does not allow.
+void copy_unless_same(const TensorBase& self, const TensorBase& out) {
+  if (self.data_ptr() != out.data_ptr()) copy_elements(self, out);
+}
+
+struct PowOfNumber : Pow {
+  static constexpr auto* kComplex = &complex_loops::kPowOfNumber;
+};
+
 void pow_of_number(const TensorBase& self, const Scalar& exponent, const TensorBase& out) {
   if (exponent.equal(2)) return pointwise<Mul>(self, self, out);
-  if (!out.is_floating_point()) return pointwise<Pow>(self, exponent, out);
+  if (isIntegralType(out.dtype(), /*include_bool=*/true)) {
+    return pointwise<PowOfNumber>(self, exponent, out);
+  }
+  if (exponent.equal(0)) return fill_elements(out, 1);
+  if (exponent.equal(1)) return copy_unless_same(self, out);
   if (exponent.equal(3)) return pointwise<Cube>(self, out);
   if (exponent.equal(0.5)) return pointwise<Sqrt>(self, out);
   if (exponent.equal(-0.5)) return pointwise<Rsqrt>(self, out);
   if (exponent.equal(-1)) return pointwise<Reciprocal>(self, out);
   if (exponent.equal(-2)) return pointwise<InverseSquare>(self, out);
+  if (out.is_complex()) return pointwise<PowOfNumber>(self, exponent, out);
   // PyTorch rounds the exponent to the result's dtype.
   const double rounded = visit_floating(out.dtype(), [&]<class T>() -> double {
     return static_cast<T>(static_cast<ComputeType<T>>(exponent.toDouble()));
   });
-  pointwise<Pow>(self, Scalar(rounded), out);
+  pointwise<PowOfNumber>(self, Scalar(rounded), out);
 }
 
 // It starts from the nearer end, so that both ends are met exactly.
 struct Lerp {
+  static constexpr auto* kComplex = &complex_loops::kLerp;
   static double scalar(double start, double end, double weight) {
     return std::abs(weight) < 0.5 ? start + weight * (end - start)
                                   : end + (weight - 1) * (end - start);
@@ -211,7 +239,12 @@ struct Lerp {
   }
 };
 
+struct LerpByNumber : Lerp {
+  static constexpr auto* kComplex = &complex_loops::kLerpByNumber;
+};
+
 struct Addcmul {
+  static constexpr auto* kComplex = &complex_loops::kAddcmul;
   template <class T>
   static T scalar(T x, T a, T b, T value) {
     return Add::scalar(x, b, Mul::scalar(value, a));
@@ -219,9 +252,21 @@ struct Addcmul {
 };
 
 struct Addcdiv {
+  static constexpr auto* kComplex = &complex_loops::kAddcdiv;
   template <std::floating_point T>
   static T scalar(T x, T a, T b, T value) {
     return x + value * a / b;
+  }
+};
+
+struct Gcd : Costly {
+  template <std::integral T>
+  static T scalar(T a, T b) {
+    return static_cast<T>(std::gcd(magnitude(a), magnitude(b)));
+  }
+  template <class T>
+  static std::make_unsigned_t<T> magnitude(T x) {
+    return x < T{0} ? -wrapping(x) : wrapping(x);
   }
 };
 
@@ -231,11 +276,12 @@ void set_kernels() {
   kernels::mul_Tensor.set(kCPU, pointwise<Mul>);
   kernels::div_Tensor.set(kCPU, pointwise<Div>);
   kernels::div_Tensor_mode.set(kCPU, div_with_rounding);
+  kernels::gcd.set(kCPU, pointwise<Gcd>);
   kernels::fmod_Tensor.set(kCPU, pointwise<Fmod>);
   kernels::remainder_Tensor.set(kCPU, pointwise<Remainder>);
   kernels::pow_Tensor_Tensor.set(kCPU, pointwise<Pow>);
   kernels::pow_Tensor_Scalar.set(kCPU, pow_of_number);
-  kernels::lerp_Scalar.set(kCPU, pointwise<Lerp>);
+  kernels::lerp_Scalar.set(kCPU, pointwise<LerpByNumber>);
   kernels::lerp_Tensor.set(kCPU, pointwise<Lerp>);
   kernels::reciprocal.set(kCPU, pointwise<Reciprocal>);
   kernels::sqrt.set(kCPU, pointwise<Sqrt>);

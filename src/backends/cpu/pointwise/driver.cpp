@@ -20,11 +20,34 @@ struct TypedLoop {
 };
 
 TypedLoop loop_for(const PointwiseFunction& function, ScalarType dtype) {
-  if (compute_dtype(dtype) == kFloat) return {function.float32, kFloat};
-  if (dtype == kDouble) return {function.float64, kDouble};
-  if (dtype == kLong) return {function.int64, kLong};
-  if (dtype == kByte || dtype == kBool) return {function.uint8, dtype};
-  return {function.int32, kInt};
+  switch (dtype) {
+    case kFloat:
+    case kHalf:
+    case kBFloat16:
+      return {function.float32, kFloat};
+    case kDouble:
+      return {function.float64, kDouble};
+    case kLong:
+      return {function.int64, kLong};
+    case kInt:
+    case kShort:
+    case kChar:
+      return {function.int32, kInt};
+    case kByte:
+    case kBool:
+      return {function.uint8, dtype};
+    default:
+      break;
+  }
+  if (isFloat8Type(dtype)) return {function.float32, kFloat};
+  if (isBarebonesUnsignedType(dtype)) return {function.int64, kLong};
+  if (!isComplexType(dtype) || function.complex == nullptr) return {nullptr, dtype};
+  if (dtype == kComplexDouble) return {function.complex->complex128, kComplexDouble};
+  return {function.complex->complex64, kComplexFloat};
+}
+
+ScalarType result_of(const PointwiseFunction& function, TypedLoop typed) {
+  return function.traits.is_predicate ? kBool : typed.dtype;
 }
 
 int64_t grain_of(PointwiseTraits traits) { return traits.is_costly ? kCostlyGrain : kCheapGrain; }
@@ -60,7 +83,7 @@ class StagedInput {
     if (tile.dtype == promoted_ || promoted_ == computed_) {
       copy_tile(tile, target, size);
     } else {
-      alignas(64) std::byte narrow[kTileBytes / 2];
+      alignas(64) std::byte narrow[kTileBytes];
       const Tile rounded = Tile::packed(narrow, promoted_, size);
       copy_tile(tile, rounded, size);
       copy_tile(rounded, target, size);
@@ -83,12 +106,12 @@ class TiledRun {
       : traits_(function.traits),
         call_(call),
         typed_(loop_for(function, call.dtype)),
-        result_(traits_.is_predicate ? kBool : typed_.dtype) {
+        result_(result_of(function, typed_)) {
     if (typed_.loop == nullptr) fail_unsupported_dtype(call.dtype);
   }
 
   [[gnu::noinline]] void run() const {
-    const int64_t tile_elements = kTileBytes / (elementSize(typed_.dtype) == 8 ? 8 : 4);
+    const int64_t tile_elements = kTileBytes / std::max<int64_t>(elementSize(typed_.dtype), 4);
     if (call_.out.numel() <= tile_elements && is_one_row()) return run_row();
     StridedView operands[kMaxOperands] = {call_.out};
     for (size_t i = 0; i < input_count(); ++i) operands[i + 1] = input(i);
@@ -169,7 +192,7 @@ class TiledRun {
 void run_pointwise(const PointwiseFunction& function, const PointwiseCall& call) {
   const TensorBase& out = call.out;
   const TypedLoop typed = loop_for(function, call.dtype);
-  bool is_flat = typed.loop != nullptr && typed.dtype == call.dtype && out.is_contiguous();
+  bool is_flat = typed.loop != nullptr && typed.dtype == call.dtype && out.dtype() == result_of(function, typed) && out.is_contiguous();
   const void* inputs[kMaxOperands - 1];
   const void** next = inputs;
   ScalarType expected = function.traits.takes_mask ? kBool : call.dtype;

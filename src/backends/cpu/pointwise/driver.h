@@ -26,8 +26,15 @@ struct PointwiseTraits {
   bool is_costly = false;
 };
 
+struct ComplexLoops {
+  PointwiseLoop complex64;
+  PointwiseLoop complex128;
+};
+
 /// One loop per compute type, null where the function has none. Half types compute in float32,
-/// int8 and int16 in int32, and bool in uint8, whose loop must then give only 0 and 1.
+/// int8 and int16 in int32, and bool in uint8, whose loop must then give only 0 and 1. Float8
+/// computes in float32, and the wide unsigned types in int64, where the largest uint64s are
+/// negative: that suits only a function that does not order its operands.
 struct PointwiseFunction {
   PointwiseTraits traits;
   PointwiseLoop float32 = nullptr;
@@ -35,6 +42,7 @@ struct PointwiseFunction {
   PointwiseLoop int64 = nullptr;
   PointwiseLoop int32 = nullptr;
   PointwiseLoop uint8 = nullptr;
+  const ComplexLoops* complex = nullptr;
 };
 
 struct PointwiseCall {
@@ -42,7 +50,7 @@ struct PointwiseCall {
   std::initializer_list<const TensorBase*> inputs;
   const TensorBase& out;
   std::initializer_list<Scalar> constants;
-  /// What the inputs are converted to first: the dtype of `out`, unless that is a predicate's.
+  /// What the inputs are converted to first: usually the dtype of `out`.
   ScalarType dtype;
 };
 

@@ -4,7 +4,7 @@
 // A function is a struct with a static `scalar`, and perhaps a static `vector`, which takes over
 // for float32. Both take the operator's tensors and then its `Scalar`s. `scalar` serves each
 // compute type for which it returns that type or bool, and float32 also if it is written for
-// double. A `kTraits` member sets `PointwiseTraits`.
+// double. A `kTraits` member sets `PointwiseTraits`, and `kComplex` points to complex loops.
 
 #if defined(RUSH_BACKENDS_CPU_POINTWISE_KERNEL_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef RUSH_BACKENDS_CPU_POINTWISE_KERNEL_INL_H_
@@ -56,13 +56,18 @@ class PointwiseLoops<F, std::index_sequence<kInput...>, std::index_sequence<kCon
  public:
   static constexpr PointwiseFunction function() {
     return {traits(),        float32_loop(),  loop<double>(),
-            loop<int64_t>(), loop<int32_t>(), loop<uint8_t>()};
+            loop<int64_t>(), loop<int32_t>(), loop<uint8_t>(), complex()};
   }
 
  private:
   static constexpr PointwiseTraits declared_traits() {
     if constexpr (requires { F::kTraits; }) return F::kTraits;
     return {};
+  }
+
+  static constexpr const ComplexLoops* complex() {
+    if constexpr (requires { F::kComplex; }) return F::kComplex;
+    return nullptr;
   }
 
   template <class T, size_t kIndex>

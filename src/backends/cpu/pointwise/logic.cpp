@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "backends/cpu/pointwise/complex_loops.h"
 #include "kernels/bitwise_and.h"
 #include "kernels/bitwise_left_shift.h"
 #include "kernels/bitwise_not.h"
@@ -28,6 +29,7 @@ namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
 struct Equal {
+  static constexpr auto* kComplex = &complex_loops::kEqual;
   template <class T>
   static bool scalar(T a, T b) {
     return a == b;
@@ -35,6 +37,7 @@ struct Equal {
 };
 
 struct NotEqual {
+  static constexpr auto* kComplex = &complex_loops::kNotEqual;
   template <class T>
   static bool scalar(T a, T b) {
     return a != b;

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <optional>
 
+#include "backends/cpu/pointwise/complex_loops.h"
 #include "kernels/clamp.h"
 #include "kernels/hardtanh.h"
 #include "kernels/masked_fill.h"
@@ -66,6 +67,7 @@ void clamp_to_tensors(const TensorBase& self, const TensorBase& min, const Tenso
 
 struct Where {
   static constexpr PointwiseTraits kTraits{.takes_mask = true};
+  static constexpr auto* kComplex = &complex_loops::kWhere;
   template <class T>
   static T scalar(uint8_t condition, T yes, T no) {
     return condition != 0 ? yes : no;
@@ -74,6 +76,7 @@ struct Where {
 
 struct MaskedFill {
   static constexpr PointwiseTraits kTraits{.takes_mask = true};
+  static constexpr auto* kComplex = &complex_loops::kMaskedFill;
   template <class T>
   static T scalar(uint8_t mask, T x, T value) {
     return mask != 0 ? value : x;

@@ -1,13 +1,17 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
 
 #include "backends/cpu/copy.h"
+#include "backends/cpu/pointwise/complex_loops.h"
 #include "core/visit_dtype.h"
 #include "kernels/abs.h"
 #include "kernels/ceil.h"
 #include "kernels/copysign.h"
 #include "kernels/floor.h"
+#include "kernels/frexp.h"
+#include "kernels/ldexp.h"
 #include "kernels/nan_to_num.h"
 #include "kernels/neg.h"
 #include "kernels/round.h"
@@ -27,6 +31,7 @@ namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
 struct Neg {
+  static constexpr auto* kComplex = &complex_loops::kNeg;
   template <class T>
   static T scalar(T x) {
     return static_cast<T>(-wrapping(x));
@@ -129,6 +134,41 @@ void nan_to_num(const TensorBase& self, std::optional<double> nan, std::optional
                       Scalar(neginf.value_or(-largest)), out);
 }
 
+struct Mantissa : Costly {
+  static double scalar(double x) {
+    int exponent = 0;
+    return std::frexp(x, &exponent);
+  }
+};
+
+struct Exponent : Costly {
+  static double scalar(double x) { return std::isfinite(x) && x != 0 ? std::logb(x) + 1 : 0; }
+};
+
+void frexp(const TensorBase& self, const TensorBase& mantissa, const TensorBase& exponent) {
+  run_pointwise(kFunction<Exponent, 1>,
+                {.inputs = {&self}, .out = exponent, .dtype = self.dtype()});
+  pointwise<Mantissa>(self, mantissa);
+}
+
+struct Ldexp : Costly {
+  static double scalar(double x, double exponent) {
+    // Beyond this, every double overflows or vanishes.
+    constexpr double kLimit = 4096;
+    return std::ldexp(x, static_cast<int>(std::clamp(exponent, -kLimit, kLimit)));
+  }
+};
+
+// The exponent must not be rounded to a half type.
+void ldexp(const TensorBase& self, const TensorBase& exponent, const TensorBase& out) {
+  run_pointwise(kFunction<Ldexp, 2>,
+                {.inputs = {&self, &exponent}, .out = out, .dtype = compute_dtype(out.dtype())});
+}
+
+bool has_whole_exponent(const TensorBase& self, const TensorBase& exponent) {
+  return self.is_floating_point() && isIntegralType(exponent.dtype(), /*include_bool=*/true);
+}
+
 void set_kernels() {
   kernels::neg.set(kCPU, pointwise<Neg>);
   kernels::abs.set(kCPU, pointwise<Abs>);
@@ -140,6 +180,8 @@ void set_kernels() {
   kernels::round.set(kCPU, pointwise<Round>);
   kernels::copysign_Tensor.set(kCPU, pointwise<Copysign>);
   kernels::round_decimals.set(kCPU, round_to_decimals);
+  kernels::frexp_Tensor.set(kCPU, frexp);
+  kernels::ldexp_Tensor.set(kCPU, ldexp, has_whole_exponent);
   kernels::nan_to_num.set(kCPU, nan_to_num);
 }
 

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "backends/cpu/pointwise/complex_loops.h"
 #include "kernels/acos.h"
 #include "kernels/acosh.h"
 #include "kernels/asin.h"
@@ -36,21 +37,25 @@ namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
 struct Exp : Costly {
+  static constexpr auto* kComplex = &complex_loops::kExp;
   static double scalar(double x) { return std::exp(x); }
   static Floats vector(Floats x) { return fast_exp(kLanes, x); }
 };
 
 struct Log : Costly {
+  static constexpr auto* kComplex = &complex_loops::kLog;
   static double scalar(double x) { return std::log(x); }
   static Floats vector(Floats x) { return fast_log(kLanes, x); }
 };
 
 struct Log1p : Costly {
+  static constexpr auto* kComplex = &complex_loops::kLog1p;
   static double scalar(double x) { return std::log1p(x); }
   static Floats vector(Floats x) { return fast_log1p(kLanes, x); }
 };
 
 struct Tanh : Costly {
+  static constexpr auto* kComplex = &complex_loops::kTanh;
   static double scalar(double x) { return std::tanh(x); }
   static Floats vector(Floats x) { return fast_tanh(kLanes, x); }
 };
@@ -61,36 +66,43 @@ struct Erf : Costly {
 };
 
 struct Expm1 : Costly {
+  static constexpr auto* kComplex = &complex_loops::kExpm1;
   static double scalar(double x) { return std::expm1(x); }
   static Floats vector(Floats x) { return fast_expm1(kLanes, x); }
 };
 
 struct Sin : Costly {
+  static constexpr auto* kComplex = &complex_loops::kSin;
   static double scalar(double x) { return std::sin(x); }
   static Floats vector(Floats x) { return with_large_angles(reduced_sine<false>(x), x, scalar); }
 };
 
 struct Cos : Costly {
+  static constexpr auto* kComplex = &complex_loops::kCos;
   static double scalar(double x) { return std::cos(x); }
   static Floats vector(Floats x) { return with_large_angles(reduced_sine<true>(x), x, scalar); }
 };
 
 struct Exp2 : Costly {
+  static constexpr auto* kComplex = &complex_loops::kExp2;
   static double scalar(double x) { return std::exp2(x); }
   static Floats vector(Floats x) { return fast_exp2(x); }
 };
 
 struct Log2 : Costly {
+  static constexpr auto* kComplex = &complex_loops::kLog2;
   static double scalar(double x) { return std::log2(x); }
   static Floats vector(Floats x) { return fast_log2(x); }
 };
 
 struct Log10 : Costly {
+  static constexpr auto* kComplex = &complex_loops::kLog10;
   static double scalar(double x) { return std::log10(x); }
   static Floats vector(Floats x) { return fast_log10(x); }
 };
 
 struct Tan : Costly {
+  static constexpr auto* kComplex = &complex_loops::kTan;
   static double scalar(double x) { return std::tan(x); }
   static Floats vector(Floats x) {
     return with_large_angles(hn::Div(reduced_sine<false>(x), reduced_sine<true>(x)), x, scalar);
@@ -98,41 +110,49 @@ struct Tan : Costly {
 };
 
 struct Asin : Costly {
+  static constexpr auto* kComplex = &complex_loops::kAsin;
   static double scalar(double x) { return std::asin(x); }
   static Floats vector(Floats x) { return fast_asin(x); }
 };
 
 struct Acos : Costly {
+  static constexpr auto* kComplex = &complex_loops::kAcos;
   static double scalar(double x) { return std::acos(x); }
   static Floats vector(Floats x) { return fast_acos(x); }
 };
 
 struct Atan : Costly {
+  static constexpr auto* kComplex = &complex_loops::kAtan;
   static double scalar(double x) { return std::atan(x); }
   static Floats vector(Floats x) { return fast_atan(x); }
 };
 
 struct Sinh : Costly {
+  static constexpr auto* kComplex = &complex_loops::kSinh;
   static double scalar(double x) { return std::sinh(x); }
   static Floats vector(Floats x) { return fast_sinh(x); }
 };
 
 struct Cosh : Costly {
+  static constexpr auto* kComplex = &complex_loops::kCosh;
   static double scalar(double x) { return std::cosh(x); }
   static Floats vector(Floats x) { return fast_cosh(x); }
 };
 
 struct Asinh : Costly {
+  static constexpr auto* kComplex = &complex_loops::kAsinh;
   static double scalar(double x) { return std::asinh(x); }
   static Floats vector(Floats x) { return fast_asinh(x); }
 };
 
 struct Acosh : Costly {
+  static constexpr auto* kComplex = &complex_loops::kAcosh;
   static double scalar(double x) { return std::acosh(x); }
   static Floats vector(Floats x) { return fast_acosh(x); }
 };
 
 struct Atanh : Costly {
+  static constexpr auto* kComplex = &complex_loops::kAtanh;
   static double scalar(double x) { return std::atanh(x); }
   static Floats vector(Floats x) { return fast_atanh(x); }
 };
@@ -149,6 +169,11 @@ struct Atan2 : Costly {
 
 struct Hypot : Costly {
   static double scalar(double x, double y) { return std::hypot(x, y); }
+  // No square of a float overflows a double. An infinite side decides, even against NaN.
+  static float scalar(float x, float y) {
+    const double length = std::sqrt(double{x} * x + double{y} * y);
+    return std::isinf(x) || std::isinf(y) ? INFINITY : static_cast<float>(length);
+  }
 };
 
 void set_kernels() {
