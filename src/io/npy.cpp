@@ -13,16 +13,15 @@ constexpr std::string_view kSuffix = ".npy";
 
 constexpr std::pair<std::string_view, ScalarType> kTypeCodes[] = {
     {"b1", kBool}, {"u1", kByte}, {"i1", kChar},  {"i2", kShort},  {"i4", kInt},
-    {"i8", kLong}, {"f2", kHalf}, {"f4", kFloat}, {"f8", kDouble},
+    {"i8", kLong}, {"f2", kHalf}, {"f4", kFloat}, {"f8", kDouble}, {"u2", kUInt16}, {"u4", kUInt32}, {"u8", kUInt64}, {"c8", kComplexFloat}, {"c16", kComplexDouble},
 };
 
 [[noreturn]] void refuse_dtype(std::string_view description, std::string_view code) {
   const char kind = code.empty() ? ' ' : code[0];
   const char* advice =
-      "Convert it with .astype() to bool, uint8, int8 to int64, or float16 to float64";
-  if (kind == 'u') advice = "Convert it with .astype(np.int64)";
+      "Convert it with .astype() to bool, an integer type, float16 to float64, or complex128";
   if (kind == 'O') advice = "It holds pickled Python objects, which are never loaded. Save numbers";
-  if (kind == 'V') advice = "If it holds bfloat16, save it as .safetensors";
+  if (kind == 'V') advice = "If it holds bfloat16 or float8, save it as .safetensors";
   fail<FileError>("the array's dtype is {}, which is not supported. {}", quoted(description),
                   advice);
 }
@@ -116,8 +115,7 @@ std::string header_for(const TensorBase& tensor) {
       std::find_if(std::begin(kTypeCodes), std::end(kTypeCodes),
                    [&](const auto& entry) { return entry.second == tensor.dtype(); });
   check<TypeError>(known != std::end(kTypeCodes),
-                   "NumPy has no {}. Save it as .safetensors, or convert it to float32",
-                   tensor.dtype());
+                   "NumPy has no {}. {}", tensor.dtype(), tensor.is_complex() ? "Convert it to complex64" : "Save it as .safetensors, or convert it to float32");
   std::string shape;
   for (const int64_t size : tensor.sizes()) shape += fmt::format("{}, ", size);
   if (!shape.empty()) shape.resize(shape.size() - (tensor.dim() == 1 ? 1 : 2));

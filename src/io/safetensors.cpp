@@ -15,7 +15,7 @@ constexpr std::string_view kMetadata = "__metadata__";
 
 constexpr std::pair<std::string_view, ScalarType> kDtypeNames[] = {
     {"BOOL", kBool}, {"U8", kByte},  {"I8", kChar},       {"I16", kShort}, {"I32", kInt},
-    {"I64", kLong},  {"F16", kHalf}, {"BF16", kBFloat16}, {"F32", kFloat}, {"F64", kDouble},
+    {"I64", kLong},  {"F16", kHalf}, {"BF16", kBFloat16}, {"F32", kFloat}, {"F64", kDouble}, {"U16", kUInt16}, {"U32", kUInt32}, {"U64", kUInt64}, {"C64", kComplexFloat}, {"F8_E4M3", kFloat8_e4m3fn}, {"F8_E5M2", kFloat8_e5m2}, {"F8_E4M3FNUZ", kFloat8_e4m3fnuz}, {"F8_E5M2FNUZ", kFloat8_e5m2fnuz}, {"F8_E8M0", kFloat8_e8m0fnu},
 };
 
 ScalarType dtype_named(std::string_view name) {
@@ -23,8 +23,7 @@ ScalarType dtype_named(std::string_view name) {
     if (known == name) return dtype;
   }
   fail<FileError>(
-      "the dtype {} is not supported. Convert it to bool, uint8, int8 to int64, "
-      "float16, bfloat16, float32 or float64",
+      "the dtype {} is not supported. Convert it to a type of at least 8 bits",
       rush::quoted(name));
 }
 
@@ -32,7 +31,7 @@ std::string_view name_of(ScalarType dtype) {
   for (const auto& [name, known] : kDtypeNames) {
     if (known == dtype) return name;
   }
-  fail<TypeError>("a .safetensors file cannot hold {}", dtype);
+  fail<TypeError>("a .safetensors file cannot hold {}{}", dtype, isComplexType(dtype) ? ". Convert it to complex64, or save it as .npz" : "");
 }
 
 struct Entry {

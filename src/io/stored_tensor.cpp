@@ -42,8 +42,9 @@ TensorBase storage_of(const Bytes& content, ScalarType dtype, std::endian order)
   }
   const TensorBase copy = owned_copy(bytes, content.file().get());
   uint8_t* const data = copy.data_ptr<uint8_t>();
-  for (size_t at = 0; swapped && at + width <= bytes.size(); at += width) {
-    std::reverse(data + at, data + at + width);
+  const size_t part = isComplexType(dtype) ? width / 2 : width;
+  for (size_t at = 0; swapped && at + part <= bytes.size(); at += part) {
+    std::reverse(data + at, data + at + part);
   }
   for (size_t at = 0; dtype == kBool && at < bytes.size(); ++at) data[at] = data[at] != 0;
   return copy;

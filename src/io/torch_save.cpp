@@ -25,6 +25,7 @@ struct DtypeNames {
   ScalarType dtype;
 };
 
+// An untyped storage holds bytes, unless its tensor names a dtype.
 constexpr DtypeNames kDtypes[] = {
     {"torch.BoolStorage", "torch.bool", kBool},
     {"torch.ByteStorage", "torch.uint8", kByte},
@@ -37,6 +38,17 @@ constexpr DtypeNames kDtypes[] = {
     {"torch.BFloat16Storage", "torch.bfloat16", kBFloat16},
     {"torch.FloatStorage", "torch.float32", kFloat},
     {"torch.DoubleStorage", "torch.float64", kDouble},
+    {"torch.ComplexFloatStorage", "torch.complex64", kComplexFloat},
+    {"torch.ComplexDoubleStorage", "torch.complex128", kComplexDouble},
+    {"torch.storage.UntypedStorage", "torch.complex32", kComplexHalf},
+    {"torch.storage.UntypedStorage", "torch.uint16", kUInt16},
+    {"torch.storage.UntypedStorage", "torch.uint32", kUInt32},
+    {"torch.storage.UntypedStorage", "torch.uint64", kUInt64},
+    {"torch.storage.UntypedStorage", "torch.float8_e4m3fn", kFloat8_e4m3fn},
+    {"torch.storage.UntypedStorage", "torch.float8_e5m2", kFloat8_e5m2},
+    {"torch.storage.UntypedStorage", "torch.float8_e4m3fnuz", kFloat8_e4m3fnuz},
+    {"torch.storage.UntypedStorage", "torch.float8_e5m2fnuz", kFloat8_e5m2fnuz},
+    {"torch.storage.UntypedStorage", "torch.float8_e8m0fnu", kFloat8_e8m0fnu},
 };
 
 // What follows names calls in a pickle. None is ever made: each is read as the data that it holds.
@@ -80,8 +92,8 @@ ScalarType dtype_of_global(const PickleObject& global) {
     if (global.text == names.storage_class || global.text == names.dtype_object) return names.dtype;
   }
   fail<FileError>(
-      "it holds a tensor of type {}, which is not supported. Convert it to bool, uint8, "
-      "int8 to int64, float16, bfloat16, float32 or float64",
+      "it holds a tensor of type {}, which is not supported. Convert it to a plain tensor with "
+"elements of at least 8 bits",
       quoted(global.text));
 }
 
@@ -206,7 +218,8 @@ class Collector {
         const PickleObject& extra = item(arguments, i);
         if (extra.kind == Kind::Global) reference.dtype = dtype_of_global(extra);
         check<FileError>(extra.entries.empty(),
-                         "it is a lazily negated or conjugated view. Save tensor.resolve_neg()");
+                         "it is a lazily negated or conjugated view. Save "
+"tensor.resolve_conj().resolve_neg()");
         require(i < 8);
       }
       const ViewSpec spec{integers(item(arguments, 2)), integers(item(arguments, 3)),

@@ -1,10 +1,19 @@
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
 #include <rushlight/parallel.h>
 
+#include "backends/cpu/copy.h"
 #include "core/visit_dtype.h"
 #include "kernels/arange.h"
 #include "kernels/empty.h"
 #include "kernels/empty_strided.h"
 #include "kernels/linspace.h"
+#include "kernels/logspace.h"
+#include "kernels/tril_indices.h"
+#include "kernels/triu_indices.h"
 
 namespace rush::cpu {
 namespace {
@@ -34,29 +43,123 @@ void arange(const Scalar& start, const Scalar& /*end*/, const Scalar& step, Tens
   });
 }
 
+// Evenly spaced numbers. Each half counts from its own end, so that both ends are exact. Each
+// operation is rounded to `Precision`, as PyTorch works in the half types themselves.
+template <class Precision>
+class Spacing {
+ public:
+  Spacing(double first, double last, int64_t steps)
+      : first_(first),
+        last_(last),
+        steps_(steps),
+        step_(rounded(rounded(last - first) / number(std::max<int64_t>(steps - 1, 1)))) {}
+
+  double operator()(int64_t i) const {
+    if (steps_ == 1) return first_;
+    return i < steps_ / 2 ? first_ + rounded(step_ * number(i))
+                          : last_ - rounded(step_ * number(steps_ - 1 - i));
+  }
+
+ private:
+  static double rounded(double value) {
+    return Precision(static_cast<ComputeType<Precision>>(value));
+  }
+  static double number(int64_t count) { return rounded(static_cast<double>(count)); }
+
+  double first_;
+  double last_;
+  int64_t steps_;
+  double step_;
+};
+
+// The ends are first converted to `T`.
+template <class T, class Precision>
+Spacing<Precision> spacing_of(const Scalar& start, const Scalar& end, int64_t steps) {
+  return {static_cast<double>(start.to<T>()), static_cast<double>(end.to<T>()), steps};
+}
+
+// Writes `function(x, y)` of the evenly spaced numbers x + iy.
+template <class Function>
+void tabulate_complex(const Scalar& start, const Scalar& end, const TensorBase& out,
+                      Function function) {
+  const auto first = start.toComplexDouble();
+  const auto last = end.toComplexDouble();
+  const Spacing<double> real(first.real(), last.real(), out.numel());
+  const Spacing<double> imag(first.imag(), last.imag(), out.numel());
+  visit_complex(out.dtype(), [&]<class T>() {
+    tabulate<T>(out, [&](int64_t i) {
+      const auto [x, y] = function(real(i), imag(i));
+      using Part = typename T::value_type;
+      return T(static_cast<Part>(x), static_cast<Part>(y));
+    });
+  });
+}
+
 void linspace(const Scalar& start, const Scalar& end, int64_t steps, TensorOptions,
               const TensorBase& out) {
   if (steps == 0) return;
-  visit_dtype(out.dtype(), [&]<class T>() {
-    if (steps == 1) {
-      *out.data_ptr<T>() = start.to<T>();
-      return;
-    }
-    // PyTorch works in the half types themselves, and rounds at each step.
-    const auto rounded = [](double value) {
-      if constexpr (isReducedFloatingType(dtype_of<T>())) value = T(static_cast<float>(value));
-      return value;
-    };
-    const auto number = [&](int64_t count) { return rounded(static_cast<double>(count)); };
-    const auto first = static_cast<double>(start.to<T>());
-    const auto last = static_cast<double>(end.to<T>());
-    const double spacing = rounded(rounded(last - first) / number(steps - 1));
-    // Each half counts from its own end, so that both ends are exact.
-    tabulate<T>(out, [=](int64_t i) {
-      return i < steps / 2 ? first + rounded(spacing * number(i))
-                           : last - rounded(spacing * number(steps - 1 - i));
+  if (steps == 1) return fill_elements(out, start);
+  if (out.is_complex()) {
+    return tabulate_complex(start, end, out, [](double x, double y) { return std::pair(x, y); });
+  }
+  visit_numeric(out.dtype(), [&]<class T>() {
+    using Precision = std::conditional_t<std::is_class_v<T>, T, double>;
+    tabulate<T>(out, spacing_of<T, Precision>(start, end, steps));
+  });
+}
+
+void logspace(const Scalar& start, const Scalar& end, int64_t steps, double base, TensorOptions,
+              const TensorBase& out) {
+  if (steps == 0) return;
+  if (out.is_complex()) {
+    return tabulate_complex(start, end, out, [&](double x, double y) {
+      const double phase = base < 0 ? std::numbers::pi : 0;
+      const double length = std::pow(std::abs(base), x) * std::exp(-y * phase);
+      const double angle = x * phase + (y == 0 ? 0 : y * std::log(std::abs(base)));
+      return std::pair(length * std::cos(angle), length * std::sin(angle));
+    });
+  }
+  if (steps == 1) return fill_elements(out, std::pow(base, start.toDouble()));
+  visit_numeric(out.dtype(), [&]<class T>() {
+    const auto exponent = spacing_of<T, double>(start, end, steps);
+    // A cast defines what becomes of a power that is too large for an integer.
+    constexpr int64_t kPiece = 256;
+    parallel_for(0, steps, kGrain / 8, [&](int64_t begin, int64_t stop) {
+      double powers[kPiece];
+      for (; begin < stop; begin += kPiece) {
+        const int64_t count = std::min(kPiece, stop - begin);
+        for (int64_t i = 0; i < count; ++i) powers[i] = std::pow(base, exponent(begin + i));
+        convert_row(powers, kDouble, out.data_ptr<T>() + begin, out.dtype(), count);
+      }
     });
   });
+}
+
+// Lists the elements of a matrix whose column less their row is from `lowest` to `highest`.
+void list_band(int64_t rows, int64_t columns, __int128 lowest, __int128 highest,
+               const TensorBase& out) {
+  if (out.numel() == 0) return;
+  const auto within = [](__int128 index, int64_t size) {
+    return static_cast<int64_t>(std::clamp<__int128>(index, 0, size));
+  };
+  visit_integral(out.dtype(), [&]<class T>() {
+    T* row_indices = out.data_ptr<T>();
+    T* column_indices = row_indices + out.size(1);
+    for (int64_t i = within(-highest, rows); i < within(columns - lowest, rows); ++i) {
+      for (int64_t j = within(i + lowest, columns); j < within(i + highest + 1, columns); ++j) {
+        *row_indices++ = static_cast<T>(i);
+        *column_indices++ = static_cast<T>(j);
+      }
+    }
+  });
+}
+
+void tril_indices(int64_t row, int64_t col, int64_t offset, TensorOptions, const TensorBase& out) {
+  list_band(row, col, -row, offset, out);
+}
+
+void triu_indices(int64_t row, int64_t col, int64_t offset, TensorOptions, const TensorBase& out) {
+  list_band(row, col, offset, col, out);
 }
 
 }  // namespace
@@ -68,6 +171,9 @@ void register_factory_kernels() {
                              [](IntArrayRef, IntArrayRef, TensorOptions, const TensorBase&) {});
   kernels::arange_start_step.set(kCPU, arange);
   kernels::linspace.set(kCPU, linspace);
+  kernels::logspace.set(kCPU, logspace);
+  kernels::tril_indices.set(kCPU, tril_indices);
+  kernels::triu_indices.set(kCPU, triu_indices);
 }
 
 }  // namespace rush::cpu

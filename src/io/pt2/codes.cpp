@@ -8,12 +8,7 @@ namespace {
 constexpr std::pair<int64_t, ScalarType> kDtypes[] = {
     {1, kByte}, {2, kChar},  {3, kShort},  {4, kInt},   {5, kLong},
     {6, kHalf}, {7, kFloat}, {8, kDouble}, {12, kBool}, {13, kBFloat16},
-};
-
-constexpr std::pair<int64_t, const char*> kUnsupportedDtypes[] = {
-    {9, "complex32"},       {10, "complex64"},   {11, "complex128"},      {28, "uint16"},
-    {29, "float8_e4m3fn"},  {30, "float8_e5m2"}, {31, "float8_e4m3fnuz"}, {32, "float8_e5m2fnuz"},
-    {33, "float8_e8m0fnu"}, {34, "uint32"},      {35, "uint64"},
+{9, kComplexHalf}, {10, kComplexFloat}, {11, kComplexDouble}, {28, kUInt16}, {29, kFloat8_e4m3fn}, {30, kFloat8_e5m2}, {31, kFloat8_e4m3fnuz}, {32, kFloat8_e5m2fnuz}, {33, kFloat8_e8m0fnu}, {34, kUInt32}, {35, kUInt64},
 };
 
 constexpr int64_t kStridedLayout = 7;
@@ -24,12 +19,6 @@ ScalarType read_dtype(const Json& code) {
   const int64_t number = code.integer();
   for (const auto& [known, dtype] : kDtypes) {
     if (known == number) return dtype;
-  }
-  for (const auto& [known, name] : kUnsupportedDtypes) {
-    check<NotImplementedError>(known != number,
-                               "the dtype {} is not supported. Export the model with bool, uint8, "
-                               "int8 to int64, float16, bfloat16, float32 or float64 tensors",
-                               name);
   }
   fail<FileError>("the archive has the unknown dtype number {}", number);
 }

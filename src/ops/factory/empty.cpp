@@ -8,20 +8,6 @@
 #include "core/check.h"
 #include "core/tensor_spec.h"
 
-namespace rush::rules {
-
-TensorSpec empty(IntArrayRef size, TensorOptions options,
-                 std::optional<MemoryFormat> memory_format) {
-  if (!memory_format) return TensorSpec::contiguous(size, options.dtype());
-  return TensorSpec::in_format(size, options.dtype(), *memory_format);
-}
-
-TensorSpec empty_strided(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
-  return {size, stride, options.dtype()};
-}
-
-}  // namespace rush::rules
-
 namespace rush::composite {
 
 Tensor empty_permuted(IntArrayRef size, IntArrayRef physical_layout, TensorOptions options) {

@@ -6,7 +6,8 @@
 namespace rush::composite {
 
 Tensor full(IntArrayRef size, const Scalar& fill_value, TensorOptions options) {
-  const ScalarType inferred = fill_value.isFloatingPoint() ? kFloat : fill_value.type();
+  ScalarType inferred = fill_value.isFloatingPoint() ? kFloat : fill_value.type();
+  if (fill_value.isComplex()) inferred = kComplexFloat;
   return empty(size, TensorOptions(inferred).merge_in(options)).fill_(fill_value);
 }
 Tensor zeros(IntArrayRef size, TensorOptions options) { return empty(size, options).fill_(0); }

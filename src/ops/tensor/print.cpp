@@ -38,7 +38,7 @@ void collect(const Tensor& tensor, bool summarise, std::vector<Scalar>& shown) {
   }
 }
 
-// One notation and width for all the numbers of a tensor, so that they line up.
+// One notation and width for all the real numbers of a tensor, so that they line up.
 class NumberFormat {
  public:
   explicit NumberFormat(const std::vector<Scalar>& numbers) {
@@ -55,18 +55,21 @@ class NumberFormat {
     const bool scientific = largest > 1000 * smallest || largest > 1e8 || smallest < 1e-4;
     real_pattern_ = scientific ? "{:.4e}" : whole ? "{:.0f}." : "{:.4f}";
     for (const Scalar& number : numbers) {
-      if (sets_format(number)) width_ = std::max(width_, (*this)(number).size());
+      if (sets_format(number)) width_ = std::max(width_, unpadded(number).size());
     }
   }
 
   size_t width() const { return width_; }
 
   std::string operator()(const Scalar& number) const {
+    return format_message("{:>{}}", unpadded(number), width_);
+  }
+
+  std::string unpadded(const Scalar& number) const {
     const bool is_real = number.isFloatingPoint() && std::isfinite(number.toDouble());
-    std::string text =
+    const std::string text =
         is_real ? format_message(real_pattern_, number.toDouble()) : describe(number);
-    if (text == "-nan") text = "nan";
-    return format_message("{:>{}}", text, width_);
+    return text == "-nan" ? "nan" : text;
   }
 
  private:
@@ -78,7 +81,43 @@ class NumberFormat {
   size_t width_ = 1;
 };
 
-std::string nested_lists(const Tensor& tensor, bool summarise, const NumberFormat& format,
+std::vector<Scalar> parts_of(const std::vector<Scalar>& numbers, bool imaginary) {
+  std::vector<Scalar> parts;
+  for (const Scalar& number : numbers) {
+    if (number.isComplex()) {
+      const auto value = number.toComplexDouble();
+      parts.emplace_back(imaginary ? value.imag() : value.real());
+    } else if (!imaginary) {
+      parts.push_back(number);
+    }
+  }
+  return parts;
+}
+
+// The two parts of complex numbers each have a format of their own.
+class ElementFormat {
+ public:
+  explicit ElementFormat(const std::vector<Scalar>& numbers)
+      : real_(parts_of(numbers, /*imaginary=*/false)),
+        imag_(parts_of(numbers, /*imaginary=*/true)),
+        is_complex_(numbers.front().isComplex()) {}
+
+  size_t width() const { return real_.width() + (is_complex_ ? imag_.width() + 1 : 0); }
+
+  std::string operator()(const Scalar& number) const {
+    if (!is_complex_) return real_(number);
+    const auto value = number.toComplexDouble();
+    const std::string imag = imag_.unpadded(value.imag());
+    return real_(value.real()) + (imag.starts_with('-') ? "" : "+") + imag + "j";
+  }
+
+ private:
+  NumberFormat real_;
+  NumberFormat imag_;
+  bool is_complex_;
+};
+
+std::string nested_lists(const Tensor& tensor, bool summarise, const ElementFormat& format,
                          size_t indent) {
   if (tensor.dim() == 0) return format(tensor.item());
   const bool is_row = tensor.dim() == 1;
@@ -106,7 +145,7 @@ std::string elements_of(const Tensor& tensor) {
   const bool summarise = tensor.numel() > kMostShownInFull;
   std::vector<Scalar> shown;
   collect(tensor, summarise, shown);
-  return nested_lists(tensor, summarise, NumberFormat(shown), kPrefix.size());
+  return nested_lists(tensor, summarise, ElementFormat(shown), kPrefix.size());
 }
 
 }  // namespace
@@ -120,7 +159,7 @@ std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
   if (!has_values || tensor.numel() > kMostShownInFull) {
     text += format_message(", sizes={}", tensor.sizes());
   }
-  const bool evident = dtype == kFloat || (has_values && (dtype == kLong || dtype == kBool));
+  const bool evident = dtype == kFloat || (has_values && (dtype == kLong || dtype == kBool || dtype == kComplexFloat));
   if (!evident) text += format_message(", dtype={}", dtype);
   return stream << text << ')';
 }
