@@ -42,7 +42,7 @@ TensorBase storage_of(const Bytes& content, ScalarType dtype, std::endian order)
   }
   const TensorBase copy = owned_copy(bytes, content.file().get());
   uint8_t* const data = copy.data_ptr<uint8_t>();
-  const size_t part = isComplexType(dtype) ? width / 2 : width;
+  const size_t part = elementSize(toRealValueType(dtype));
   for (size_t at = 0; swapped && at + part <= bytes.size(); at += part) {
     std::reverse(data + at, data + at + part);
   }

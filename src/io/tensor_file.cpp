@@ -20,7 +20,10 @@ namespace {
 /// The writers take the elements as one run of bytes.
 TensorBase contiguous_on_cpu(const Tensor& tensor) {
   check<ValueError>(!tensor.is_meta(), "a tensor on the meta device has no data to save");
-  if (tensor.is_cpu() && tensor.is_contiguous()) return tensor;
+  check<TypeError>(!tensor.is_nested(), "a nested tensor cannot be saved. Pad it first");
+  check<TypeError>(!tensor.is_quantized(), "a quantized tensor cannot be saved. Dequantize it");
+  const bool is_lazy = tensor.is_conj() || tensor.is_neg() || tensor._is_zerotensor();
+  if (tensor.is_cpu() && tensor.is_contiguous() && !is_lazy) return tensor;
   return Tensor(allocate_tensor(TensorSpec::contiguous(tensor.sizes(), tensor.dtype()), kCPU))
       .copy_(tensor);
 }

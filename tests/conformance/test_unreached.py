@@ -15,6 +15,9 @@ aten = torch.ops.aten
 UNTAGGED = {
     *("and", "or", "xor", "lshift", "rshift", "iand", "ior", "ixor", "ilshift", "irshift"),
     *("floor_divide", "true_divide", "where", "gelu", "hardswish", "leaky_relu", "relu6", "rsub"),
+    *("absolute", "negative", "fix", "subtract", "multiply", "divide", "not_equal"),
+    *("less", "less_equal", "greater", "greater_equal"),
+    *("arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh", "arctan2"),
 }
 
 

@@ -14,8 +14,9 @@ import harness
 from harness import rushlight
 
 NUMPY_DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
+NUMPY_DTYPES += ["uint16", "uint32", "uint64", "complex64"]
 GRID = np.arange(-12, 12).reshape(2, 3, 4)
-ARRAYS = {f"grid_{dtype}": GRID.astype(dtype) for dtype in NUMPY_DTYPES} | {
+ARRAYS = {f"grid_{dtype}": (GRID * (1 + 2j if "complex" in dtype else 1)).astype(dtype) for dtype in NUMPY_DTYPES} | {
     "scalar": np.array(2.5, "float32"),
     "empty": np.zeros((0, 3), "float32"),
 }
@@ -100,6 +101,37 @@ def test_safetensors_reads_what_we_write(tmp_path):
         torch.testing.assert_close(outputs[f"output_{i}"], expected, rtol=0, atol=0)
 
 
+def test_float8_passes_through_weights_and_files(tmp_path):
+    names = ["e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz"]
+    codes = torch.arange(256, dtype=torch.uint8)
+    inputs = {name: codes.clone().view(getattr(torch, f"float8_{name}")) for name in names}
+    weight = codes.clone().view(torch.float8_e8m0fnu)
+    model = harness.export(
+        lambda **inputs: (*inputs.values(), weight.float()), tmp_path / "model.pt2", (), inputs
+    )
+    # From a .safetensors file, and then from the examples, which torch.save wrote.
+    for given in (inputs, None):
+        *outputs, widened = (value for _, value in sorted(harness.run(model, given).items()))
+        assert [output.dtype for output in outputs] == [value.dtype for value in inputs.values()]
+        assert all(output.view(torch.uint8).equal(codes) for output in outputs)
+        torch.testing.assert_close(widened, weight.float(), rtol=0, atol=0, equal_nan=True)
+
+
+def test_complex_weights_and_arguments_of_a_model(tmp_path):
+    weight = torch.randn(3, dtype=torch.complex128)
+
+    def forward(z):
+        return (z * weight + (2 - 1j)).exp(), z.to(torch.complex32).to(torch.complex128)
+
+    z = torch.randn(2, 3, dtype=torch.complex128)
+    model = harness.export(forward, tmp_path / "model.pt2", (z,))
+    np.save(tmp_path / "z.npy", z.numpy().astype(">c16"))
+    rushlight("run", model, tmp_path / "z.npy", "-o", tmp_path / "out.npz")
+    with np.load(tmp_path / "out.npz") as outputs:
+        torch.testing.assert_close([torch.from_numpy(y) for y in outputs.values()], forward(z))
+    assert ".npz" in harness.refusal(model)
+
+
 def test_a_checkpoint_is_flattened_with_dots(tmp_path):
     model = torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.BatchNorm1d(3))
     extras = {"note": "text", "size": torch.Size([1]), "dtype": torch.half, "raw": b"1", "set": {1}}
@@ -136,18 +168,17 @@ def npy_of(shape):
 REFUSED = {
     "pickled Python objects": lambda file: np.save(file, np.array([{}], dtype=object)),
     "structured dtype": lambda file: np.save(file, np.zeros(2, dtype=[("a", "f4")])),
-    "astype(np.int64)": lambda file: np.save(file, np.zeros(2, "uint32")),
-    "<c8": lambda file: np.save(file, np.zeros(2, "complex64")),
+    "<U1": lambda file: np.save(file, np.array(["a"])),
     "needs 4000000000000 bytes": npy_of((10**6, 10**6)),
     "too large": npy_of((2**40, 2**40)),
     "negative": npy_of((-1,)),
     "takes 8 bytes": safetensors_of({"a": floats([2], 0, 4)}, 4),
     "overlap": safetensors_of({"a": floats([2], 0, 8), "b": floats([1], 4, 8)}, 8),
     "truncated": safetensors_of({"a": floats([2], 0, 8)}, 7),
-    "F8_E5M2": safetensors_of({"a": floats([2], 0, 2) | {"dtype": "F8_E5M2"}}, 2),
+    "F6_E2M3": safetensors_of({"a": floats([2], 0, 2) | {"dtype": "F6_E2M3"}}, 2),
     "argparse.Namespace": lambda file: torch.save({"args": argparse.Namespace()}, file),
     "state_dict()": lambda file: torch.save(torch.nn.Linear(1, 1), file),
-    "ComplexFloatStorage": lambda file: torch.save(torch.zeros(1, dtype=torch.cfloat), file),
+    "bits8": lambda file: torch.save(torch.empty(1, dtype=torch.bits8), file),
     "sparse": lambda file: torch.save(torch.eye(2).to_sparse(), file),
     "meta tensors": lambda file: torch.save(torch.zeros(1, device="meta"), file),
     "resolve_neg": lambda file: torch.save(torch._neg_view(torch.ones(1)), file),

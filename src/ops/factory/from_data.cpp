@@ -34,6 +34,7 @@ ScalarType infer_dtype(const TensorData& data) {
   if (items_of(data).empty()) {
     const ScalarType given = data.number ? data.number->type() : data.element_type;
     if (given == kDouble || given == ScalarType::Undefined) return kFloat;
+    if (given == kComplexDouble) return kComplexFloat;
     return given == kInt ? kLong : given;
   }
   ScalarType dtype = kBool;
@@ -44,7 +45,7 @@ ScalarType infer_dtype(const TensorData& data) {
 // Writes `data` to the 1-d `target` from `position` on, and returns the position after it.
 int64_t write(const TensorData& data, const Tensor& target, int64_t position) {
   if (data.number) {
-    visit_dtype(target.dtype(),
+    visit_any_dtype(target.dtype(),
                 [&]<class T>() { target.data_ptr<T>()[position] = data.number->to<T>(); });
     return position + 1;
   }
@@ -71,12 +72,14 @@ Tensor from_blob(void* data, IntArrayRef sizes, IntArrayRef strides,
   const ScalarType dtype = options.dtype();
   const size_t element_size = elementSize(dtype);
   int64_t bytes = 0;
+  check(!isQIntType(dtype), "from_blob: {} elements need a scale, which it cannot give", dtype);
   check(element_size != 0, "from_blob: a tensor needs a dtype, but got {}", dtype);
   check(!__builtin_mul_overflow(span_of(sizes, strides), element_size, &bytes),
         "from_blob: a {} tensor of sizes {} is too large: its bytes overflow", dtype, sizes);
   check<ValueError>(data != nullptr || bytes == 0, "from_blob: the data is null");
-  check<ValueError>(reinterpret_cast<uintptr_t>(data) % element_size == 0,
-                    "from_blob: {} data must be aligned to {} bytes", dtype, element_size);
+  const size_t alignment = elementSize(toRealValueType(dtype));
+  check<ValueError>(reinterpret_cast<uintptr_t>(data) % alignment == 0,
+                    "from_blob: {} data must be aligned to {} bytes", dtype, alignment);
   return Tensor(make_view(borrow_bytes(data, bytes, options.device(), std::move(deleter)),
                           {sizes, strides, 0, dtype}));
 }

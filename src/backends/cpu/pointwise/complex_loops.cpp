@@ -9,9 +9,6 @@
 namespace rush::cpu::complex_loops {
 namespace {
 
-template <class T>
-using Complex = std::complex<T>;
-
 // What a function takes: so many tensors, of which the first may be a mask, and then constants.
 struct Operands {
   size_t tensors = 1;
@@ -20,20 +17,20 @@ struct Operands {
 };
 
 template <class T>
-Complex<T> constant_as(const Scalar& constant) {
-  const auto value = constant.toComplexDouble();
+std::complex<T> constant_as(const Scalar& constant) {
+  const Complex<double> value = constant.toComplexDouble();
   return {static_cast<T>(value.real()), static_cast<T>(value.imag())};
 }
 
 template <class T, bool kIsMask>
-using Input = std::conditional_t<kIsMask, uint8_t, Complex<T>>;
+using Input = std::conditional_t<kIsMask, uint8_t, std::complex<T>>;
 
 template <class T, class Function, bool kTakesMask, size_t... kInput, size_t... kConstant>
 void apply_to_all(const void* const* inputs, void* out, size_t count,
                   [[maybe_unused]] const Scalar* constants, std::index_sequence<kInput...>,
                   std::index_sequence<kConstant...>) {
   const void* const sources[] = {inputs[kInput]...};
-  [[maybe_unused]] const Complex<T> values[] = {constant_as<T>(constants[kConstant])..., {}};
+  [[maybe_unused]] const std::complex<T> values[] = {constant_as<T>(constants[kConstant])..., {}};
   // The output is an input or apart from all, so the compiler may vectorise without checking.
 #if !defined(__clang__)
 #pragma GCC ivdep
@@ -62,44 +59,38 @@ constexpr Operands kBinary{.tensors = 2};
 
 // The standard operators call a library to rescue infinities from NaN, which PyTorch does not do.
 template <class T>
-Complex<T> times(Complex<T> a, Complex<T> b) {
-  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-}
-
-// Smith's method, which divides by the divisor's larger part so that no square overflows.
-template <class T>
-Complex<T> over(Complex<T> a, Complex<T> b) {
-  if (b.real() == 0 && b.imag() == 0) return a / T{0};
-  if (std::abs(b.real()) < std::abs(b.imag())) {
-    a = {a.imag(), -a.real()};
-    b = {b.imag(), -b.real()};
-  }
-  const T ratio = b.imag() / b.real();
-  return Complex<T>(a.real() + a.imag() * ratio, a.imag() - a.real() * ratio) /
-         (b.real() + b.imag() * ratio);
+std::complex<T> times(std::complex<T> a, std::complex<T> b) {
+  const Complex<T> product = Complex<T>(a) * Complex<T>(b);
+  return {product.real(), product.imag()};
 }
 
 template <class T>
-Complex<T> inverse(Complex<T> z) {
+std::complex<T> over(std::complex<T> a, std::complex<T> b) {
+  const Complex<T> quotient = Complex<T>(a) / Complex<T>(b);
+  return {quotient.real(), quotient.imag()};
+}
+
+template <class T>
+std::complex<T> inverse(std::complex<T> z) {
   return over<T>(1, z);
 }
 
 // e^x cos y - 1 = expm1(x) cos y - 2 sin^2(y / 2), in which nothing cancels near zero.
-constexpr auto kExpMinusOne = []<class T>(Complex<T> z) {
+constexpr auto kExpMinusOne = []<class T>(std::complex<T> z) {
   const T sine = std::sin(z.imag() / 2);
-  return Complex<T>(std::expm1(z.real()) * std::cos(z.imag()) - 2 * sine * sine,
+  return std::complex<T>(std::expm1(z.real()) * std::cos(z.imag()) - 2 * sine * sine,
                     std::exp(z.real()) * std::sin(z.imag()));
 };
 
 // |1 + z|^2 = 1 + x (2 + x) + y^2, so that a small z is never added to 1.
-constexpr auto kLogOfOnePlus = []<class T>(Complex<T> z) {
+constexpr auto kLogOfOnePlus = []<class T>(std::complex<T> z) {
   const T x = z.real();
   const T y = z.imag();
   if (!(std::abs(x) < T{0.5} && std::abs(y) < T{0.5})) return std::log(z + T{1});
-  return Complex<T>(std::log1p(x * (2 + x) + y * y) / 2, std::atan2(y, 1 + x));
+  return std::complex<T>(std::log1p(x * (2 + x) + y * y) / 2, std::atan2(y, 1 + x));
 };
 
-constexpr auto kInterpolate = []<class T>(Complex<T> start, Complex<T> end, Complex<T> weight) {
+constexpr auto kInterpolate = []<class T>(std::complex<T> start, std::complex<T> end, std::complex<T> weight) {
   const bool is_near = weight.real() * weight.real() + weight.imag() * weight.imag() < T{0.25};
   return is_near ? start + times(weight, end - start) : end + times(weight - T{1}, end - start);
 };
@@ -138,17 +129,17 @@ const ComplexLoops kMaskedFill =
 
 const ComplexLoops kExp = loops_of([](auto z) { return std::exp(z); });
 const ComplexLoops kExp2 =
-    loops_of([]<class T>(Complex<T> z) { return std::exp(z * std::numbers::ln2_v<T>); });
+    loops_of([]<class T>(std::complex<T> z) { return std::exp(z * std::numbers::ln2_v<T>); });
 const ComplexLoops kExpm1 = loops_of(kExpMinusOne);
 const ComplexLoops kLog = loops_of([](auto z) { return std::log(z); });
 const ComplexLoops kLog2 =
-    loops_of([]<class T>(Complex<T> z) { return std::log(z) / std::numbers::ln2_v<T>; });
+    loops_of([]<class T>(std::complex<T> z) { return std::log(z) / std::numbers::ln2_v<T>; });
 const ComplexLoops kLog10 = loops_of([](auto z) { return std::log10(z); });
 const ComplexLoops kLog1p = loops_of(kLogOfOnePlus);
 const ComplexLoops kSigmoid =
-    loops_of([]<class T>(Complex<T> z) { return inverse(T{1} + std::exp(-z)); });
+    loops_of([]<class T>(std::complex<T> z) { return inverse(T{1} + std::exp(-z)); });
 const ComplexLoops kSilu =
-    loops_of([]<class T>(Complex<T> z) { return over(z, T{1} + std::exp(-z)); });
+    loops_of([]<class T>(std::complex<T> z) { return over(z, T{1} + std::exp(-z)); });
 
 const ComplexLoops kSin = loops_of([](auto z) { return std::sin(z); });
 const ComplexLoops kCos = loops_of([](auto z) { return std::cos(z); });
