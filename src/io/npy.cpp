@@ -12,8 +12,10 @@ namespace {
 constexpr std::string_view kSuffix = ".npy";
 
 constexpr std::pair<std::string_view, ScalarType> kTypeCodes[] = {
-    {"b1", kBool}, {"u1", kByte}, {"i1", kChar},  {"i2", kShort},  {"i4", kInt},
-    {"i8", kLong}, {"f2", kHalf}, {"f4", kFloat}, {"f8", kDouble}, {"u2", kUInt16}, {"u4", kUInt32}, {"u8", kUInt64}, {"c8", kComplexFloat}, {"c16", kComplexDouble},
+    {"b1", kBool},         {"u1", kByte},           {"i1", kChar},   {"i2", kShort},
+    {"i4", kInt},          {"i8", kLong},           {"f2", kHalf},   {"f4", kFloat},
+    {"f8", kDouble},       {"u2", kUInt16},         {"u4", kUInt32}, {"u8", kUInt64},
+    {"c8", kComplexFloat}, {"c16", kComplexDouble},
 };
 
 [[noreturn]] void refuse_dtype(std::string_view description, std::string_view code) {
@@ -114,8 +116,9 @@ std::string header_for(const TensorBase& tensor) {
   const auto* known =
       std::find_if(std::begin(kTypeCodes), std::end(kTypeCodes),
                    [&](const auto& entry) { return entry.second == tensor.dtype(); });
-  check<TypeError>(known != std::end(kTypeCodes),
-                   "NumPy has no {}. {}", tensor.dtype(), tensor.is_complex() ? "Convert it to complex64" : "Save it as .safetensors, or convert it to float32");
+  check<TypeError>(known != std::end(kTypeCodes), "NumPy has no {}. {}", tensor.dtype(),
+                   tensor.is_complex() ? "Convert it to complex64"
+                                       : "Save it as .safetensors, or convert it to float32");
   std::string shape;
   for (const int64_t size : tensor.sizes()) shape += fmt::format("{}, ", size);
   if (!shape.empty()) shape.resize(shape.size() - (tensor.dim() == 1 ? 1 : 2));

@@ -14,24 +14,41 @@ constexpr uint64_t kMaxHeaderSize = 100'000'000;  // The format's own limit.
 constexpr std::string_view kMetadata = "__metadata__";
 
 constexpr std::pair<std::string_view, ScalarType> kDtypeNames[] = {
-    {"BOOL", kBool}, {"U8", kByte},  {"I8", kChar},       {"I16", kShort}, {"I32", kInt},
-    {"I64", kLong},  {"F16", kHalf}, {"BF16", kBFloat16}, {"F32", kFloat}, {"F64", kDouble}, {"U16", kUInt16}, {"U32", kUInt32}, {"U64", kUInt64}, {"C64", kComplexFloat}, {"F8_E4M3", kFloat8_e4m3fn}, {"F8_E5M2", kFloat8_e5m2}, {"F8_E4M3FNUZ", kFloat8_e4m3fnuz}, {"F8_E5M2FNUZ", kFloat8_e5m2fnuz}, {"F8_E8M0", kFloat8_e8m0fnu},
+    {"BOOL", kBool},
+    {"U8", kByte},
+    {"I8", kChar},
+    {"I16", kShort},
+    {"I32", kInt},
+    {"I64", kLong},
+    {"F16", kHalf},
+    {"BF16", kBFloat16},
+    {"F32", kFloat},
+    {"F64", kDouble},
+    {"U16", kUInt16},
+    {"U32", kUInt32},
+    {"U64", kUInt64},
+    {"C64", kComplexFloat},
+    {"F8_E4M3", kFloat8_e4m3fn},
+    {"F8_E5M2", kFloat8_e5m2},
+    {"F8_E4M3FNUZ", kFloat8_e4m3fnuz},
+    {"F8_E5M2FNUZ", kFloat8_e5m2fnuz},
+    {"F8_E8M0", kFloat8_e8m0fnu},
 };
 
 ScalarType dtype_named(std::string_view name) {
   for (const auto& [known, dtype] : kDtypeNames) {
     if (known == name) return dtype;
   }
-  fail<FileError>(
-      "the dtype {} is not supported. Convert it to a type of at least 8 bits",
-      rush::quoted(name));
+  fail<FileError>("the dtype {} is not supported. Convert it to a type of at least 8 bits",
+                  rush::quoted(name));
 }
 
 std::string_view name_of(ScalarType dtype) {
   for (const auto& [name, known] : kDtypeNames) {
     if (known == dtype) return name;
   }
-  fail<TypeError>("a .safetensors file cannot hold {}{}", dtype, isComplexType(dtype) ? ". Convert it to complex64, or save it as .npz" : "");
+  fail<TypeError>("a .safetensors file cannot hold {}{}", dtype,
+                  isComplexType(dtype) ? ". Convert it to complex64, or save it as .npz" : "");
 }
 
 struct Entry {

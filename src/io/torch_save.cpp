@@ -93,7 +93,7 @@ ScalarType dtype_of_global(const PickleObject& global) {
   }
   fail<FileError>(
       "it holds a tensor of type {}, which is not supported. Convert it to a plain tensor with "
-"elements of at least 8 bits",
+      "elements of at least 8 bits",
       quoted(global.text));
 }
 
@@ -219,7 +219,7 @@ class Collector {
         if (extra.kind == Kind::Global) reference.dtype = dtype_of_global(extra);
         check<FileError>(extra.entries.empty(),
                          "it is a lazily negated or conjugated view. Save "
-"tensor.resolve_conj().resolve_neg()");
+                         "tensor.resolve_conj().resolve_neg()");
         require(i < 8);
       }
       const ViewSpec spec{integers(item(arguments, 2)), integers(item(arguments, 3)),

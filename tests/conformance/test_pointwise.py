@@ -8,7 +8,7 @@ import rushlight
 import torch
 
 from .compare import assert_same_call
-from .mirror import leaves, to_rushlight, to_torch
+from .mirror import Mirror, leaves, short_name, to_rushlight, to_torch
 
 aten = torch.ops.aten
 
@@ -59,7 +59,9 @@ def test_complex_constants(dtype):
         assert_same_call(aten.pow.Tensor_Scalar, a, number)
         assert_same_call(aten.lerp.Scalar, a, b, number)
     parts = [0, 1, math.inf, -math.inf, math.nan]
-    special = torch.tensor([complex(*pair) for pair in itertools.product(parts, parts)], dtype=dtype)
+    special = torch.tensor(
+        [complex(*pair) for pair in itertools.product(parts, parts)], dtype=dtype
+    )
     for name in ("nan_to_num", "isnan", "isinf", "isfinite", "isreal", "abs", "angle"):
         assert_same_call(getattr(aten, name).default, special)
 
@@ -73,7 +75,9 @@ def test_small_complex_arguments_keep_their_digits(name):
 
 def edges_of(dtype):
     info = torch.finfo(dtype)
-    values = torch.tensor([0, info.tiny * info.eps, info.tiny, 1, 3, info.max, math.inf], dtype=dtype)
+    values = torch.tensor(
+        [0, info.tiny * info.eps, info.tiny, 1, 3, info.max, math.inf], dtype=dtype
+    )
     return torch.cat([values, -values, values.new_tensor([math.nan])])
 
 
@@ -114,7 +118,9 @@ BACKWARD = {
     "softshrink": [1],
     "softplus": [2, 5],
     "logit": [0.1],
-    **{name: [] for name in ("hardsigmoid", "hardswish", "gelu", "sigmoid", "tanh", "silu", "mish")},
+    **{
+        name: [] for name in ("hardsigmoid", "hardswish", "gelu", "sigmoid", "tanh", "silu", "mish")
+    },
 }
 
 
@@ -151,6 +157,21 @@ def test_long_ranges(dtype):
     end = 2 + 1j if dtype.is_complex else 2
     assert_same_call(aten.linspace.default, -1, end, 70001, dtype=dtype)
     assert_same_call(aten.logspace.default, -1, end, 70001, 3.0, dtype=dtype)
+
+
+def test_questions_about_dtypes():
+    half, single = torch.ones(2, dtype=torch.float16), torch.tensor(1j)
+    for name, *args in [
+        ("result_type", half, single),
+        ("result_type", half, 2),
+        ("result_type", 2.5, half.long()),
+        ("result_type", True, 1j),
+        ("promote_types", torch.uint8, torch.int8),
+    ]:
+        actual = getattr(rushlight.ops.aten, name)(*Mirror(args, "cpu").ours(args))
+        assert short_name(actual) == short_name(getattr(torch, name)(*args))
+    assert assert_same_call(aten.can_cast.default, torch.int64, torch.complex64)
+    assert not assert_same_call(aten.can_cast.default, torch.complex64, torch.float64)
 
 
 def test_sym_is_contiguous():

@@ -16,7 +16,10 @@ from harness import rushlight
 NUMPY_DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64"]
 NUMPY_DTYPES += ["uint16", "uint32", "uint64", "complex64"]
 GRID = np.arange(-12, 12).reshape(2, 3, 4)
-ARRAYS = {f"grid_{dtype}": (GRID * (1 + 2j if "complex" in dtype else 1)).astype(dtype) for dtype in NUMPY_DTYPES} | {
+ARRAYS = {
+    f"grid_{dtype}": (GRID * (1 + 2j if "complex" in dtype else 1)).astype(dtype)
+    for dtype in NUMPY_DTYPES
+} | {
     "scalar": np.array(2.5, "float32"),
     "empty": np.zeros((0, 3), "float32"),
 }

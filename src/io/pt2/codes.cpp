@@ -6,9 +6,27 @@ namespace rush::io::pt2 {
 namespace {
 
 constexpr std::pair<int64_t, ScalarType> kDtypes[] = {
-    {1, kByte}, {2, kChar},  {3, kShort},  {4, kInt},   {5, kLong},
-    {6, kHalf}, {7, kFloat}, {8, kDouble}, {12, kBool}, {13, kBFloat16},
-{9, kComplexHalf}, {10, kComplexFloat}, {11, kComplexDouble}, {28, kUInt16}, {29, kFloat8_e4m3fn}, {30, kFloat8_e5m2}, {31, kFloat8_e4m3fnuz}, {32, kFloat8_e5m2fnuz}, {33, kFloat8_e8m0fnu}, {34, kUInt32}, {35, kUInt64},
+    {1, kByte},
+    {2, kChar},
+    {3, kShort},
+    {4, kInt},
+    {5, kLong},
+    {6, kHalf},
+    {7, kFloat},
+    {8, kDouble},
+    {12, kBool},
+    {13, kBFloat16},
+    {9, kComplexHalf},
+    {10, kComplexFloat},
+    {11, kComplexDouble},
+    {28, kUInt16},
+    {29, kFloat8_e4m3fn},
+    {30, kFloat8_e5m2},
+    {31, kFloat8_e4m3fnuz},
+    {32, kFloat8_e5m2fnuz},
+    {33, kFloat8_e8m0fnu},
+    {34, kUInt32},
+    {35, kUInt64},
 };
 
 constexpr int64_t kStridedLayout = 7;

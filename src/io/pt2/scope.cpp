@@ -34,6 +34,9 @@ Item read_item(std::string_view type, const Json& json) {
   if (type == "as_none") return {};
   if (type == "as_int") return {.literal = json.integer()};
   if (type == "as_float") return {.literal = json.number()};
+  if (type == "as_complex") {
+    return {.literal = Scalar(Complex<double>(json["real"].number(), json["imag"].number()))};
+  }
   if (type == "as_bool") return {.literal = json.boolean()};
   if (type == "as_string") return {.literal = json.string()};
   if (type == "as_scalar_type") return {.literal = read_dtype(json)};

@@ -46,6 +46,10 @@ Tensor to(const Tensor& self, const Tensor& other, bool non_blocking, bool copy,
 
 Tensor type_as(const Tensor& self, const Tensor& other) { return self.to(other); }
 
+Tensor chalf(const Tensor& self, std::optional<MemoryFormat> memory_format) {
+  return self.to(kComplexHalf, /*non_blocking=*/false, /*copy=*/false, memory_format);
+}
+
 Tensor clone(const Tensor& self, std::optional<MemoryFormat> memory_format) {
   return empty_like(self, {}, memory_format).copy_(self);
 }

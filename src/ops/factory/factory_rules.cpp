@@ -72,7 +72,6 @@ void check_matrix(int64_t rows, int64_t columns) {
 
 }  // namespace
 
-
 TensorSpec empty(IntArrayRef size, TensorOptions options,
                  std::optional<MemoryFormat> memory_format) {
   if (!memory_format) return TensorSpec::contiguous(size, options.dtype());
@@ -82,8 +81,6 @@ TensorSpec empty(IntArrayRef size, TensorOptions options,
 TensorSpec empty_strided(IntArrayRef size, IntArrayRef stride, TensorOptions options) {
   return {size, stride, options.dtype()};
 }
-
-
 
 TensorSpec arange(const Scalar& start, const Scalar& end, const Scalar& step,
                   TensorOptions options) {

@@ -46,7 +46,7 @@ ScalarType infer_dtype(const TensorData& data) {
 int64_t write(const TensorData& data, const Tensor& target, int64_t position) {
   if (data.number) {
     visit_any_dtype(target.dtype(),
-                [&]<class T>() { target.data_ptr<T>()[position] = data.number->to<T>(); });
+                    [&]<class T>() { target.data_ptr<T>()[position] = data.number->to<T>(); });
     return position + 1;
   }
   if (is_array(data)) {

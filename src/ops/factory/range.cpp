@@ -23,23 +23,26 @@ Tensor arange(const Scalar& start, const Scalar& end, TensorOptions options) {
 }
 
 Tensor linspace(const Tensor& start, const Tensor& end, int64_t steps, TensorOptions options) {
- return rush::linspace(bound(start), bound(end), steps, options);
+  return rush::linspace(bound(start), bound(end), steps, options);
 }
 Tensor linspace(const Tensor& start, const Scalar& end, int64_t steps, TensorOptions options) {
- return rush::linspace(bound(start), end, steps, options);
+  return rush::linspace(bound(start), end, steps, options);
 }
 Tensor linspace(const Scalar& start, const Tensor& end, int64_t steps, TensorOptions options) {
- return rush::linspace(start, bound(end), steps, options);
+  return rush::linspace(start, bound(end), steps, options);
 }
 
-Tensor logspace(const Tensor& start, const Tensor& end, int64_t steps, double base, TensorOptions options) {
- return rush::logspace(bound(start), bound(end), steps, base, options);
+Tensor logspace(const Tensor& start, const Tensor& end, int64_t steps, double base,
+                TensorOptions options) {
+  return rush::logspace(bound(start), bound(end), steps, base, options);
 }
-Tensor logspace(const Tensor& start, const Scalar& end, int64_t steps, double base, TensorOptions options) {
- return rush::logspace(bound(start), end, steps, base, options);
+Tensor logspace(const Tensor& start, const Scalar& end, int64_t steps, double base,
+                TensorOptions options) {
+  return rush::logspace(bound(start), end, steps, base, options);
 }
-Tensor logspace(const Scalar& start, const Tensor& end, int64_t steps, double base, TensorOptions options) {
- return rush::logspace(start, bound(end), steps, base, options);
+Tensor logspace(const Scalar& start, const Tensor& end, int64_t steps, double base,
+                TensorOptions options) {
+  return rush::logspace(start, bound(end), steps, base, options);
 }
 
 }  // namespace rush::composite

@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "ops/kinds/tensor_kind.h"
+#include "ops/kinds/zero_arithmetic.h"
 
 namespace rush {
 namespace {
@@ -69,6 +70,7 @@ Stack handle_kinds(const Operator& op, Stack& arguments) try {
       }
     }
   }
+  if (const auto result = decided_by_zero_tensor(op, arguments)) return {*result};
   if (op.traits.reads_elements) return call_on_values(op, arguments);
   return op.call_below(Layer::TensorKind, arguments);
 } catch (Error& error) {

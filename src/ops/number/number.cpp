@@ -20,7 +20,7 @@ int64_t sym_stride(const Tensor& self, int64_t dim) { return self.stride(dim); }
 int64_t sym_numel(const Tensor& self) { return self.numel(); }
 int64_t sym_storage_offset(const Tensor& self) { return self.storage_offset(); }
 bool sym_is_contiguous(const Tensor& self, MemoryFormat memory_format) {
- return self.is_contiguous(memory_format);
+  return self.is_contiguous(memory_format);
 }
 
 void _assert_scalar(const Scalar& self, std::string_view assert_msg) {

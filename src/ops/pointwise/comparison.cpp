@@ -27,12 +27,14 @@ Tensor ge(const Tensor& self, const Scalar& other) { return self >= number(other
 Tensor isnan(const Tensor& self) { return self.ne(self); }
 
 Tensor isposinf(const Tensor& self) {
-require_real(self.dtype());
- return self == kInfinity; }
+  require_real(self.dtype());
+  return self == kInfinity;
+}
 
 Tensor isneginf(const Tensor& self) {
-require_real(self.dtype());
- return self == -kInfinity; }
+  require_real(self.dtype());
+  return self == -kInfinity;
+}
 
 Tensor isinf(const Tensor& self) {
   if (self.is_complex()) return rush::real(self).isinf() | rush::imag(self).isinf();

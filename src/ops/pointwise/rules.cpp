@@ -31,7 +31,7 @@ void check_alpha(const Scalar& alpha, ScalarType dtype) {
   check(!alpha.isFloatingPoint() || !is_whole(dtype),
         "alpha must be an integer for a result of {}, but got {}", dtype, alpha);
   check(!alpha.isComplex() || isComplexType(dtype),
-"alpha must be real for a result of {}, but got {}", dtype, alpha);
+        "alpha must be real for a result of {}, but got {}", dtype, alpha);
   alpha.check_fits(dtype);
 }
 

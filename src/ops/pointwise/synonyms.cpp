@@ -14,14 +14,24 @@ Tensor arccosh(const Tensor& self) { return self.acosh(); }
 Tensor arctanh(const Tensor& self) { return self.atanh(); }
 Tensor arctan2(const Tensor& self, const Tensor& other) { return self.atan2(other); }
 
-Tensor subtract(const Tensor& self, const Tensor& other, const Scalar& alpha) { return self.sub(other, alpha); }
-Tensor subtract(const Tensor& self, const Scalar& other, const Scalar& alpha) { return self.sub(other, alpha); }
+Tensor subtract(const Tensor& self, const Tensor& other, const Scalar& alpha) {
+  return self.sub(other, alpha);
+}
+Tensor subtract(const Tensor& self, const Scalar& other, const Scalar& alpha) {
+  return self.sub(other, alpha);
+}
 Tensor multiply(const Tensor& self, const Tensor& other) { return self.mul(other); }
 Tensor multiply(const Tensor& self, const Scalar& other) { return self.mul(other); }
 Tensor divide(const Tensor& self, const Tensor& other) { return self.div(other); }
 Tensor divide(const Tensor& self, const Scalar& other) { return self.div(other); }
-Tensor divide(const Tensor& self, const Tensor& other, std::optional<std::string_view> rounding_mode) { return self.div(other, rounding_mode); }
-Tensor divide(const Tensor& self, const Scalar& other, std::optional<std::string_view> rounding_mode) { return self.div(other, rounding_mode); }
+Tensor divide(const Tensor& self, const Tensor& other,
+              std::optional<std::string_view> rounding_mode) {
+  return self.div(other, rounding_mode);
+}
+Tensor divide(const Tensor& self, const Scalar& other,
+              std::optional<std::string_view> rounding_mode) {
+  return self.div(other, rounding_mode);
+}
 
 Tensor not_equal(const Tensor& self, const Tensor& other) { return self.ne(other); }
 Tensor not_equal(const Tensor& self, const Scalar& other) { return self.ne(other); }

@@ -159,7 +159,8 @@ std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
   if (!has_values || tensor.numel() > kMostShownInFull) {
     text += format_message(", sizes={}", tensor.sizes());
   }
-  const bool evident = dtype == kFloat || (has_values && (dtype == kLong || dtype == kBool || dtype == kComplexFloat));
+  const bool evident = dtype == kFloat ||
+                       (has_values && (dtype == kLong || dtype == kBool || dtype == kComplexFloat));
   if (!evident) text += format_message(", dtype={}", dtype);
   return stream << text << ')';
 }

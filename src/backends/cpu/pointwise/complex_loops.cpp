@@ -79,7 +79,7 @@ std::complex<T> inverse(std::complex<T> z) {
 constexpr auto kExpMinusOne = []<class T>(std::complex<T> z) {
   const T sine = std::sin(z.imag() / 2);
   return std::complex<T>(std::expm1(z.real()) * std::cos(z.imag()) - 2 * sine * sine,
-                    std::exp(z.real()) * std::sin(z.imag()));
+                         std::exp(z.real()) * std::sin(z.imag()));
 };
 
 // |1 + z|^2 = 1 + x (2 + x) + y^2, so that a small z is never added to 1.
@@ -90,7 +90,8 @@ constexpr auto kLogOfOnePlus = []<class T>(std::complex<T> z) {
   return std::complex<T>(std::log1p(x * (2 + x) + y * y) / 2, std::atan2(y, 1 + x));
 };
 
-constexpr auto kInterpolate = []<class T>(std::complex<T> start, std::complex<T> end, std::complex<T> weight) {
+constexpr auto kInterpolate = []<class T>(std::complex<T> start, std::complex<T> end,
+                                          std::complex<T> weight) {
   const bool is_near = weight.real() * weight.real() + weight.imag() * weight.imag() < T{0.25};
   return is_near ? start + times(weight, end - start) : end + times(weight - T{1}, end - start);
 };

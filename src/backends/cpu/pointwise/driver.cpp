@@ -192,7 +192,8 @@ class TiledRun {
 void run_pointwise(const PointwiseFunction& function, const PointwiseCall& call) {
   const TensorBase& out = call.out;
   const TypedLoop typed = loop_for(function, call.dtype);
-  bool is_flat = typed.loop != nullptr && typed.dtype == call.dtype && out.dtype() == result_of(function, typed) && out.is_contiguous();
+  bool is_flat = typed.loop != nullptr && typed.dtype == call.dtype &&
+                 out.dtype() == result_of(function, typed) && out.is_contiguous();
   const void* inputs[kMaxOperands - 1];
   const void** next = inputs;
   ScalarType expected = function.traits.takes_mask ? kBool : call.dtype;

@@ -55,8 +55,8 @@ template <class F, size_t... kInput, size_t... kConstant>
 class PointwiseLoops<F, std::index_sequence<kInput...>, std::index_sequence<kConstant...>> {
  public:
   static constexpr PointwiseFunction function() {
-    return {traits(),        float32_loop(),  loop<double>(),
-            loop<int64_t>(), loop<int32_t>(), loop<uint8_t>(), complex()};
+    return {traits(),        float32_loop(),  loop<double>(), loop<int64_t>(),
+            loop<int32_t>(), loop<uint8_t>(), complex()};
   }
 
  private:

@@ -1,15 +1,25 @@
-#include <rushlight/ops/empty_like.h>
+#include <atomic>
 
 #include "core/check.h"
 #include "core/overlap.h"
 #include "core/shape.h"
 
 namespace rush::rules {
+namespace {
+
+void warn_once_of_lost_parts() {
+  static std::atomic_flag has_warned;
+  if (has_warned.test_and_set()) return;
+  warn("a cast of complex numbers to a real dtype drops their imaginary parts. Use real().");
+}
+
+}  // namespace
 
 void copy_(const TensorBase& self, const TensorBase& src, bool /*non_blocking*/) {
   check(broadcasts_to(src.sizes(), self.sizes()),
         "a source of sizes {} does not broadcast to the target's sizes {}", src.sizes(),
         self.sizes());
+  if (src.is_complex() && !self.is_complex() && self.dtype() != kBool) warn_once_of_lost_parts();
   const Overlap overlap = overlap_of(self, src);
   if (overlap == Overlap::Exact) return;
   check(!overlaps_itself(self),
@@ -25,12 +35,3 @@ void fill_(const TensorBase& /*self*/, const TensorBase& value) {
 }
 
 }  // namespace rush::rules
-
-namespace rush::composite {
-
-void zero_(const Tensor& self) { self.fill_(0); }
-
-Tensor fill(const Tensor& self, const Scalar& value) { return rush::empty_like(self).fill_(value); }
-Tensor fill(const Tensor& self, const Tensor& value) { return rush::empty_like(self).fill_(value); }
-
-}  // namespace rush::composite
