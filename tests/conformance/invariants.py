@@ -1,4 +1,77 @@
-"""Canonical forms of results that are not unique, such as the signs of eigenvectors."""
+"""Canonical forms of results that are not unique, such as the signs of eigenvectors.
+
+Each form keeps what is unique, and replaces the rest by the equations that define it: the product
+of the factors, and their orthogonality. A product is taken in double precision and divided by the
+matrix's norm, because the error of a sound factorisation is relative to that.
+"""
+
+import torch
+
+
+def _wide(tensor):
+    return tensor.to(torch.complex128 if tensor.is_complex() else torch.float64)
+
+
+def _relative(product, matrices):
+    norms = torch.linalg.matrix_norm(_wide(matrices), keepdim=True)
+    return product / norms.where(norms > 0, 1)
+
+
+def _gram(vectors):
+    return (_wide(vectors).mH @ _wide(vectors)).to(vectors.dtype)
+
+
+def _matrices(arguments):
+    return next(iter(arguments.values()))
+
+
+def _singular_triplets(u, values, vh, arguments):
+    if not arguments.get("compute_uv", True):
+        return [u, values, vh]
+    count = values.shape[-1]
+    product = (_wide(u)[..., :count] * values.unsqueeze(-2)) @ _wide(vh)[..., :count, :]
+    return [values, _relative(product, _matrices(arguments)).to(u.dtype), _gram(u), _gram(vh.mH)]
+
+
+def _svd(results, arguments):
+    return _singular_triplets(*results, arguments)
+
+
+def _svd_with_v(results, arguments):
+    u, values, v = results
+    return _singular_triplets(u, values, v.mH.resolve_conj(), arguments)
+
+
+def _eigh(results, arguments):
+    values, vectors = results
+    if not arguments.get("compute_v", True):
+        return results
+    product = (_wide(vectors) * values.unsqueeze(-2)) @ _wide(vectors).mH
+    return [values, _relative(product, _matrices(arguments)).to(vectors.dtype), _gram(vectors)]
+
+
+def _eigvals(results, arguments):
+    """Ordered along a slanted line, on which neither a conjugate pair nor two reals tie."""
+    values = results[0]
+    return [values.gather(-1, (values.real + 0.618 * values.imag).argsort())]
+
+
+def _eig(results, arguments):
+    values, vectors = results
+    matrices = _matrices(arguments).to(torch.complex128)
+    residual = matrices @ _wide(vectors) - _wide(vectors) * values.unsqueeze(-2)
+    lengths = torch.linalg.vector_norm(vectors, dim=-2)
+    return [*_eigvals(results, arguments), _relative(residual, matrices).to(values.dtype), lengths]
+
 
 # By operator name: function(results, arguments by name) -> the tensors to compare in their place.
-CANONICAL_FORMS = {}
+CANONICAL_FORMS = {
+    "_linalg_eigh": _eigh,
+    "_linalg_eigvals": _eigvals,
+    "_linalg_svd": _svd,
+    "linalg_eig": _eig,
+    "linalg_eigh": _eigh,
+    "linalg_eigvals": _eigvals,
+    "linalg_svd": _svd,
+    "svd": _svd_with_v,
+}

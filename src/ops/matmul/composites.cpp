@@ -1,25 +1,16 @@
+#include <rushlight/ops/gelu.h>
 #include <rushlight/tensor.h>
 
 #include "core/check.h"
 #include "core/shape.h"
 #include "internal_ops/_packed_linear.h"
+#include "ops/linalg/matrices.h"
 
 namespace rush::composite {
 namespace {
 
-void check_rank(const char* name, const Tensor& tensor, int64_t rank) {
-  check(tensor.dim() == rank, "{} must be {}-dimensional, but has sizes {}", name, rank,
-        tensor.sizes());
-}
-
 IntArrayRef leading_sizes(const Tensor& tensor, int64_t dropped) {
   return tensor.sizes().slice(0, tensor.dim() - dropped);
-}
-
-DimVector joined(IntArrayRef first, IntArrayRef second) {
-  DimVector sizes = first;
-  sizes.append(second);
-  return sizes;
 }
 
 Tensor as_rows(const Tensor& tensor) {
@@ -57,21 +48,6 @@ Tensor addmv(const Tensor& self, const Tensor& mat, const Tensor& vec, const Sca
   return self.unsqueeze(-1).addmm(mat, vec.unsqueeze(1), beta, alpha).squeeze(1);
 }
 
-Tensor dot(const Tensor& self, const Tensor& tensor) {
-  check_rank("self", self, 1);
-  check_rank("tensor", tensor, 1);
-  check(self.numel() == tensor.numel(),
-        "both vectors must be equally long, but have {} and {} elements", self.numel(),
-        tensor.numel());
-  return self.unsqueeze(0).mm(tensor.unsqueeze(1)).squeeze();
-}
-
-Tensor outer(const Tensor& self, const Tensor& vec2) {
-  check_rank("self", self, 1);
-  check_rank("vec2", vec2, 1);
-  return self.unsqueeze(1).mul(vec2);
-}
-
 Tensor matmul(const Tensor& self, const Tensor& other) {
   check(self.dim() > 0 && other.dim() > 0,
         "both factors need a dimension, but their sizes are {} and {}. Multiply by a "
@@ -91,6 +67,14 @@ Tensor matmul(const Tensor& self, const Tensor& other) {
   return as_batch(self, batch)
       .bmm(as_batch(other, batch))
       .view(joined(batch, {self.size(-2), other.size(-1)}));
+}
+
+Tensor linalg_matmul(const Tensor& self, const Tensor& other) { return matmul(self, other); }
+
+Tensor _addmm_activation(const Tensor& self, const Tensor& mat1, const Tensor& mat2,
+                         const Scalar& beta, const Scalar& alpha, bool use_gelu) {
+  const Tensor sum = self.addmm(mat1, mat2, beta, alpha);
+  return use_gelu ? rush::gelu(sum) : sum.relu();
 }
 
 Tensor linear(const Tensor& input, const Tensor& weight, const Tensor& bias) {

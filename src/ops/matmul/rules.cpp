@@ -1,3 +1,5 @@
+#include <optional>
+
 #include "core/check.h"
 #include "core/tensor_spec.h"
 #include "ops/matmul/check_epilogue.h"
@@ -49,6 +51,32 @@ TensorSpec addmm(const TensorBase& self, const TensorBase& mat1, const TensorBas
 TensorSpec baddbmm(const TensorBase& self, const TensorBase& batch1, const TensorBase& batch2,
                    const Scalar& /*beta*/, const Scalar& /*alpha*/) {
   return sum_of(self, product_of(batch1, batch2, 3));
+}
+
+// `offs` cuts a plain matrix into groups: the first factor by rows, the second by columns, or both
+// along the dimension that is summed over.
+TensorSpec _grouped_mm(const TensorBase& self, const TensorBase& mat2, const TensorBase& offs,
+                       const TensorBase& bias, std::optional<ScalarType> out_dtype) {
+  const auto has_rank = [](const TensorBase& x) { return x.dim() == 2 || x.dim() == 3; };
+  check(has_rank(self) && has_rank(mat2) && self.size(-1) == mat2.size(-2),
+        "expected matrices, or batches of them, that can be multiplied, but got sizes {} and {}",
+        self.sizes(), mat2.sizes());
+  check(self.is_floating_point() && mat2.dtype() == self.dtype() &&
+            out_dtype.value_or(self.dtype()) == self.dtype(),
+        "the factors and the result must have one floating-point dtype, but have {}, {} and {}",
+        self.dtype(), mat2.dtype(), out_dtype.value_or(self.dtype()));
+  check(!bias.defined(), "a bias is not supported. Add it to the result.");
+  const bool are_batches = self.dim() == 3 && mat2.dim() == 3;
+  check(offs.defined() != are_batches, "offs must be given exactly if a factor is a plain matrix");
+  if (are_batches) return product_of(self, mat2, 3);
+  check(offs.dim() == 1 && offs.dtype() == kInt,
+        "offs must be an int32 vector, but is {} of sizes {}", offs.dtype(), offs.sizes());
+  if (self.dim() == mat2.dim())
+    return TensorSpec::contiguous({offs.size(0), self.size(0), mat2.size(1)}, self.dtype());
+  const int64_t groups = (self.dim() == 3 ? self : mat2).size(0);
+  check(offs.size(0) == groups, "offs must have an end for each of {} groups, but has {}", groups,
+        offs.size(0));
+  return TensorSpec::contiguous({self.size(-2), mat2.size(-1)}, self.dtype());
 }
 
 void _pack_linear_weight(const TensorBase& weight) {

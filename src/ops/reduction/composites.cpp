@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include <rushlight/ops/linalg_vector_norm.h>
 #include <rushlight/ops/std_mean.h>
 #include <rushlight/ops/var_mean.h>
 #include <rushlight/tensor_operators.h>
@@ -29,15 +28,6 @@ Tensor index_of(IndexedExtreme extreme, const Tensor& self, std::optional<int64_
 
 // The older overloads of var and std have a flag in place of the correction.
 std::optional<Scalar> correction_for(bool unbiased) { return unbiased ? 1 : 0; }
-
-Tensor norm_of_magnitudes(const Tensor& magnitudes, double order, IntArrayRef dims, bool keepdim) {
-  if (order == 0) return (magnitudes != 0).sum(dims, keepdim);
-  if (order == 1) return magnitudes.sum(dims, keepdim);
-  if (std::isinf(order)) {
-    return order > 0 ? magnitudes.amax(dims, keepdim) : magnitudes.amin(dims, keepdim);
-  }
-  return magnitudes.pow(order).sum(dims, keepdim).pow(1 / order);
-}
 
 ScalarType in_place_dtype(const Tensor& self, OptionalDtype dtype) {
   check(dtype.value_or(self.dtype()) == self.dtype(),
@@ -122,26 +112,6 @@ TensorPair var_mean(const Tensor& self, OptionalIntArrayRef dim, bool unbiased, 
 }
 TensorPair std_mean(const Tensor& self, OptionalIntArrayRef dim, bool unbiased, bool keepdim) {
   return rush::std_mean(self, dim, correction_for(unbiased), keepdim);
-}
-
-Tensor linalg_vector_norm(const Tensor& self, const Scalar& ord, OptionalIntArrayRef dim,
-                          bool keepdim, OptionalDtype dtype) {
-  const ScalarType result = dtype.value_or(self.dtype());
-  const Tensor magnitudes = self.to(compute_dtype(result)).abs();
-  return norm_of_magnitudes(magnitudes, ord.toDouble(), dim.value_or(IntArrayRef()), keepdim)
-      .to(result);
-}
-
-Tensor norm(const Tensor& self, const Scalar& p) { return rush::linalg_vector_norm(self, p); }
-Tensor norm(const Tensor& self, const std::optional<Scalar>& p, ScalarType dtype) {
-  return rush::linalg_vector_norm(self, p.value_or(2), kAllDims, false, dtype);
-}
-Tensor norm(const Tensor& self, const std::optional<Scalar>& p, IntArrayRef dim, bool keepdim) {
-  return rush::linalg_vector_norm(self, p.value_or(2), dim, keepdim);
-}
-Tensor norm(const Tensor& self, const std::optional<Scalar>& p, IntArrayRef dim, bool keepdim,
-            ScalarType dtype) {
-  return rush::linalg_vector_norm(self, p.value_or(2), dim, keepdim, dtype);
 }
 
 void cumsum_(const Tensor& self, int64_t dim, OptionalDtype dtype) {

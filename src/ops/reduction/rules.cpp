@@ -90,16 +90,6 @@ SpecPair spread_and_mean(const TensorBase& self, OptionalIntArrayRef dim,
   return {spec, spec};
 }
 
-TensorSpec linalg_vector_norm(const TensorBase& self, const Scalar& ord, OptionalIntArrayRef dim,
-                              bool keepdim, std::optional<ScalarType> dtype) {
-  const ScalarType result = dtype.value_or(self.dtype());
-  check(promoteTypes(require_floating(self.dtype()), result) == result,
-        "dtype must hold every {} value, but got {}", self.dtype(), result);
-  const double order = ord.toDouble();
-  if (order < 0 || order == std::numeric_limits<double>::infinity()) nonempty_dims(self, dim);
-  return sum(self, dim, keepdim, result);
-}
-
 TensorSpec scan(const TensorBase& self, int64_t dim, std::optional<ScalarType> dtype) {
   wrap_dim(dim, self.dim());
   return TensorSpec::contiguous(self.sizes(), require_numeric(accumulated_dtype(self, dtype)));

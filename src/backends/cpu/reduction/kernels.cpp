@@ -75,8 +75,9 @@ void spread(const TensorBase& self, OptionalIntArrayRef dim,
       {.input = self, .dims = dims, .outputs = {&outputs...}, .divisor = std::max(freedom, 0.0)});
 }
 
-bool is_euclidean(const TensorBase&, const Scalar& ord, OptionalIntArrayRef, bool, OptionalDtype) {
-  return ord.equal(2);
+bool is_euclidean(const TensorBase& self, const Scalar& ord, OptionalIntArrayRef, bool,
+                  OptionalDtype) {
+  return ord.equal(2) && !self.is_complex();
 }
 
 void euclidean_norm(const TensorBase& self, const Scalar& /*ord*/, OptionalIntArrayRef dim,

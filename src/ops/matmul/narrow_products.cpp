@@ -1,0 +1,64 @@
+// Products of 8-bit factors, which are widened first.
+
+#include <algorithm>
+
+#include <rushlight/tensor_operators.h>
+
+#include "core/check.h"
+#include "ops/linalg/matrices.h"
+
+namespace rush::composite {
+namespace {
+
+// One scale for a factor, or one for each of its rows or columns.
+void check_scale(const char* name, const Tensor& scale, IntArrayRef sizes) {
+  check(scale.dtype() == kFloat && (scale.numel() == 1 || scale.sizes() == sizes),
+        "{} must be float32, with one element or sizes {}, but is {} of sizes {}", name, sizes,
+        scale.dtype(), scale.sizes());
+}
+
+Tensor as_factor(const Tensor& scale) { return scale.numel() == 1 ? scale.reshape({}) : scale; }
+
+}  // namespace
+
+Tensor _int_mm(const Tensor& self, const Tensor& mat2) {
+  // A product of bytes is below 2^15, and float32 holds whole numbers up to 2^24 exactly.
+  constexpr int64_t kExactDepth = 512;
+  check((self.dtype() == kChar || self.dtype() == kByte) && mat2.dtype() == kChar,
+        "expected an int8 or uint8 matrix and an int8 one, but got {} and {}", self.dtype(),
+        mat2.dtype());
+  check(self.dim() == 2 && mat2.dim() == 2 && self.size(1) == mat2.size(0),
+        "expected matrices that can be multiplied, but got sizes {} and {}", self.sizes(),
+        mat2.sizes());
+  Tensor sum = self.new_zeros({self.size(0), mat2.size(1)}, self.options().dtype(kInt));
+  for (int64_t first = 0; sum.numel() > 0 && first < self.size(1); first += kExactDepth) {
+    const int64_t depth = std::min(kExactDepth, self.size(1) - first);
+    const Tensor left = self.narrow(1, first, depth).to(kFloat);
+    sum += left.mm(mat2.narrow(0, first, depth).to(kFloat)).to(kInt);
+  }
+  return sum;
+}
+
+Tensor _scaled_mm(const Tensor& self, const Tensor& mat2, const Tensor& scale_a,
+                  const Tensor& scale_b, const Tensor& bias, const Tensor& scale_result,
+                  std::optional<ScalarType> out_dtype, bool /*use_fast_accum*/) {
+  check(isFloat8Type(self.dtype()) && isFloat8Type(mat2.dtype()),
+        "expected float8 matrices, but got {} and {}", self.dtype(), mat2.dtype());
+  Tensor product = self.to(kFloat).mm(mat2.to(kFloat));
+  check_scale("scale_a", scale_a, {product.size(0), 1});
+  check_scale("scale_b", scale_b, {1, product.size(1)});
+  product = product * as_factor(scale_a) * as_factor(scale_b);
+  if (bias.defined()) {
+    check(bias.numel() == product.size(1), "bias must have {} elements, but has sizes {}",
+          product.size(1), bias.sizes());
+    product += bias.flatten();
+  }
+  const ScalarType dtype = out_dtype.value_or(self.dtype());
+  if (scale_result.defined()) {
+    check_scale("scale_result", scale_result, {1});
+    if (isFloat8Type(dtype)) product /= as_factor(scale_result);
+  }
+  return product.to(dtype);
+}
+
+}  // namespace rush::composite
