@@ -299,6 +299,8 @@ class _Call:
         return wrong
 
     def _compare_values(self, actual, expected, index):
+        if actual.dtype == torch.complex32:  # PyTorch cannot compare these.
+            actual, expected = torch.view_as_real(actual), torch.view_as_real(expected)
         if actual.equal(expected):
             return
         wrong = self._wrong_places(actual, expected, index)

@@ -1,4 +1,3 @@
-#include <rushlight/ops/gcd.h>
 #include <rushlight/tensor_operators.h>
 
 #include "ops/pointwise/number.h"
@@ -49,11 +48,5 @@ Tensor remainder(const Scalar& self, const Tensor& other) { return number(self) 
 Tensor fmod(const Tensor& self, const Scalar& other) { return self.fmod(number(other)); }
 
 Tensor copysign(const Tensor& self, const Scalar& other) { return self.copysign(number(other)); }
-
-Tensor lcm(const Tensor& self, const Tensor& other) {
-  // The divisor is 0 only if both are.
-  const Tensor divisor = rush::gcd(self, other);
-  return (self.div(divisor | (divisor == 0), "trunc") * other).abs();
-}
 
 }  // namespace rush::composite

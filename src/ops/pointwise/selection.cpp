@@ -47,6 +47,8 @@ Tensor where(const Tensor& condition, const Scalar& self, const Scalar& other) {
 Tensor masked_fill(const Tensor& self, const Tensor& mask, const Tensor& value) {
   check(value.dim() == 0, "the value must be a 0-d tensor, but has sizes {}", value.sizes());
   check(mask.dtype() == kBool, "the mask must be a bool tensor, but got {}", mask.dtype());
+  // A complex value will do for real numbers only if it is real itself.
+  if (value.is_complex() && !self.is_complex()) return self.masked_fill(mask, value.item());
   return rush::where(mask, value.to(self.dtype()), self).contiguous();
 }
 

@@ -13,6 +13,7 @@
 #include "kernels/div.h"
 #include "kernels/fmod.h"
 #include "kernels/gcd.h"
+#include "kernels/lcm.h"
 #include "kernels/lerp.h"
 #include "kernels/mul.h"
 #include "kernels/pow.h"
@@ -270,6 +271,15 @@ struct Gcd : Costly {
   }
 };
 
+struct Lcm : Costly {
+  template <std::integral T>
+  static T scalar(T a, T b) {
+    if (a == 0 || b == 0) return 0;
+    const T product = Mul::scalar(TruncatedDiv::scalar(a, Gcd::scalar(a, b)), b);
+    return static_cast<T>(Gcd::magnitude(product));
+  }
+};
+
 void set_kernels() {
   kernels::add_Tensor.set(kCPU, add);
   kernels::sub_Tensor.set(kCPU, sub);
@@ -277,6 +287,7 @@ void set_kernels() {
   kernels::div_Tensor.set(kCPU, pointwise<Div>);
   kernels::div_Tensor_mode.set(kCPU, div_with_rounding);
   kernels::gcd.set(kCPU, pointwise<Gcd>);
+  kernels::lcm.set(kCPU, pointwise<Lcm>);
   kernels::fmod_Tensor.set(kCPU, pointwise<Fmod>);
   kernels::remainder_Tensor.set(kCPU, pointwise<Remainder>);
   kernels::pow_Tensor_Tensor.set(kCPU, pointwise<Pow>);
