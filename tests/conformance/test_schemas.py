@@ -1,5 +1,7 @@
 """Each of our ATen operators has PyTorch's signature."""
 
+import re
+
 import rushlight
 import torch
 
@@ -7,6 +9,9 @@ import torch
 def normal_form(schema):
     # Eager code has no symbolic integers, and results' names do not change a call.
     arguments = str(schema).partition(" -> ")[0].replace("SymInt", "int")
+    # Nor does it matter which letter names a written argument.
+    letters = list(dict.fromkeys(re.findall(r"\(\w!\)", arguments)))
+    arguments = re.sub(r"\(\w!\)", lambda mark: f"({letters.index(mark[0])}!)", arguments)
     results = [
         (str(result.type), str(result.alias_info and result.is_write)) for result in schema.returns
     ]

@@ -87,8 +87,8 @@ bool pack_tied_embedding(Rewriter& rewriter, const Node& node) {
 
 bool is_convolution(const Node& node) {
   const std::string_view name = node.op->short_name();
-  return name == "conv1d" || name == "conv2d" || name == "convolution" || name == "_convolution" ||
-         name == "conv_transpose1d" || name == "conv_transpose2d";
+  return name == "conv1d" || name == "conv2d" || name == "conv3d" || name == "convolution" ||
+         name == "_convolution" || name.starts_with("conv_transpose");
 }
 
 // One number per spatial dimension, from a literal that may hold one for all.
@@ -122,7 +122,7 @@ bool pack_convolution(Rewriter& rewriter, const Node& node) {
   const Operand& weight = node.input("weight");
   const std::optional<DimVector> sizes = packable_sizes(rewriter, weight);
   if (!is_varying_float(rewriter, input)) return false;
-  if (!sizes || sizes->size() < 3 || sizes->size() > 4) return false;
+  if (!sizes || sizes->size() < 3 || sizes->size() > 5) return false;
   const ValueInfo input_info = *rewriter.tensor_info(input);
   if (input_info.sizes.size() != sizes->size()) return false;
 

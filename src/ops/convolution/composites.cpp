@@ -1,12 +1,16 @@
+#include <rushlight/ops/complex.h>
 #include <rushlight/ops/constant_pad_nd.h>
 #include <rushlight/ops/convolution.h>
-#include <rushlight/tensor.h>
+#include <rushlight/ops/imag.h>
+#include <rushlight/ops/real.h>
+#include <rushlight/tensor_operators.h>
 
 #include "core/check.h"
 #include "core/shape.h"
 #include "core/text.h"
 #include "internal_ops/_channels_last_convolution.h"
 #include "internal_ops/_packed_convolution.h"
+#include "ops/convolution/result_layout.h"
 #include "ops/convolution/window.h"
 
 namespace rush::composite {
@@ -19,15 +23,6 @@ std::optional<Tensor> if_defined(const Tensor& tensor) {
 ScalarType working_dtype(ScalarType dtype) {
   if (isIntegralType(dtype, /*include_bool=*/false)) return kLong;
   return isReducedFloatingType(dtype) ? kFloat : dtype;
-}
-
-// PyTorch makes a 1-d input contiguous, and then treats both tensors as images of height 1.
-bool wants_channels_last(const Tensor& input, const Tensor& weight) {
-  const auto suggests = [](const Tensor& tensor) {
-    const Tensor image = tensor.dim() == 3 ? tensor.unsqueeze(2) : tensor;
-    return image.suggest_memory_format() == MemoryFormat::ChannelsLast;
-  };
-  return suggests(weight) || ((input.dim() == 4 || input.is_contiguous()) && suggests(input));
 }
 
 void check_ranks(const Tensor& input, const Tensor& weight, int64_t rank) {
@@ -47,6 +42,20 @@ Tensor convolve(int64_t rank, const Tensor& input, const Tensor& weight, const T
   return rush::convolution(input, weight, if_defined(bias), window.stride, window.padding,
                            window.dilation, window.transposed, window.output_padding,
                            window.groups);
+}
+
+// With three real convolutions in place of four, as Gauss multiplied complex numbers.
+Tensor convolve_complex(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                        const ConvolutionWindow& window) {
+  const auto convolve_parts = [&](Tensor (*part)(const Tensor&)) {
+    return rush::convolution(
+        part(input), part(weight), if_defined(bias.defined() ? part(bias) : bias), window.stride,
+        window.padding, window.dilation, window.transposed, window.output_padding, window.groups);
+  };
+  const Tensor reals = convolve_parts(real);
+  const Tensor imaginaries = convolve_parts(imag);
+  const Tensor sums = convolve_parts([](const Tensor& z) { return real(z) + imag(z); });
+  return complex(reals - imaginaries, sums - reals - imaginaries);
 }
 
 Tensor convolve_padded(int64_t rank, const Tensor& input, const Tensor& weight, const Tensor& bias,
@@ -89,15 +98,18 @@ Tensor convolution(const Tensor& input, const Tensor& weight, const Tensor& bias
     check(bias.dtype() == dtype, "input is {}, but bias is {}. Convert one with to()", dtype,
           bias.dtype());
   }
+  const ConvolutionWindow window{weight.sizes(), stride,         padding, dilation,
+                                 transposed,     output_padding, groups};
+  if (input.is_complex()) return convolve_complex(input, weight, bias, window);
   const ScalarType working = working_dtype(dtype);
   const Tensor result =
       _channels_last_convolution(input.to(working), weight.to(working),
                                  if_defined(bias.defined() ? bias.to(working) : bias), stride,
                                  padding, dilation, transposed, output_padding, groups)
           .to(dtype);
-  if (wants_channels_last(input, weight)) return result;
-  // The view gives dimensions of size 1 their usual strides, so that they suggest no other format.
-  return result.contiguous().flatten().view(result.sizes());
+  check(result.numel() > 0 || input.numel() == 0 || goes_to_onednn(input, weight, window),
+        "the result would have sizes {}. Use less padding than {}", result.sizes(), padding);
+  return wants_channels_last(input, weight, window) ? result : in_layout(result, false);
 }
 
 Tensor _convolution(const Tensor& input, const Tensor& weight, const Tensor& bias,
@@ -120,6 +132,12 @@ Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, Int
                   {.stride = stride, .padding = padding, .dilation = dilation, .groups = groups});
 }
 
+Tensor conv3d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
+              IntArrayRef padding, IntArrayRef dilation, int64_t groups) {
+  return convolve(3, input, weight, bias,
+                  {.stride = stride, .padding = padding, .dilation = dilation, .groups = groups});
+}
+
 Tensor conv1d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
               std::string_view padding, IntArrayRef dilation, int64_t groups) {
   return convolve_padded(1, input, weight, bias, padding,
@@ -129,6 +147,22 @@ Tensor conv1d(const Tensor& input, const Tensor& weight, const Tensor& bias, Int
 Tensor conv2d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
               std::string_view padding, IntArrayRef dilation, int64_t groups) {
   return convolve_padded(2, input, weight, bias, padding,
+                         {.stride = stride, .dilation = dilation, .groups = groups});
+}
+
+Tensor conv3d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,
+              std::string_view padding, IntArrayRef dilation, int64_t groups) {
+  return convolve_padded(3, input, weight, bias, padding,
+                         {.stride = stride, .dilation = dilation, .groups = groups});
+}
+
+Tensor _convolution_mode(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                         IntArrayRef stride, std::string_view padding, IntArrayRef dilation,
+                         int64_t groups) {
+  check(weight.dim() >= 3 && input.dim() == weight.dim(),
+        "input and weight must have as many dimensions, at least 3, but have sizes {} and {}",
+        input.sizes(), weight.sizes());
+  return convolve_padded(weight.dim() - 2, input, weight, bias, padding,
                          {.stride = stride, .dilation = dilation, .groups = groups});
 }
 
@@ -146,6 +180,22 @@ Tensor conv_transpose2d(const Tensor& input, const Tensor& weight, const Tensor&
                   {{}, stride, padding, dilation, true, output_padding, groups});
 }
 
+Tensor conv_transpose3d(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                        IntArrayRef stride, IntArrayRef padding, IntArrayRef output_padding,
+                        int64_t groups, IntArrayRef dilation) {
+  return convolve(3, input, weight, bias,
+                  {{}, stride, padding, dilation, true, output_padding, groups});
+}
+
+Tensor conv_tbc(const Tensor& self, const Tensor& weight, const Tensor& bias, int64_t pad) {
+  check(self.dim() == 3 && weight.dim() == 3,
+        "expected sizes [time, batch, inputs] and [taps, inputs, outputs], but got {} and {}",
+        self.sizes(), weight.sizes());
+  return composite::conv1d(self.movedim(0, -1), weight.transpose(0, 2), bias, 1, pad, 1, 1)
+      .movedim(-1, 0)
+      .contiguous();
+}
+
 // A kernel declines only arguments whose strides it cannot follow, so these copies satisfy it.
 Tensor _packed_convolution(const Tensor& input, const Tensor& packed, IntArrayRef weight_size,
                            const Tensor& bias, const Tensor& residual, IntArrayRef stride,
@@ -159,7 +209,7 @@ Tensor _packed_convolution(const Tensor& input, const Tensor& packed, IntArrayRe
             input, bias,
             {weight_size, stride, padding, dilation, transposed, output_padding, groups}, kFloat)
             .sizes;
-    addend = residual.expand(sizes).movedim(1, -1).contiguous().movedim(-1, 1);
+    addend = in_layout(residual.expand(sizes), true);
   }
   return rush::_packed_convolution(
       input, packed, weight_size, if_defined(bias.defined() ? bias.contiguous() : bias), addend,

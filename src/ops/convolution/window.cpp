@@ -38,7 +38,7 @@ int64_t output_size(const ConvolutionWindow& window, int64_t axis, int64_t input
         "output_padding is {}, but must be below the stride ({}) or the dilation ({})", extra,
         stride, dilation);
   const int64_t size = (input - 1) * stride - 2 * padding + extent + extra;
-  check(size > 0, "dimension {} of the result would be {}. Use less padding than {}", axis + 2,
+  check(size >= 0, "dimension {} of the result would be {}. Use less padding than {}", axis + 2,
         size, padding);
   return size;
 }
@@ -47,11 +47,8 @@ int64_t output_size(const ConvolutionWindow& window, int64_t axis, int64_t input
 
 void check_window(const ConvolutionWindow& window) {
   const IntArrayRef weight = window.weight_sizes;
-  check<NotImplementedError>(
-      weight.size() != 5, "weight has sizes {}, but only 1-d and 2-d convolutions are implemented",
-      weight);
-  check(weight.size() == 3 || weight.size() == 4,
-        "weight must have 3 or 4 dimensions, but has sizes {}", weight);
+  check(weight.size() >= 3 && weight.size() <= 5,
+        "weight must have 3 to 5 dimensions, but has sizes {}", weight);
   checked_numel(weight);
   check_steps("groups", window.groups, 1, 1);
   check(weight[0] > 0 && weight[0] % window.groups == 0,

@@ -1,41 +1,20 @@
 // Norms that keep running statistics.
 
-#include <array>
-
 #include <rushlight/ops/empty.h>
 #include <rushlight/ops/group_norm.h>
 #include <rushlight/ops/native_batch_norm.h>
 #include <rushlight/tensor_operators.h>
 
 #include "core/check.h"
-#include "core/tensor_spec.h"
-#include "core/visit_dtype.h"
 #include "internal_ops/_channel_moments.h"
 #include "internal_ops/_normalize_channels.h"
 #include "ops/normalization/parameters.h"
-
-namespace rush::rules {
-
-std::array<TensorSpec, 2> _channel_moments(const TensorBase& input) {
-  check_norm_input(input, 2);
-  const auto moment = TensorSpec::contiguous({input.size(1)}, compute_dtype(input.dtype()));
-  return {moment, moment};
-}
-
-TensorSpec _normalize_channels(const TensorBase& input, const TensorBase& weight,
-                               const TensorBase& bias, const TensorBase& mean,
-                               const TensorBase& variance, double /*eps*/) {
-  check_channel_parameters(input, {{"weight", weight}, {"bias", bias}});
-  check_channel_parameters(input, {{"mean", mean}, {"variance", variance}});
-  return TensorSpec::in_format(input.sizes(), input.dtype(), input.suggest_memory_format());
-}
-
-}  // namespace rush::rules
 
 namespace rush::composite {
 namespace {
 
 using ThreeTensors = std::tuple<Tensor, Tensor, Tensor>;
+using FourTensors = std::tuple<Tensor, Tensor, Tensor, Tensor>;
 
 struct RunningStatistics {
   const Tensor& mean;
@@ -66,6 +45,12 @@ struct RunningStatistics {
     running.copy_(kept.add(value.view(running.sizes()), momentum));
   }
 };
+
+// The reserve is working memory that only cuDNN fills.
+FourTensors with_reserve(const ThreeTensors& results) {
+  const auto& [result, mean, inverse_deviation] = results;
+  return {result, mean, inverse_deviation, empty({0}, result.options().dtype(kByte))};
+}
 
 }  // namespace
 
@@ -120,6 +105,37 @@ std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor> _native_batch_norm_legit_func
   const auto [result, mean, inverse_deviation] =
       rush::native_batch_norm(input, weight, bias, new_mean, new_variance, training, momentum, eps);
   return {result, mean, inverse_deviation, new_mean, new_variance};
+}
+
+ThreeTensors _native_batch_norm_legit(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                                      const Tensor& running_mean, const Tensor& running_var,
+                                      bool training, double momentum, double eps) {
+  return rush::native_batch_norm(input, weight, bias, running_mean, running_var, training, momentum,
+                                 eps);
+}
+
+FourTensors _batch_norm_with_update(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                                    const Tensor& running_mean, const Tensor& running_var,
+                                    double momentum, double eps) {
+  return with_reserve(
+      rush::native_batch_norm(input, weight, bias, running_mean, running_var, true, momentum, eps));
+}
+
+FourTensors _batch_norm_no_update(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                                  const Tensor& running_mean, const Tensor& running_var,
+                                  double momentum, double eps) {
+  return with_reserve(rush::native_batch_norm(input, weight, bias, running_mean, running_var, false,
+                                              momentum, eps));
+}
+
+std::tuple<Tensor, Tensor, Tensor, Tensor, Tensor, Tensor> _batch_norm_with_update_functional(
+    const Tensor& input, const Tensor& weight, const Tensor& bias, const Tensor& running_mean,
+    const Tensor& running_var, double momentum, double eps) {
+  const Tensor new_mean = running_mean.clone();
+  const Tensor new_variance = running_var.clone();
+  return std::tuple_cat(composite::_batch_norm_with_update(input, weight, bias, new_mean,
+                                                           new_variance, momentum, eps),
+                        std::tuple(new_mean, new_variance));
 }
 
 Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,

@@ -40,4 +40,17 @@ ScalarType check_channel_parameters(const TensorBase& input,
   return check_parameter_dtypes(input, parameters);
 }
 
+void check_normalized_shape(const TensorBase& input, IntArrayRef shape,
+                            std::initializer_list<NormParameter> parameters) {
+  check(!shape.empty(), "normalized_shape must name at least one dimension, but is empty");
+  const IntArrayRef sizes = input.sizes();
+  check(shape.size() <= sizes.size() && sizes.slice(sizes.size() - shape.size()) == shape,
+        "the input's sizes {} must end with normalized_shape {}", sizes, shape);
+  for (const auto& [name, tensor] : parameters) {
+    if (!tensor.defined()) continue;
+    check(tensor.sizes() == shape, "{} must have the sizes of normalized_shape {}, but has {}",
+          name, shape, tensor.sizes());
+  }
+}
+
 }  // namespace rush

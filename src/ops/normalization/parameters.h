@@ -24,4 +24,8 @@ ScalarType check_parameter_dtypes(const TensorBase& input,
 ScalarType check_channel_parameters(const TensorBase& input,
                                     std::initializer_list<NormParameter> parameters);
 
+/// For a norm over the last dimensions, whose sizes the parameters share.
+void check_normalized_shape(const TensorBase& input, IntArrayRef shape,
+                            std::initializer_list<NormParameter> parameters);
+
 }  // namespace rush

@@ -6,13 +6,12 @@ namespace rush {
 namespace {
 
 // The upper limit is PyTorch's, and keeps the product of any two in range.
-void check_pair(const char* name, IntArrayRef values, int64_t least) {
-  check(values.size() == 1 || values.size() == 2, "{} must be one or two numbers, but is {}", name,
-        values);
-  for (const int64_t value : values) {
-    check(value >= least && value <= INT32_MAX, "{} must be from {} to {}, but is {}", name, least,
-          INT32_MAX, value);
-  }
+int64_t bounded_entry_of(const char* name, IntArrayRef values, int64_t axis, int64_t rank,
+                         int64_t least) {
+  const int64_t value = entry_of(name, values, axis, rank);
+  check(value >= least && value <= INT32_MAX, "{} must be from {} to {}, but is {}", name, least,
+        INT32_MAX, value);
+  return value;
 }
 
 }  // namespace
@@ -28,21 +27,22 @@ int64_t SlidingWindow::places(int64_t extent, bool ceil_mode) const {
   return ceil_mode && last * stride - padding >= extent ? last : last + 1;
 }
 
-std::array<SlidingWindow, 2> sliding_windows(IntArrayRef kernel_size, IntArrayRef stride,
-                                             IntArrayRef padding, IntArrayRef dilation) {
-  if (stride.empty()) stride = kernel_size;
-  check_pair("kernel_size", kernel_size, 1);
-  check_pair("stride", stride, 1);
-  check_pair("padding", padding, 0);
-  check_pair("dilation", dilation, 1);
-  const std::array<SlidingWindow, 2> windows = {
-      {{kernel_size.front(), stride.front(), padding.front(), dilation.front()},
-       {kernel_size.back(), stride.back(), padding.back(), dilation.back()}}};
-  for (const SlidingWindow& window : windows) {
-    check(window.padding <= window.size / 2,
-          "padding must be at most half of kernel_size {}, but is {}", window.size, window.padding);
-  }
-  return windows;
+SlidingWindow PoolingWindow::along(int64_t axis, int64_t rank) const {
+  const int64_t size = bounded_entry_of("kernel_size", kernel_size, axis, rank, 1);
+  const SlidingWindow window{
+      .size = size,
+      .stride = stride.empty() ? size : bounded_entry_of("stride", stride, axis, rank, 1),
+      .padding = bounded_entry_of("padding", padding, axis, rank, 0),
+      .dilation = dilation.empty() ? 1 : bounded_entry_of("dilation", dilation, axis, rank, 1)};
+  check(window.padding <= size / 2, "padding must be at most half of kernel_size {}, but is {}",
+        size, window.padding);
+  return window;
+}
+
+int64_t entry_of(const char* name, IntArrayRef values, int64_t axis, int64_t rank) {
+  check(values.size() == 1 || static_cast<int64_t>(values.size()) == rank,
+        "{} must be one number or {}, but is {}", name, rank, values);
+  return values[values.size() == 1 ? 0 : axis];
 }
 
 }  // namespace rush

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 
 #include <rushlight/array_ref.h>
@@ -20,8 +19,18 @@ struct SlidingWindow {
   int64_t places(int64_t extent, bool ceil_mode) const;
 };
 
-/// Checks a 2-d pooling operator's arguments, and returns the windows along height and width.
-std::array<SlidingWindow, 2> sliding_windows(IntArrayRef kernel_size, IntArrayRef stride,
-                                             IntArrayRef padding, IntArrayRef dilation = 1);
+/// A pooling operator's arguments. Each list has a number for each dimension, or one for all.
+struct PoolingWindow {
+  IntArrayRef kernel_size;
+  IntArrayRef stride;  ///< If it is empty, `kernel_size`.
+  IntArrayRef padding;
+  IntArrayRef dilation;  ///< May be empty.
+
+  /// Checks them for `rank` dimensions, and returns the window along one of those.
+  SlidingWindow along(int64_t axis, int64_t rank) const;
+};
+
+/// The entry for `axis` of a list of `rank` numbers, or of one that stands for all.
+int64_t entry_of(const char* name, IntArrayRef values, int64_t axis, int64_t rank);
 
 }  // namespace rush

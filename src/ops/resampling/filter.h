@@ -9,6 +9,7 @@ enum class ResamplingFilter {
   Cubic,
   AntialiasedLinear,  ///< Widens with the scale when shrinking.
   AntialiasedCubic,
+  Lanczos,  ///< With three lobes, and always antialiased.
 };
 
 }  // namespace rush

@@ -19,6 +19,7 @@ namespace {
 
 ConvolutionShape shape_of(const ConvolutionWindow& window, IntArrayRef input, IntArrayRef out) {
   const auto axis = [&](int64_t index) {
+    if (index < 0) return ConvolutionAxis();
     return ConvolutionAxis{.input = input[index + 2],
                            .output = out[index + 2],
                            .taps = window.weight_sizes[index + 2],
@@ -30,16 +31,17 @@ ConvolutionShape shape_of(const ConvolutionWindow& window, IntArrayRef input, In
           .groups = window.groups,
           .inputs = window.input_channels() / window.groups,
           .outputs = window.output_channels() / window.groups,
-          .height = window.rank() == 2 ? axis(0) : ConvolutionAxis(),
+          .height = axis(window.rank() - 2),
           .width = axis(window.rank() - 1),
-          .transposed = window.transposed};
+          .transposed = window.transposed,
+          .depth = axis(window.rank() - 3)};
 }
 
 template <class T>
 Images<T> images_of(const TensorBase& tensor) {
-  return {static_cast<T*>(tensor.data_ptr()), tensor.stride(0),
-          tensor.dim() == 4 ? tensor.stride(2) : 0, tensor.stride(-1),
-          tensor.size(1) == 1 ? 1 : tensor.stride(1)};
+  return {static_cast<T*>(tensor.data_ptr()),         tensor.stride(0),
+          tensor.dim() >= 4 ? tensor.stride(-2) : 0,  tensor.stride(-1),
+          tensor.size(1) == 1 ? 1 : tensor.stride(1), tensor.dim() == 5 ? tensor.stride(2) : 0};
 }
 
 template <class T>
@@ -48,8 +50,9 @@ Filter<T> filter_of(const TensorBase& weight, const ConvolutionWindow& window) {
           .group_stride = weight.size(0) / window.groups * weight.stride(0),
           .output_stride = weight.stride(window.transposed ? 1 : 0),
           .input_stride = weight.stride(window.transposed ? 0 : 1),
-          .row_stride = weight.dim() == 4 ? weight.stride(2) : 0,
-          .column_stride = weight.stride(-1)};
+          .row_stride = weight.dim() >= 4 ? weight.stride(-2) : 0,
+          .column_stride = weight.stride(-1),
+          .plane_stride = weight.dim() == 5 ? weight.stride(2) : 0};
 }
 
 // A contiguous copy of an optional vector.
@@ -112,7 +115,7 @@ TensorBase pack_weight(const TensorBase& weight, const TensorBase& scale, IntArr
                        IntArrayRef typical_input_size) {
   const ConvolutionWindow window{weight.sizes(), stride, padding, dilation, transposed, {}, groups};
   const ConvolutionShape shape = typical_shape(window, typical_input_size);
-  const int tile = choose_winograd_tile(shape);
+  const int tile = window.rank() == 2 ? choose_winograd_tile(shape) : 0;
   TensorBase packed =
       allocate_tensor(TensorSpec::contiguous(packed_sizes(shape, tile), kFloat), kCPU);
   if (weight.numel() == 0) return packed;
@@ -162,7 +165,7 @@ void packed_convolution(const TensorBase& input, const TensorBase& packed, IntAr
   };
   if (has_form(0)) return convolve_direct<float>(convolution, packed.data_ptr<float>());
   const int tile = has_form(2) ? 2 : 4;
-  check(suits_winograd(convolution.shape) && has_form(tile),
+  check(window.rank() == 2 && suits_winograd(convolution.shape) && has_form(tile),
         "packed does not hold a weight of sizes {} for these options", weight_size);
   convolve_winograd(convolution, tile, packed.data_ptr<float>());
 }

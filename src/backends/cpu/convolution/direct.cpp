@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <rushlight/parallel.h>
+
 #include "backends/cpu/convolution/patch.h"
 #include "backends/cpu/convolution/phases.h"
 #include "backends/cpu/gemm/blocked_product.h"
@@ -11,6 +13,7 @@
 #include "backends/cpu/gemm/partition.h"
 #include "backends/cpu/scratch.h"
 #include "core/os/cache_size.h"
+#include "core/shape.h"
 
 namespace rush::cpu {
 namespace {
@@ -18,10 +21,13 @@ namespace {
 // The weights stream past once for each band, and this many pixels hide that.
 constexpr int64_t kLeastBandPixels = 128;
 constexpr int64_t kMostBandPixels = 1024;
+constexpr int64_t kCopiesPerThread = 1 << 15;
 
 template <class T>
 bool has_evenly_spaced_pixels(const Images<T>& images, const ConvolutionShape& shape) {
-  return shape.height.output == 1 || images.row_stride == shape.width.output * images.pixel_stride;
+  const int64_t row_size = shape.width.output * images.pixel_stride;
+  return (shape.height.output == 1 || images.row_stride == row_size) &&
+         (shape.depth.output == 1 || images.plane_stride == shape.height.output * row_size);
 }
 
 bool is_identity(const ConvolutionAxis& axis) {
@@ -31,15 +37,15 @@ bool is_identity(const ConvolutionAxis& axis) {
 template <class T>
 bool is_matrix_product(const Convolution<T>& convolution) {
   const ConvolutionShape& shape = convolution.shape;
-  return shape.groups == 1 && is_identity(shape.height) && is_identity(shape.width) &&
-         has_evenly_spaced_pixels(convolution.input, shape) &&
+  return shape.groups == 1 && is_identity(shape.depth) && is_identity(shape.height) &&
+         is_identity(shape.width) && has_evenly_spaced_pixels(convolution.input, shape) &&
          has_evenly_spaced_pixels(convolution.out, shape);
 }
 
 template <class T>
 void run_as_matrix_product(const Convolution<T>& convolution, const T* packed) {
   const auto& [shape, input, out, addend, finish] = convolution;
-  const int64_t pixels = shape.height.output * shape.width.output;
+  const int64_t pixels = shape.output_pixels();
   const bool is_one_matrix = input.image_stride == pixels * input.pixel_stride &&
                              out.image_stride == pixels * out.pixel_stride;
   const int64_t rows = is_one_matrix ? shape.batch * pixels : pixels;
@@ -55,6 +61,29 @@ void run_as_matrix_product(const Convolution<T>& convolution, const T* packed) {
   run_gemm(gemm);
 }
 
+// Where each image gives one output pixel, as when a batch of patches is embedded, the windows are
+// copied into the rows of one matrix. Bands would read all the weights for each of them.
+template <class T>
+void run_on_gathered_windows(const Convolution<T>& convolution, const T* packed) {
+  const ConvolutionShape& shape = convolution.shape;
+  const Patch window{
+      {shape.depth, {0, 1}}, {shape.height, {0, 1}}, {shape.width, {0, 1}}, shape.inputs};
+  const int64_t size = window.size();
+  const Scratch<T> windows(checked_numel({shape.batch, size}));
+  parallel_for(0, shape.batch, divide_up(kCopiesPerThread, size), [&](int64_t begin, int64_t end) {
+    for (int64_t index = begin; index < end; ++index) {
+      Images<const T> image = convolution.input;
+      image.data = image.at(index, 0, 0);
+      copy_patch(window, image, &windows[index * size]);
+    }
+  });
+  Convolution<T> product = convolution;
+  product.shape = {.batch = shape.batch, .inputs = size, .outputs = shape.outputs};
+  product.input = {.data = windows.data(), .image_stride = size, .pixel_stride = size};
+  product.out.pixel_stride = product.out.image_stride;
+  run_as_matrix_product(product, packed);
+}
+
 // Where the windows of some output pixels lie, in the image or in a patch.
 template <class T>
 struct Windows {
@@ -63,9 +92,11 @@ struct Windows {
   int64_t pixel_step = 0;
   int64_t tap_row_step = 0;
   int64_t tap_step = 0;
+  int64_t tap_plane_step = 0;
 };
 
-// Works through the output in bands: whole rows, or pieces of one, whose input fits in L2.
+// Works through the output in bands: whole rows of one plane, or pieces of one row, whose input
+// fits in L2.
 template <class T>
 class BandedConvolution {
  public:
@@ -73,11 +104,12 @@ class BandedConvolution {
       : convolution_(convolution),
         shape_(convolution.shape),
         packed_(packed),
-        depth_(shape_.taps() * shape_.inputs),
-        reads_in_place_(depth_ == 0 ||
+        terms_(shape_.taps() * shape_.inputs),
+        reads_in_place_(terms_ == 0 ||
                         (!shape_.is_depthwise() && convolution.input.channel_stride == 1 &&
-                         shape_.height.stays_inside() && shape_.width.stays_inside())) {
-    const int64_t pixel_bytes = shape_.groups * shape_.inputs * sizeof(T) *
+                         shape_.depth.stays_inside() && shape_.height.stays_inside() &&
+                         shape_.width.stays_inside())) {
+    const int64_t pixel_bytes = shape_.groups * shape_.inputs * sizeof(T) * shape_.depth.taps *
                                 std::min(shape_.height.stride, shape_.height.taps) *
                                 std::min(shape_.width.stride, shape_.width.taps);
     const int64_t pixels = std::clamp(os::l2_cache_bytes() / 4 / std::max<int64_t>(pixel_bytes, 1),
@@ -91,7 +123,7 @@ class BandedConvolution {
     Product<T> typical;
     typical.rows = band_height_ * band_width_;
     typical.columns = shape_.outputs;
-    typical.segments.length = depth_;
+    typical.segments.length = terms_;
     typical.right_is_packed = true;
     blocking_ = choose_blocking(typical);
     blocking_.prefetches_left &= reads_in_place_;
@@ -100,10 +132,10 @@ class BandedConvolution {
   void run() const {
     const bool splits_groups = shape_.groups > 1 && !shape_.is_depthwise();
     const Workload work{
-        .batch = shape_.batch * bands_down_ * bands_across_,
+        .batch = shape_.batch * shape_.depth.output * bands_down_ * bands_across_,
         .rows = band_height_ * band_width_,
         .columns = shape_.groups * shape_.outputs,
-        .depth = depth_,
+        .depth = terms_,
         .row_unit = band_height_ > 1 ? band_width_ : kTileRows,
         .column_unit = splits_groups ? shape_.outputs : micro_kernels<T>().panel_width};
     for_each_share(work, [&](const Share& share) {
@@ -118,7 +150,9 @@ class BandedConvolution {
       rows.count = std::min(rows.count, shape_.height.output - rows.first);
       pixels.count = std::min(pixels.count, shape_.width.output - pixels.first);
       if (rows.count <= 0 || pixels.count <= 0) return;
-      run_block({share.item / bands_across_ / bands_down_, rows, pixels, share.columns});
+      const int64_t plane = share.item / bands_across_ / bands_down_;
+      run_block(
+          {plane / shape_.depth.output, plane % shape_.depth.output, rows, pixels, share.columns});
     });
   }
 
@@ -126,6 +160,7 @@ class BandedConvolution {
   // A box of the output.
   struct Block {
     int64_t image;
+    int64_t plane;
     Interval rows;
     Interval pixels;
     Interval channels;
@@ -137,46 +172,56 @@ class BandedConvolution {
   }
 
   void run_block(const Block& block) const {
+    const ConvolutionAxis& depth = shape_.depth;
     const ConvolutionAxis& height = shape_.height;
     const ConvolutionAxis& width = shape_.width;
     const Interval groups = groups_of(block);
     Images<const T> image = convolution_.input;
     image.data = image.at(block.image, 0, 0) + groups.first * shape_.inputs * image.channel_stride;
-    if (depth_ == 0) return multiply(block, {image.data});
+    if (terms_ == 0) return multiply(block, {image.data});
     if (reads_in_place_) {
+      image = image.plane(block.plane * depth.stride - depth.padding);
       return multiply(block,
                       {image.at(0, block.rows.first * height.stride - height.padding,
                                 block.pixels.first * width.stride - width.padding),
                        height.stride * image.row_stride, width.stride * image.pixel_stride,
-                       height.dilation * image.row_stride, width.dilation * image.pixel_stride});
+                       height.dilation * image.row_stride, width.dilation * image.pixel_stride,
+                       depth.dilation * image.plane_stride});
     }
-    const Patch patch{{height, block.rows}, {width, block.pixels}, groups.count * shape_.inputs};
+    const Patch patch{{depth, {block.plane, 1}},
+                      {height, block.rows},
+                      {width, block.pixels},
+                      groups.count * shape_.inputs};
     // The depthwise kernel reads whole vectors.
     const int64_t slack = micro_kernels<T>().lanes;
     const Scratch<T> copy(patch.size() + slack);
     copy_patch(patch, image, copy.data());
     std::fill_n(copy.data() + patch.size(), slack, T{0});
-    const int64_t row_size = patch.width.size * patch.channels;
-    multiply(block, {copy.data(), patch.height.output_step * row_size,
-                     patch.width.output_step * patch.channels, patch.height.tap_step * row_size,
-                     patch.width.tap_step * patch.channels});
+    const int64_t row_size = patch.row_size();
+    multiply(block,
+             {copy.data(), patch.height.output_step * row_size,
+              patch.width.output_step * patch.channels, patch.height.tap_step * row_size,
+              patch.width.tap_step * patch.channels, patch.depth.tap_step * patch.plane_size()});
   }
 
   // Taps that touch in memory make one long segment.
   Segments segments_of(const Windows<T>& windows, int64_t* offsets) const {
-    if (depth_ == 0) return {};
+    if (terms_ == 0) return {};
     const bool joins = windows.tap_step == shape_.inputs && !shape_.is_depthwise();
     const int64_t across = joins ? 1 : shape_.width.taps;
-    for (int64_t y = 0; y < shape_.height.taps; ++y) {
-      for (int64_t x = 0; x < across; ++x) {
-        offsets[y * across + x] = y * windows.tap_row_step + x * windows.tap_step;
+    int64_t count = 0;
+    for (int64_t z = 0; z < shape_.depth.taps; ++z) {
+      for (int64_t y = 0; y < shape_.height.taps; ++y) {
+        const int64_t row = z * windows.tap_plane_step + y * windows.tap_row_step;
+        for (int64_t x = 0; x < across; ++x) offsets[count++] = row + x * windows.tap_step;
       }
     }
-    return {shape_.inputs * (joins ? shape_.width.taps : 1), shape_.height.taps * across, offsets};
+    return {shape_.inputs * (joins ? shape_.width.taps : 1), count, offsets};
   }
 
   void multiply(const Block& block, const Windows<T>& windows) const {
     const Images<T>& out = convolution_.out;
+    const Images<T> plane = out.plane(block.plane);
     const int64_t count = block.rows.count * block.pixels.count;
     const Scratch<int64_t> offsets(2 * count + shape_.taps());
     int64_t* const window_offsets = offsets.data();
@@ -185,27 +230,27 @@ class BandedConvolution {
       for (int64_t x = 0; x < block.pixels.count; ++x, ++i) {
         window_offsets[i] = y * windows.row_step + x * windows.pixel_step;
         out_offsets[i] =
-            out.at(block.image, block.rows.first + y, block.pixels.first + x) - out.data;
+            plane.at(block.image, block.rows.first + y, block.pixels.first + x) - out.data;
       }
     }
 
     Product<T> all;
     all.left = {windows.data, 0, window_offsets};
     all.segments = segments_of(windows, out_offsets + count);
-    all.right = {packed_, depth_, shape_.groups * shape_.outputs};
+    all.right = {packed_, terms_, shape_.groups * shape_.outputs};
     all.right_is_packed = true;
     all.out = {out.data, 0, out_offsets};
     all.addend = {convolution_.addend, 0, out_offsets};
     all.finish = convolution_.finish;
-    if (shape_.is_depthwise() && depth_ > 0)
+    if (shape_.is_depthwise() && terms_ > 0)
       return multiply_columnwise(all.part({0, count}, block.channels));
     if (shape_.groups == 1) return multiply_blocks(all.part({0, count}, block.channels), blocking_);
 
     const Interval groups = groups_of(block);
     for (int64_t group = groups.first; group < groups.end(); ++group) {
       Product<T> product = all.part({0, count}, {group * shape_.outputs, shape_.outputs});
-      if (depth_ > 0) product.left.data += (group - groups.first) * shape_.inputs;
-      product.right = {packed_ + group * packed_size<T>(depth_, shape_.outputs), depth_,
+      if (terms_ > 0) product.left.data += (group - groups.first) * shape_.inputs;
+      product.right = {packed_ + group * packed_size<T>(terms_, shape_.outputs), terms_,
                        shape_.outputs};
       multiply_blocks(product, blocking_);
     }
@@ -214,7 +259,7 @@ class BandedConvolution {
   const Convolution<T>& convolution_;
   const ConvolutionShape& shape_;
   const T* const packed_;
-  const int64_t depth_;
+  const int64_t terms_;  // Of each output's sum.
   const bool reads_in_place_;
   int64_t band_height_;
   int64_t band_width_;
@@ -226,15 +271,18 @@ class BandedConvolution {
 template <class T>
 void convolve_ordinary(const Convolution<T>& convolution, const T* packed) {
   if (is_matrix_product(convolution)) return run_as_matrix_product(convolution, packed);
+  const ConvolutionShape& shape = convolution.shape;
+  if (shape.output_pixels() == 1 && shape.batch > 1 && shape.groups == 1 && shape.taps() > 0)
+    return run_on_gathered_windows(convolution, packed);
   BandedConvolution<T>(convolution, packed).run();
 }
 
+// The phases along height and width. Along the depth, `convolution` is an ordinary one already.
 template <class T>
-void convolve_transposed(const Convolution<T>& convolution, const T* packed) {
+void convolve_plane_phases(const Convolution<T>& convolution, const T* packed, int64_t tap_size) {
   const ConvolutionShape& shape = convolution.shape;
   const TapSets rows(shape.height);
   const TapSets columns(shape.width);
-  const int64_t tap_size = direct_weight_size<T>(shape) / shape.taps();
   for (int64_t y = 0; y < std::min(shape.height.stride, shape.height.output); ++y) {
     for (int64_t x = 0; x < std::min(shape.width.stride, shape.width.output); ++x) {
       Convolution<T> phase = convolution;
@@ -247,8 +295,25 @@ void convolve_transposed(const Convolution<T>& convolution, const T* packed) {
       if (phase.addend != nullptr) phase.addend += phase.out.data - convolution.out.data;
       const int64_t taps_before = rows.taps_before(rows.set_for(y)) * shape.width.taps +
                                   phase.shape.height.taps * columns.taps_before(columns.set_for(x));
-      convolve_ordinary(phase, packed + taps_before * tap_size);
+      convolve_ordinary(phase, packed + shape.depth.taps * taps_before * tap_size);
     }
+  }
+}
+
+template <class T>
+void convolve_transposed(const Convolution<T>& convolution, const T* packed) {
+  const ConvolutionShape& shape = convolution.shape;
+  const TapSets planes(shape.depth);
+  const int64_t tap_size = direct_weight_size<T>(shape) / shape.taps();
+  const int64_t plane_size = shape.height.taps * shape.width.taps * tap_size;
+  for (int64_t z = 0; z < std::min(shape.depth.stride, shape.depth.output); ++z) {
+    Convolution<T> phase = convolution;
+    phase.shape.depth = planes.phase_from(z);
+    phase.out = convolution.out.plane(z);
+    phase.out.plane_stride *= shape.depth.stride;
+    if (phase.addend != nullptr) phase.addend += phase.out.data - convolution.out.data;
+    convolve_plane_phases(phase, packed + planes.taps_before(planes.set_for(z)) * plane_size,
+                          tap_size);
   }
 }
 

@@ -22,9 +22,11 @@ void pack_panel(const ConvolutionShape& shape, Filter<T> filter, int64_t columns
   const int64_t width = packed_size<T>(1, columns);
   const int64_t depth = shape.taps() * shape.inputs;
   // PyTorch's usual order is transposed in one piece, which is far quicker than tap by tap.
+  const int64_t plane_taps = shape.height.taps * shape.width.taps;
   const bool is_usual = shape.taps() > 1 && filter.column_stride == 1 &&
                         filter.input_stride == shape.taps() &&
-                        (shape.height.taps == 1 || filter.row_stride == shape.width.taps);
+                        (shape.height.taps == 1 || filter.row_stride == shape.width.taps) &&
+                        (shape.depth.taps == 1 || filter.plane_stride == plane_taps);
   const Scratch<T> transposed(is_usual ? depth * width : 0);
   if (is_usual) {
     copy_to_rows<T>({filter.data, depth, columns, 1, filter.output_stride}, transposed.data(),
@@ -34,13 +36,17 @@ void pack_panel(const ConvolutionShape& shape, Filter<T> filter, int64_t columns
               .input_stride = shape.taps() * width,
               .row_stride = shape.width.taps * width,
               .column_stride = width,
-              .scale = filter.scale};
+              .scale = filter.scale,
+              .plane_stride = plane_taps * width};
   }
   T* target = panel;
-  for (int64_t y = 0; y < shape.height.taps; ++y) {
-    for (int64_t x = 0; x < shape.width.taps; ++x, target += shape.inputs * width) {
-      const T* const tap = filter.data + y * filter.row_stride + x * filter.column_stride;
-      pack<T>({tap, shape.inputs, columns, filter.input_stride, filter.output_stride}, target);
+  for (int64_t z = 0; z < shape.depth.taps; ++z) {
+    for (int64_t y = 0; y < shape.height.taps; ++y) {
+      const T* const row = filter.data + z * filter.plane_stride + y * filter.row_stride;
+      for (int64_t x = 0; x < shape.width.taps; ++x, target += shape.inputs * width) {
+        const T* const tap = row + x * filter.column_stride;
+        pack<T>({tap, shape.inputs, columns, filter.input_stride, filter.output_stride}, target);
+      }
     }
   }
   for (int64_t row = 0; filter.scale != nullptr && row < depth; ++row) {
@@ -86,20 +92,26 @@ int64_t direct_weight_size(const ConvolutionShape& shape) {
 template <class T>
 void pack_direct_weight(const ConvolutionShape& shape, const Filter<T>& filter, T* packed) {
   if (!shape.transposed) return pack_ordinary(shape, filter, packed);
+  const TapSets planes(shape.depth);
   const TapSets rows(shape.height);
   const TapSets columns(shape.width);
-  for (int64_t y = 0; y < rows.count(); ++y) {
-    for (int64_t x = 0; x < columns.count(); ++x) {
-      ConvolutionShape phase = shape;
-      phase.height.taps = rows.taps_in(y);
-      phase.width.taps = columns.taps_in(x);
-      Filter<T> reversed = filter;
-      reversed.data +=
-          rows.last_tap_in(y) * filter.row_stride + columns.last_tap_in(x) * filter.column_stride;
-      reversed.row_stride *= -rows.period();
-      reversed.column_stride *= -columns.period();
-      pack_ordinary(phase, reversed, packed);
-      packed += direct_weight_size<T>(phase);
+  ConvolutionShape phase = shape;
+  Filter<T> reversed = filter;
+  reversed.plane_stride *= -planes.period();
+  reversed.row_stride *= -rows.period();
+  reversed.column_stride *= -columns.period();
+  for (int64_t z = 0; z < planes.count(); ++z) {
+    for (int64_t y = 0; y < rows.count(); ++y) {
+      for (int64_t x = 0; x < columns.count(); ++x) {
+        phase.depth.taps = planes.taps_in(z);
+        phase.height.taps = rows.taps_in(y);
+        phase.width.taps = columns.taps_in(x);
+        reversed.data = filter.data + planes.last_tap_in(z) * filter.plane_stride +
+                        rows.last_tap_in(y) * filter.row_stride +
+                        columns.last_tap_in(x) * filter.column_stride;
+        pack_ordinary(phase, reversed, packed);
+        packed += direct_weight_size<T>(phase);
+      }
     }
   }
 }

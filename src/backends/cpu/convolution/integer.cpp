@@ -34,29 +34,44 @@ void add_tap(const Convolution<int64_t>& convolution, const Filter<int64_t>& tap
   }
 }
 
+struct Pixel {
+  int64_t image;
+  int64_t z;
+  int64_t y;
+  int64_t x;
+};
+
+void convolve_at(const Convolution<int64_t>& convolution, const Filter<int64_t>& filter, Pixel at) {
+  const ConvolutionShape& shape = convolution.shape;
+  const int64_t* const bias = convolution.finish.bias;
+  int64_t* const out = convolution.out.plane(at.z).at(at.image, at.y, at.x);
+  for (int64_t c = 0; c < shape.groups * shape.outputs; ++c) out[c] = bias != nullptr ? bias[c] : 0;
+  for (int64_t i = 0; i < shape.depth.taps; ++i) {
+    const int64_t z = input_for(shape.depth, shape.transposed, at.z, i);
+    for (int64_t j = 0; j < shape.height.taps; ++j) {
+      const int64_t y = input_for(shape.height, shape.transposed, at.y, j);
+      for (int64_t k = 0; k < shape.width.taps; ++k) {
+        const int64_t x = input_for(shape.width, shape.transposed, at.x, k);
+        if (z < 0 || y < 0 || x < 0) continue;
+        Filter<int64_t> tap = filter;
+        tap.data += i * filter.plane_stride + j * filter.row_stride + k * filter.column_stride;
+        add_tap(convolution, tap, convolution.input.plane(z).at(at.image, y, x), out);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void convolve_unpacked(const Convolution<int64_t>& convolution, const Filter<int64_t>& filter) {
   const ConvolutionShape& shape = convolution.shape;
-  const int64_t* const bias = convolution.finish.bias;
-  const int64_t area = shape.height.output * shape.width.output;
-  parallel_for(0, shape.batch * area, /*grain=*/64, [&](int64_t begin, int64_t end) {
-    for (int64_t pixel = begin; pixel < end; ++pixel) {
-      const int64_t row = pixel % area / shape.width.output;
-      const int64_t column = pixel % shape.width.output;
-      int64_t* const out = convolution.out.at(pixel / area, row, column);
-      for (int64_t c = 0; c < shape.groups * shape.outputs; ++c)
-        out[c] = bias != nullptr ? bias[c] : 0;
-      for (int64_t i = 0; i < shape.height.taps; ++i) {
-        for (int64_t j = 0; j < shape.width.taps; ++j) {
-          const int64_t y = input_for(shape.height, shape.transposed, row, i);
-          const int64_t x = input_for(shape.width, shape.transposed, column, j);
-          if (y < 0 || x < 0) continue;
-          Filter<int64_t> tap = filter;
-          tap.data += i * filter.row_stride + j * filter.column_stride;
-          add_tap(convolution, tap, convolution.input.at(pixel / area, y, x), out);
-        }
-      }
+  const int64_t rows = shape.batch * shape.depth.output * shape.height.output;
+  parallel_for(0, rows, /*grain=*/4, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t plane = row / shape.height.output;
+      Pixel at{plane / shape.depth.output, plane % shape.depth.output, row % shape.height.output,
+               0};
+      for (; at.x < shape.width.output; ++at.x) convolve_at(convolution, filter, at);
     }
   });
 }

@@ -63,16 +63,20 @@ PatchAxis::PatchAxis(const ConvolutionAxis& axis, Interval outputs)
 
 template <class T>
 void copy_patch(const Patch& patch, const Images<const T>& image, T* target) {
-  const int64_t row_size = patch.width.size * patch.channels;
-  for (int64_t row = 0; row < patch.height.size; ++row, target += row_size) {
-    const int64_t y = input_of(patch.height, row);
-    if (y < 0 || y >= patch.height.axis.input) {
-      std::fill_n(target, row_size, T{0});
-    } else {
-      copy_row<T>(patch,
-                  {image.at(0, y, 0), patch.width.axis.input, patch.channels, image.pixel_stride,
-                   image.channel_stride},
-                  target);
+  const int64_t row_size = patch.row_size();
+  for (int64_t plane = 0; plane < patch.depth.size; ++plane) {
+    const int64_t z = input_of(patch.depth, plane);
+    const bool is_padding = z < 0 || z >= patch.depth.axis.input;
+    for (int64_t row = 0; row < patch.height.size; ++row, target += row_size) {
+      const int64_t y = input_of(patch.height, row);
+      if (is_padding || y < 0 || y >= patch.height.axis.input) {
+        std::fill_n(target, row_size, T{0});
+      } else {
+        copy_row<T>(patch,
+                    {image.plane(z).at(0, y, 0), patch.width.axis.input, patch.channels,
+                     image.pixel_stride, image.channel_stride},
+                    target);
+      }
     }
   }
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-// A patch is the input beneath a rectangle of outputs, copied channels-last with its padding
+// A patch is the input beneath a box of outputs, copied channels-last with its padding
 // written out. Unlike an im2col buffer it holds each pixel once, and it is made to fit in L2.
 
 #include <cstdint>
@@ -24,11 +24,14 @@ struct PatchAxis {
 };
 
 struct Patch {
+  PatchAxis depth;
   PatchAxis height;
   PatchAxis width;
   int64_t channels;
 
-  int64_t size() const { return height.size * width.size * channels; }
+  int64_t row_size() const { return width.size * channels; }
+  int64_t plane_size() const { return height.size * row_size(); }
+  int64_t size() const { return depth.size * plane_size(); }
 };
 
 /// `image` starts at the first channel that is wanted. `T` is float or double.

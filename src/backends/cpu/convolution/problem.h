@@ -1,6 +1,7 @@
 #pragma once
 
-// A two-dimensional convolution as the kernels see it. One dimension is a height of 1.
+// A convolution as the kernels see it. With fewer than three dimensions the depth is 1, and with
+// one the height is too.
 
 #include <cstdint>
 
@@ -31,8 +32,10 @@ struct ConvolutionShape {
   ConvolutionAxis width;
   /// Inputs and outputs trade places in the axes' formula.
   bool transposed = false;
+  ConvolutionAxis depth;
 
-  int64_t taps() const { return height.taps * width.taps; }
+  int64_t taps() const { return depth.taps * height.taps * width.taps; }
+  int64_t output_pixels() const { return depth.output * height.output * width.output; }
   bool is_depthwise() const { return groups > 1 && inputs == 1 && outputs == 1; }
 };
 
@@ -43,9 +46,16 @@ struct Images {
   int64_t row_stride = 0;
   int64_t pixel_stride = 0;
   int64_t channel_stride = 1;
+  int64_t plane_stride = 0;  ///< Along the depth.
 
   T* at(int64_t image, int64_t y, int64_t x) const {
     return data + image * image_stride + y * row_stride + x * pixel_stride;
+  }
+  /// The two-dimensional images at depth `z`.
+  Images plane(int64_t z) const {
+    Images slice = *this;
+    slice.data += z * plane_stride;
+    return slice;
   }
 };
 
@@ -59,6 +69,7 @@ struct Filter {
   int64_t row_stride = 0;
   int64_t column_stride = 0;
   const T* scale = nullptr;  ///< A factor for each output channel, or null.
+  int64_t plane_stride = 0;
 };
 
 /// out = finish(convolution of input, addend). `out` overlaps neither of the others.

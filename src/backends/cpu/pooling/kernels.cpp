@@ -1,15 +1,18 @@
 #include <limits>
 
-#include <rushlight/parallel.h>
-
 #include "backends/cpu/pooling/pool.h"
 #include "backends/cpu/staged.h"
 #include "core/visit_dtype.h"
 #include "kernels/_adaptive_avg_pool2d.h"
+#include "kernels/_adaptive_avg_pool3d.h"
 #include "kernels/adaptive_max_pool2d.h"
+#include "kernels/adaptive_max_pool3d.h"
 #include "kernels/avg_pool2d.h"
+#include "kernels/avg_pool3d.h"
 #include "kernels/max_pool2d.h"
 #include "kernels/max_pool2d_with_indices.h"
+#include "kernels/max_pool3d.h"
+#include "kernels/max_pool3d_with_indices.h"
 
 namespace rush::cpu {
 namespace {
@@ -19,21 +22,30 @@ int64_t lowest_integer(ScalarType dtype) {
   return visit_integral(dtype, []<class T>() -> int64_t { return std::numeric_limits<T>::min(); });
 }
 
-// `indices` may be undefined.
-void pool(Pooling pooling, const TensorBase& self, const PoolAxis& vertical,
-          const PoolAxis& horizontal, const TensorBase& result, const TensorBase& indices = {}) {
+MemoryFormat working_format(const TensorBase& self, int64_t rank, bool has_indices) {
+  if (rank == 3 && self.dim() == 4) return MemoryFormat::Contiguous;
   // Indices are found in vectors only across channels, which repays rearranging enough of those.
-  const bool rearranges = indices.defined() && self.dim() == 4 && self.size(1) >= 8;
-  const MemoryFormat format =
-      rearranges ? MemoryFormat::ChannelsLast : self.suggest_memory_format();
+  if (has_indices && self.dim() == rank + 2 && self.size(1) >= 8) {
+    return rank == 2 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
+  }
+  return self.suggest_memory_format();
+}
+
+// `indices` may be undefined.
+void pool(Pooling pooling, const PoolGeometry& geometry, const TensorBase& self,
+          const TensorBase& result, const TensorBase& indices = {}) {
+  if (result.numel() == 0) return;
+  const PoolAxis vertical(geometry, -2);
+  const PoolAxis horizontal(geometry, -1);
+  const MemoryFormat format = working_format(self, geometry.rank, indices.defined());
   const ScalarType dtype = self.is_floating_point() ? compute_dtype(self.dtype()) : kLong;
-  const int64_t channels = format == MemoryFormat::ChannelsLast ? self.size(1) : 1;
+  const int64_t channels = format == MemoryFormat::Contiguous ? 1 : self.size(1);
   const StagedInput input(self, dtype, format);
   const StagedOutput output(result, dtype, format), places(indices, kLong, format);
   const PoolProblem problem{
       .pooling = pooling,
       .dtype = dtype,
-      .images = result.numel() / (vertical.places * horizontal.places * channels),
+      .images = checked_numel(self.sizes().slice(0, self.dim() - geometry.rank)) / channels,
       .channels = channels,
       .vertical = vertical,
       .horizontal = horizontal,
@@ -41,69 +53,63 @@ void pool(Pooling pooling, const TensorBase& self, const PoolAxis& vertical,
       .output = output.data<void>(),
       .indices = places.data<int64_t>(),
       .lowest_integer = lowest_integer(self.dtype())};
-  const auto pool_rows = dtype == kLong || indices.defined() ? pool_elements : pool_vectors;
-  const int64_t rows_read = vertical.spans[vertical.places / 2].count;
-  parallel_for(0, problem.output_rows(), grain_for(rows_read * problem.input_row_size()),
-               [&](int64_t first, int64_t end) { pool_rows(problem, first, end); });
+  if (geometry.rank == 2) {
+    pool_images(problem);
+  } else {
+    pool_volumes(problem, PoolAxis(geometry, -3));
+  }
   output.commit();
   places.commit();
 }
 
-void max_pool2d_with_indices(const TensorBase& self, IntArrayRef kernel_size, IntArrayRef stride,
-                             IntArrayRef padding, IntArrayRef dilation, bool /*ceil_mode*/,
-                             const TensorBase& result, const TensorBase& indices) {
-  if (result.numel() == 0) return;
-  const auto windows = sliding_windows(kernel_size, stride, padding, dilation);
-  const PoolAxis vertical(self.size(-2), result.size(-2), windows[0], false);
-  const PoolAxis horizontal(self.size(-1), result.size(-1), windows[1], false);
-  pool(Pooling::Maximum, self, vertical, horizontal, result, indices);
+template <int kRank>
+void max_pool_with_indices(const TensorBase& self, IntArrayRef kernel_size, IntArrayRef stride,
+                           IntArrayRef padding, IntArrayRef dilation, bool /*ceil_mode*/,
+                           const TensorBase& result, const TensorBase& indices) {
+  const PoolingWindow windows{kernel_size, stride, padding, dilation};
+  pool(Pooling::Maximum, {self.sizes(), result.sizes(), kRank, windows}, self, result, indices);
 }
 
-void max_pool2d(const TensorBase& self, IntArrayRef kernel_size, IntArrayRef stride,
-                IntArrayRef padding, IntArrayRef dilation, bool ceil_mode,
-                const TensorBase& result) {
-  max_pool2d_with_indices(self, kernel_size, stride, padding, dilation, ceil_mode, result, {});
+template <int kRank>
+void max_pool(const TensorBase& self, IntArrayRef kernel_size, IntArrayRef stride,
+              IntArrayRef padding, IntArrayRef dilation, bool ceil_mode, const TensorBase& result) {
+  max_pool_with_indices<kRank>(self, kernel_size, stride, padding, dilation, ceil_mode, result, {});
 }
 
-void avg_pool2d(const TensorBase& self, IntArrayRef kernel_size, IntArrayRef stride,
-                IntArrayRef padding, bool /*ceil_mode*/, bool count_include_pad,
-                std::optional<int64_t> divisor_override, const TensorBase& result) {
-  if (result.numel() == 0) return;
-  const auto windows = sliding_windows(kernel_size, stride, padding);
-  const PoolAxis vertical(self.size(-2), result.size(-2), windows[0], count_include_pad);
-  const PoolAxis horizontal(self.size(-1), result.size(-1), windows[1], count_include_pad);
-  if (divisor_override) {
-    for (PoolSpan& span : vertical.spans) span.divisor = 1;
-    for (PoolSpan& span : horizontal.spans) span.divisor = *divisor_override;
-  }
-  pool(Pooling::Average, self, vertical, horizontal, result);
+template <int kRank>
+void avg_pool(const TensorBase& self, IntArrayRef kernel_size, IntArrayRef stride,
+              IntArrayRef padding, bool /*ceil_mode*/, bool count_include_pad,
+              std::optional<int64_t> divisor_override, const TensorBase& result) {
+  const PoolingWindow windows{kernel_size, stride, padding};
+  pool(Pooling::Average,
+       {self.sizes(), result.sizes(), kRank, windows, count_include_pad, divisor_override}, self,
+       result);
 }
 
-void adaptive_pool(Pooling pooling, const TensorBase& self, const TensorBase& result,
-                   const TensorBase& indices) {
-  if (result.numel() == 0) return;
-  const PoolAxis vertical(self.size(-2), result.size(-2));
-  const PoolAxis horizontal(self.size(-1), result.size(-1));
-  pool(pooling, self, vertical, horizontal, result, indices);
+template <int kRank>
+void adaptive_avg_pool(const TensorBase& self, IntArrayRef, const TensorBase& result) {
+  pool(Pooling::Average, {self.sizes(), result.sizes(), kRank}, self, result);
 }
 
-void adaptive_avg_pool2d(const TensorBase& self, IntArrayRef, const TensorBase& result) {
-  adaptive_pool(Pooling::Average, self, result, {});
-}
-
-void adaptive_max_pool2d(const TensorBase& self, IntArrayRef, const TensorBase& result,
-                         const TensorBase& indices) {
-  adaptive_pool(Pooling::Maximum, self, result, indices);
+template <int kRank>
+void adaptive_max_pool(const TensorBase& self, IntArrayRef, const TensorBase& result,
+                       const TensorBase& indices) {
+  pool(Pooling::Maximum, {self.sizes(), result.sizes(), kRank}, self, result, indices);
 }
 
 }  // namespace
 
 void register_pooling_kernels() {
-  kernels::max_pool2d.set(kCPU, max_pool2d);
-  kernels::max_pool2d_with_indices.set(kCPU, max_pool2d_with_indices);
-  kernels::avg_pool2d.set(kCPU, avg_pool2d);
-  kernels::_adaptive_avg_pool2d.set(kCPU, adaptive_avg_pool2d);
-  kernels::adaptive_max_pool2d.set(kCPU, adaptive_max_pool2d);
+  kernels::max_pool2d.set(kCPU, max_pool<2>);
+  kernels::max_pool3d.set(kCPU, max_pool<3>);
+  kernels::max_pool2d_with_indices.set(kCPU, max_pool_with_indices<2>);
+  kernels::max_pool3d_with_indices.set(kCPU, max_pool_with_indices<3>);
+  kernels::avg_pool2d.set(kCPU, avg_pool<2>);
+  kernels::avg_pool3d.set(kCPU, avg_pool<3>);
+  kernels::_adaptive_avg_pool2d.set(kCPU, adaptive_avg_pool<2>);
+  kernels::_adaptive_avg_pool3d.set(kCPU, adaptive_avg_pool<3>);
+  kernels::adaptive_max_pool2d.set(kCPU, adaptive_max_pool<2>);
+  kernels::adaptive_max_pool3d.set(kCPU, adaptive_max_pool<3>);
 }
 
 }  // namespace rush::cpu

@@ -17,9 +17,20 @@ struct PoolSpan {
   int64_t divisor;  ///< This dimension's factor of what an average divides by.
 };
 
+/// How the last `rank` dimensions of an input are pooled to those of an output.
+struct PoolGeometry {
+  IntArrayRef input_sizes;
+  IntArrayRef output_sizes;
+  int64_t rank;
+  std::optional<PoolingWindow> windows;  ///< None for adaptive pooling.
+  bool count_padding = false;
+  std::optional<int64_t> divisor_override;
+};
+
 /// Which elements along one dimension each output pools.
 struct PoolAxis {
-  PoolAxis(int64_t extent, int64_t places, const SlidingWindow& window, bool count_padding);
+  /// `dim` counts from the end: -1 is the width.
+  PoolAxis(const PoolGeometry& geometry, int64_t dim);
   /// Adaptive pooling: the places divide the extent as evenly as they can.
   PoolAxis(int64_t extent, int64_t places);
 
@@ -66,5 +77,11 @@ struct PoolProblem {
 void pool_vectors(const PoolProblem& problem, int64_t first, int64_t end);
 /// For the rest.
 void pool_elements(const PoolProblem& problem, int64_t first, int64_t end);
+
+/// All output rows, on the pool's threads.
+void pool_images(const PoolProblem& problem);
+/// The same, where each of the problem's images is a volume of `depth.extent` planes. It uses up
+/// the divisors of the problem's axes.
+void pool_volumes(const PoolProblem& problem, const PoolAxis& depth);
 
 }  // namespace rush::cpu

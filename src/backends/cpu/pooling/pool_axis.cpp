@@ -3,35 +3,60 @@
 #include "backends/cpu/pooling/pool.h"
 
 namespace rush::cpu {
+namespace {
 
-PoolAxis::PoolAxis(int64_t extent, int64_t places, const SlidingWindow& window, bool count_padding)
-    : extent(extent), places(places), step(window.dilation), spans(places), window(window) {
+void slide(PoolAxis& axis, const SlidingWindow& window, bool count_padding) {
+  const int64_t extent = axis.extent;
+  const int64_t step = window.dilation;
   const auto steps_to_cover = [&](int64_t length) {
     return step == 1 ? length : (length + step - 1) / step;
   };
-  for (int64_t place = 0; place < places; ++place) {
+  for (int64_t place = 0; place < axis.places; ++place) {
     const int64_t start = place * window.stride - window.padding;
     const int64_t end = start + window.reach();
     const int64_t first = start < 0 ? start + steps_to_cover(-start) * step : start;
     const int64_t count = first < extent ? steps_to_cover(std::min(end, extent) - first) : 0;
     const int64_t padded_count = std::min(end, extent + window.padding) - start;
-    spans[place] = {first, count, count_padding ? padded_count : count};
+    axis.spans[place] = {first, count, count_padding ? padded_count : count};
   }
+  axis.step = step;
+  axis.window = window;
 }
 
-PoolAxis::PoolAxis(int64_t extent, int64_t places) : extent(extent), places(places), spans(places) {
+void divide_evenly(PoolAxis& axis) {
   // place * extent / places, kept as a quotient and a remainder so that nothing overflows.
   int64_t first = 0;
   int64_t remainder = 0;
-  for (PoolSpan& span : spans) {
-    remainder += extent;
-    const int64_t whole = remainder / places;
-    remainder %= places;
+  for (PoolSpan& span : axis.spans) {
+    remainder += axis.extent;
+    const int64_t whole = remainder / axis.places;
+    remainder %= axis.places;
     const int64_t count = whole + (remainder > 0 ? 1 : 0);
     span = {first, count, count};
     first += whole;
   }
-  if (extent % places == 0) window = {.size = extent / places, .stride = extent / places};
+  const int64_t share = axis.extent / axis.places;
+  if (share * axis.places == axis.extent) axis.window = {.size = share, .stride = share};
+}
+
+}  // namespace
+
+PoolAxis::PoolAxis(const PoolGeometry& geometry, int64_t dim)
+    : extent(geometry.input_sizes.end()[dim]),
+      places(geometry.output_sizes.end()[dim]),
+      spans(places) {
+  if (geometry.windows) {
+    slide(*this, geometry.windows->along(geometry.rank + dim, geometry.rank),
+          geometry.count_padding);
+  } else {
+    divide_evenly(*this);
+  }
+  if (!geometry.divisor_override) return;
+  for (PoolSpan& span : spans) span.divisor = dim == -1 ? *geometry.divisor_override : 1;
+}
+
+PoolAxis::PoolAxis(int64_t extent, int64_t places) : extent(extent), places(places), spans(places) {
+  divide_evenly(*this);
 }
 
 }  // namespace rush::cpu

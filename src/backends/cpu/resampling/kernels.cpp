@@ -7,43 +7,69 @@ namespace {
 
 using Filter = ResamplingFilter;
 
+constexpr ResampledAxis kOnePixel{Filter::Nearest, 1, 1};
+
 // For some sizes PyTorch ignores the scale that it was given.
-ResampledAxis simplified(ResampledAxis axis, bool is_image) {
+ResampledAxis simplified(ResampledAxis axis, bool has_nearest_shortcuts) {
   const bool same_size = axis.output_size == axis.input_size;
   if (axis.filter == Filter::Nearest) {
-    if (is_image && (same_size || axis.output_size == 2 * axis.input_size)) axis.scale = 0;
+    if (has_nearest_shortcuts && (same_size || axis.output_size == 2 * axis.input_size))
+      axis.scale = 0;
   } else if (same_size && axis.filter != Filter::NearestExact && axis.filter != Filter::Cubic) {
     axis = {Filter::Nearest, axis.input_size, axis.output_size};
   }
   return axis;
 }
 
+// The depth goes first, as the height of images that are one pixel wide, with a plane's elements
+// for channels.
+void resample_volumes(ResampleProblem planes, const ResampledAxis& depth) {
+  if (depth.filter == Filter::Nearest && depth.input_size == depth.output_size &&
+      depth.scale == 0) {
+    planes.images *= depth.output_size;
+    return resample_images(planes);
+  }
+  ResampleProblem stacks = planes;
+  stacks.channels *= planes.vertical.input_size * planes.horizontal.input_size;
+  stacks.vertical = depth;
+  stacks.horizontal = kOnePixel;
+  planes.images *= depth.output_size;
+  const Scratch<std::byte> between(checked_numel(
+      {planes.images, stacks.channels, static_cast<int64_t>(elementSize(planes.dtype))}));
+  planes.input = stacks.output = between.data();
+  resample_images(stacks);
+  resample_images(planes);
+}
+
 void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*/,
               ArrayRef<double> scales, bool align_corners, const TensorBase& result) {
   if (result.numel() == 0) return;
-  const bool is_image = self.dim() == 4;
+  const bool has_nearest_shortcuts =
+      self.dim() == 4 ||
+      (self.dim() == 5 && self.is_contiguous(MemoryFormat::ChannelsLast3d) && self.size(1) > 3);
   // Sums of bytes with 16-bit weights are exact only in float64.
   const bool blends_bytes =
       self.dtype() == kByte && static_cast<Filter>(filter) > Filter::NearestExact;
-  const auto axis = [&](int64_t dim, double scale) {
-    return simplified({static_cast<Filter>(filter), self.size(dim), result.size(dim), scale,
-                       align_corners, blends_bytes},
-                      is_image);
+  const auto axis = [&](int64_t dim) {
+    if (self.dim() + dim < 2) return kOnePixel;
+    return simplified({static_cast<Filter>(filter), self.size(dim), result.size(dim),
+                       scales.end()[dim], align_corners, blends_bytes},
+                      has_nearest_shortcuts);
   };
   const MemoryFormat format = self.suggest_memory_format();
   const ScalarType dtype = self.dtype() == kDouble || blends_bytes ? kDouble : kFloat;
-  const int64_t channels = format == MemoryFormat::ChannelsLast ? self.size(1) : 1;
+  const int64_t channels = format == MemoryFormat::Contiguous ? 1 : self.size(1);
   const StagedInput input(self, dtype, format);
   const StagedOutput output(result, dtype, format);
-  resample_images(
-      {.dtype = dtype,
-       .images = self.size(0) * self.size(1) / channels,
-       .channels = channels,
-       .vertical = is_image ? axis(-2, scales.front()) : ResampledAxis{Filter::Nearest, 1, 1},
-       .horizontal = axis(-1, scales.back()),
-       .input = input.data<void>(),
-       .output = output.data<void>(),
-       .rounds_to_bytes = blends_bytes});
+  const ResampleProblem problem{.dtype = dtype,
+                                .images = self.size(0) * self.size(1) / channels,
+                                .channels = channels,
+                                .vertical = axis(-2),
+                                .horizontal = axis(-1),
+                                .input = input.data<void>(),
+                                .output = output.data<void>(),
+                                .rounds_to_bytes = blends_bytes};
+  resample_volumes(problem, axis(-3));
   output.commit();
 }
 

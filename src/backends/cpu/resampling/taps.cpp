@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "core/shape.h"
@@ -25,7 +26,8 @@ T step_of(const ResampledAxis& axis) {
 // Half the width of an antialiasing filter, in inputs.
 template <class T>
 T support_of(Filter filter, T step) {
-  return (filter == Filter::AntialiasedCubic ? 2 : 1) * std::max<T>(step, 1);
+  const int lobes = filter == Filter::Lanczos ? 3 : filter == Filter::AntialiasedCubic ? 2 : 1;
+  return lobes * std::max<T>(step, 1);
 }
 
 // Rounds down, to between 0 and `limit`.
@@ -54,6 +56,17 @@ T cubic_weight(T distance, T slope) {
   const T x = std::abs(distance);
   if (x <= 1) return ((slope + 2) * x - (slope + 3)) * x * x + 1;
   return x < 2 ? slope * (x - 1) * (x - 2) * (x - 2) : 0;
+}
+
+double sinc(double x) {
+  return x == 0 ? 1 : std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
+}
+
+template <class T>
+T antialiasing_weight(Filter filter, T distance) {
+  if (filter == Filter::AntialiasedLinear) return std::max<T>(1 - std::abs(distance), 0);
+  if (filter == Filter::AntialiasedCubic) return cubic_weight<T>(distance, -0.5);
+  return std::abs(distance) < 3 ? static_cast<T>(sinc(distance) * sinc(distance / 3.0)) : 0;
 }
 
 }  // namespace
@@ -112,9 +125,7 @@ void ResamplingTaps<T>::set_antialiased(const ResampledAxis& axis, int64_t outpu
   T total = 0;
   for (int64_t tap = 0; tap < count_; ++tap) {
     const T distance = (static_cast<T>(first + tap) - centre + T{0.5}) / std::max<T>(step_, 1);
-    T weight = axis.filter == Filter::AntialiasedCubic ? cubic_weight<T>(distance, -0.5)
-                                                       : std::max<T>(1 - std::abs(distance), 0);
-    if (first + tap >= end) weight = 0;
+    const T weight = first + tap < end ? antialiasing_weight(axis.filter, distance) : 0;
     set(output, tap, std::min(first + tap, end - 1), weight);
     total += weight;
   }

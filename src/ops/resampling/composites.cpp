@@ -1,33 +1,10 @@
 #include <vector>
 
+#include <rushlight/dim_vector.h>
+
 #include "core/check.h"
-#include "core/tensor_spec.h"
 #include "internal_ops/_resample.h"
 #include "ops/resampling/filter.h"
-
-namespace rush::rules {
-
-TensorSpec _resample(const TensorBase& self, int64_t filter, IntArrayRef output_size,
-                     ArrayRef<double> scales, bool /*align_corners*/) {
-  check(filter >= 0 && filter <= static_cast<int64_t>(ResamplingFilter::AntialiasedCubic),
-        "there is no filter {}", filter);
-  const auto rank = static_cast<int64_t>(scales.size());
-  check((rank == 1 || rank == 2) && output_size.size() == scales.size(),
-        "output_size must have {} elements, but is {}", rank, output_size);
-  check(self.dim() == rank + 2, "expected sizes [batch, channels, {}], but got {}",
-        rank == 1 ? "length" : "height, width", self.sizes());
-  check<NotImplementedError>(self.is_floating_point() || self.dtype() == kByte,
-                             "expected a floating-point or uint8 input, but got {}", self.dtype());
-  check(checked_numel(self.sizes().slice(1)) > 0, "only the batch may be empty, but got sizes {}",
-        self.sizes());
-  check(output_size.front() > 0 && output_size.back() > 0,
-        "the output's sizes must be positive, but are {}", output_size);
-  DimVector sizes = self.sizes().slice(0, 2);
-  sizes.append(output_size);
-  return TensorSpec::in_format(sizes, self.dtype(), self.suggest_memory_format());
-}
-
-}  // namespace rush::rules
 
 namespace rush::composite {
 namespace {
@@ -169,6 +146,53 @@ Tensor _upsample_bicubic2d_aa(const Tensor& input, OptionalIntArrayRef output_si
                               bool align_corners, ScaleFactors scale_factors) {
   return resample(input, Filter::AntialiasedCubic,
                   sized_or_scaled(input, 2, output_size, scale_factors), align_corners);
+}
+
+Tensor _upsample_lanczos2d_aa(const Tensor& self, IntArrayRef output_size, bool align_corners,
+                              std::optional<double> scales_h, std::optional<double> scales_w) {
+  return resample(self, Filter::Lanczos, sized(output_size, {scales_h, scales_w}), align_corners);
+}
+
+Tensor _upsample_lanczos2d_aa(const Tensor& input, OptionalIntArrayRef output_size,
+                              bool align_corners, ScaleFactors scale_factors) {
+  return resample(input, Filter::Lanczos, sized_or_scaled(input, 2, output_size, scale_factors),
+                  align_corners);
+}
+
+Tensor upsample_nearest3d(const Tensor& self, IntArrayRef output_size,
+                          std::optional<double> scales_d, std::optional<double> scales_h,
+                          std::optional<double> scales_w) {
+  return resample(self, Filter::Nearest, sized(output_size, {scales_d, scales_h, scales_w}));
+}
+
+Tensor upsample_nearest3d(const Tensor& input, OptionalIntArrayRef output_size,
+                          ScaleFactors scale_factors) {
+  return resample(input, Filter::Nearest, sized_or_scaled(input, 3, output_size, scale_factors));
+}
+
+Tensor _upsample_nearest_exact3d(const Tensor& self, IntArrayRef output_size,
+                                 std::optional<double> scales_d, std::optional<double> scales_h,
+                                 std::optional<double> scales_w) {
+  return resample(self, Filter::NearestExact, sized(output_size, {scales_d, scales_h, scales_w}));
+}
+
+Tensor _upsample_nearest_exact3d(const Tensor& input, OptionalIntArrayRef output_size,
+                                 ScaleFactors scale_factors) {
+  return resample(input, Filter::NearestExact,
+                  sized_or_scaled(input, 3, output_size, scale_factors));
+}
+
+Tensor upsample_trilinear3d(const Tensor& self, IntArrayRef output_size, bool align_corners,
+                            std::optional<double> scales_d, std::optional<double> scales_h,
+                            std::optional<double> scales_w) {
+  return resample(self, Filter::Linear, sized(output_size, {scales_d, scales_h, scales_w}),
+                  align_corners);
+}
+
+Tensor upsample_trilinear3d(const Tensor& input, OptionalIntArrayRef output_size,
+                            bool align_corners, ScaleFactors scale_factors) {
+  return resample(input, Filter::Linear, sized_or_scaled(input, 3, output_size, scale_factors),
+                  align_corners);
 }
 
 }  // namespace rush::composite

@@ -1,0 +1,225 @@
+// Pooling boxes of a feature map to a fixed size. The map is read channels-last, so that the
+// innermost loops run along channels.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <rushlight/parallel.h>
+
+#include "backends/cpu/gemm/matrix.h"
+#include "backends/cpu/staged.h"
+#include "core/check.h"
+#include "kernels/torchvision_roi_align.h"
+#include "kernels/torchvision_roi_pool.h"
+
+namespace rush::cpu {
+namespace {
+
+// Boxes that reach further, in pixels of the map, are mistakes, and would take hours to sample.
+constexpr int64_t kFurthestEdge = 1 << 24;
+
+// A box in pixels of the feature map, and the image that it lies on.
+template <class T>
+struct Region {
+  const T* image;
+  T left;
+  T top;
+  T right;
+  T bottom;
+};
+
+template <class T>
+class Regions {
+ public:
+  Regions(const TensorBase& input, const TensorBase& rois, double scale)
+      : batch_(input.size(0)),
+        image_size_(checked_numel(input.sizes().slice(1))),
+        scale_(static_cast<T>(scale)),
+        images_(input, dtype_of<T>(), MemoryFormat::ChannelsLast),
+        rows_(rois, dtype_of<T>()) {}
+
+  Region<T> operator[](int64_t index) const {
+    const T* const row = rows_.data<T>() + 5 * index;
+    check(row[0] > -1 && row[0] < static_cast<double>(batch_),
+          "box {} is on image {}, but the batch has {}", index, row[0], batch_);
+    for (int i = 1; i < 5; ++i) {
+      check(std::abs(row[i] * scale_) <= kFurthestEdge,
+            "box {} has an edge at {} pixels, but the limit is {}", index, row[i] * scale_,
+            kFurthestEdge);
+    }
+    return {images_.data<T>() + static_cast<int64_t>(row[0]) * image_size_, row[1] * scale_,
+            row[2] * scale_, row[3] * scale_, row[4] * scale_};
+  }
+
+ private:
+  int64_t batch_;
+  int64_t image_size_;
+  T scale_;
+  StagedInput images_;
+  StagedInput rows_;
+};
+
+// The samples of a bin form a grid, so the weight of a pixel is that of its row times that of its
+// column. Each pixel is then read once, and not for each sample beside it.
+template <class T>
+class BinWeights {
+ public:
+  BinWeights(int64_t bins, int64_t extent, int64_t sampling_ratio, bool aligned)
+      : extent_(extent),
+        sampling_ratio_(sampling_ratio),
+        aligned_(aligned),
+        weights_(checked_numel({bins, extent})),
+        used_(bins) {}
+
+  void cover(T low, T high) {
+    const T shift = aligned_ ? 0.5 : 0;
+    const T start = low - shift;
+    const T length = high - shift - start;
+    const T bin_size = (aligned_ ? length : std::max<T>(length, 1)) / static_cast<T>(used_.size());
+    const auto samples =
+        sampling_ratio_ > 0 ? sampling_ratio_ : static_cast<int64_t>(std::ceil(bin_size));
+    std::fill(weights_.begin(), weights_.end(), 0);
+    for (size_t bin = 0; bin < used_.size(); ++bin) {
+      T* const weights = &weights_[bin * extent_];
+      int64_t first = extent_;
+      int64_t end = 0;
+      for (int64_t i = 0; i < samples && extent_ > 0; ++i) {
+        const T position = start + static_cast<T>(bin) * bin_size +
+                           (static_cast<T>(i) + T{0.5}) * bin_size / static_cast<T>(samples);
+        if (position < -1 || position > static_cast<T>(extent_)) continue;
+        const int64_t below = std::clamp<int64_t>(static_cast<int64_t>(position), 0, extent_ - 1);
+        const int64_t above = std::min(below + 1, extent_ - 1);
+        const T fraction = std::max<T>(position - static_cast<T>(below), 0);
+        weights[below] += (1 - fraction) / static_cast<T>(samples);
+        weights[above] += fraction / static_cast<T>(samples);
+        first = std::min(first, below);
+        end = std::max(end, above + 1);
+      }
+      used_[bin] = {first, end - first};
+    }
+  }
+
+  // Calls `body(pixel, weight)` for the pixels that count in `bin`.
+  template <class Body>
+  void for_each(int64_t bin, const Body& body) const {
+    for (int64_t pixel = used_[bin].first; pixel < used_[bin].end(); ++pixel) {
+      if (const T weight = weights_[bin * extent_ + pixel]; weight != 0) body(pixel, weight);
+    }
+  }
+
+ private:
+  int64_t extent_;
+  int64_t sampling_ratio_;
+  bool aligned_;
+  Scratch<T> weights_;
+  Scratch<Interval> used_;
+};
+
+template <class T>
+void align_regions(const TensorBase& input, const TensorBase& rois, double spatial_scale,
+                   int64_t height, int64_t width, int64_t sampling_ratio, bool aligned,
+                   const TensorBase& result) {
+  const Regions<T> regions(input, rois, spatial_scale);
+  const StagedOutput output(result, dtype_of<T>(), MemoryFormat::ChannelsLast);
+  const int64_t channels = input.size(1);
+  const int64_t row_size = input.size(3) * channels;
+  const int64_t size = height * width * channels;
+  parallel_for(0, rois.size(0), grain_for(4 * size), [&](int64_t first, int64_t end) {
+    BinWeights<T> rows(height, input.size(2), sampling_ratio, aligned);
+    BinWeights<T> columns(width, input.size(3), sampling_ratio, aligned);
+    for (int64_t index = first; index < end; ++index) {
+      const Region<T> region = regions[index];
+      rows.cover(region.top, region.bottom);
+      columns.cover(region.left, region.right);
+      for (int64_t bin = 0; bin < height * width; ++bin) {
+        T* const sums = output.data<T>() + index * size + bin * channels;
+        std::fill_n(sums, channels, 0);
+        rows.for_each(bin / width, [&](int64_t y, T row_weight) {
+          columns.for_each(bin % width, [&](int64_t x, T column_weight) {
+            const T* const pixel = region.image + y * row_size + x * channels;
+            for (int64_t c = 0; c < channels; ++c) sums[c] += row_weight * column_weight * pixel[c];
+          });
+        });
+      }
+    }
+  });
+  output.commit();
+}
+
+void roi_align(const TensorBase& input, const TensorBase& rois, double spatial_scale,
+               int64_t pooled_height, int64_t pooled_width, int64_t sampling_ratio, bool aligned,
+               const TensorBase& result) {
+  if (result.numel() == 0) return;
+  const auto align = input.dtype() == kDouble ? align_regions<double> : align_regions<float>;
+  align(input, rois, spatial_scale, pooled_height, pooled_width, sampling_ratio, aligned, result);
+}
+
+// The whole pixels that one of `bins` equal parts of a box touches. Both edges belong to the box.
+template <class T>
+Interval pixels_of_bin(T low, T high, int64_t bin, int64_t bins, int64_t extent) {
+  const int64_t start = std::llround(low);
+  const T bin_size =
+      static_cast<T>(std::max<int64_t>(std::llround(high) - start + 1, 1)) / static_cast<T>(bins);
+  const auto inside = [&](T offset) {
+    return std::clamp<int64_t>(start + static_cast<int64_t>(offset), 0, extent);
+  };
+  const int64_t first = inside(std::floor(static_cast<T>(bin) * bin_size));
+  return {first, inside(std::ceil(static_cast<T>(bin + 1) * bin_size)) - first};
+}
+
+template <class T>
+void pool_regions(const TensorBase& input, const TensorBase& rois, double spatial_scale,
+                  const TensorBase& result, const TensorBase& indices) {
+  const Regions<T> regions(input, rois, spatial_scale);
+  const StagedOutput output(result, dtype_of<T>(), MemoryFormat::ChannelsLast);
+  const StagedOutput places(indices, kInt, MemoryFormat::ChannelsLast);
+  const int64_t channels = input.size(1);
+  const int64_t height = result.size(2);
+  const int64_t width = result.size(3);
+  parallel_for(
+      0, rois.size(0) * height * width, grain_for(4 * channels), [&](int64_t first, int64_t end) {
+        for (int64_t bin = first; bin < end; ++bin) {
+          const Region<T> region = regions[bin / width / height];
+          const Interval rows =
+              pixels_of_bin(region.top, region.bottom, bin / width % height, height, input.size(2));
+          const Interval columns =
+              pixels_of_bin(region.left, region.right, bin % width, width, input.size(3));
+          T* const largest = output.data<T>() + bin * channels;
+          int32_t* const place = places.data<int32_t>() + bin * channels;
+          std::fill_n(
+              largest, channels,
+              rows.count > 0 && columns.count > 0 ? std::numeric_limits<float>::lowest() : 0);
+          std::fill_n(place, channels, -1);
+          for (int64_t y = rows.first; y < rows.end(); ++y) {
+            for (int64_t x = columns.first; x < columns.end(); ++x) {
+              const auto pixel = static_cast<int32_t>(y * input.size(3) + x);
+              const T* const values = region.image + pixel * channels;
+              for (int64_t c = 0; c < channels; ++c) {
+                place[c] = values[c] > largest[c] ? pixel : place[c];
+                largest[c] = std::max(largest[c], values[c]);
+              }
+            }
+          }
+        }
+      });
+  output.commit();
+  places.commit();
+}
+
+void roi_pool(const TensorBase& input, const TensorBase& rois, double spatial_scale,
+              int64_t /*pooled_height*/, int64_t /*pooled_width*/, const TensorBase& result,
+              const TensorBase& indices) {
+  if (result.numel() == 0) return;
+  const auto pool = input.dtype() == kDouble ? pool_regions<double> : pool_regions<float>;
+  pool(input, rois, spatial_scale, result, indices);
+}
+
+}  // namespace
+
+void register_region_kernels() {
+  kernels::torchvision_roi_align.set(kCPU, roi_align);
+  kernels::torchvision_roi_pool.set(kCPU, roi_pool);
+}
+
+}  // namespace rush::cpu

@@ -1,0 +1,62 @@
+#include <algorithm>
+#include <array>
+
+#include "core/check.h"
+#include "core/tensor_spec.h"
+#include "core/visit_dtype.h"
+#include "ops/normalization/parameters.h"
+
+namespace rush::rules {
+
+std::array<TensorSpec, 3> native_layer_norm(const TensorBase& input, IntArrayRef normalized_shape,
+                                            const TensorBase& weight, const TensorBase& bias,
+                                            double /*eps*/) {
+  const std::initializer_list<NormParameter> parameters = {{"weight", weight}, {"bias", bias}};
+  check_norm_input(input, 0);
+  check_normalized_shape(input, normalized_shape, parameters);
+  DimVector sizes = input.sizes();
+  std::fill(sizes.end() - normalized_shape.size(), sizes.end(), 1);
+  const auto statistic = TensorSpec::contiguous(sizes, check_parameter_dtypes(input, parameters));
+  return {TensorSpec::contiguous(input.sizes(), input.dtype()), statistic, statistic};
+}
+
+TensorSpec rms_norm(const TensorBase& input, IntArrayRef normalized_shape, const TensorBase& weight,
+                    std::optional<double> /*eps*/) {
+  check_norm_input(input, 0);
+  check_normalized_shape(input, normalized_shape, {{"weight", weight}});
+  return TensorSpec::in_format(input.sizes(), input.dtype(), input.suggest_memory_format());
+}
+
+std::array<TensorSpec, 3> native_group_norm(const TensorBase& input, const TensorBase& weight,
+                                            const TensorBase& bias, int64_t batch, int64_t channels,
+                                            int64_t positions, int64_t groups, double /*eps*/) {
+  const ScalarType dtype = check_channel_parameters(input, {{"weight", weight}, {"bias", bias}});
+  check(batch == input.size(0) && channels == input.size(1) &&
+            positions == checked_numel(input.sizes().slice(2)),
+        "N = {}, C = {} and HxW = {} do not describe an input of sizes {}", batch, channels,
+        positions, input.sizes());
+  check(channels > 0 && positions > 0, "only the batch may be empty, but got sizes {}",
+        input.sizes());
+  check(groups > 0 && channels % groups == 0,
+        "the number of groups must be a positive divisor of the input's {} channels, but is {}",
+        channels, groups);
+  const auto statistic = TensorSpec::contiguous({batch, groups}, dtype);
+  return {TensorSpec::in_format(input.sizes(), input.dtype(), input.suggest_memory_format()),
+          statistic, statistic};
+}
+
+std::array<TensorSpec, 2> _channel_moments(const TensorBase& input) {
+  check_norm_input(input, 2);
+  const auto moment = TensorSpec::contiguous({input.size(1)}, compute_dtype(input.dtype()));
+  return {moment, moment};
+}
+
+TensorSpec _normalize_channels(const TensorBase& input, const TensorBase& weight,
+                               const TensorBase& bias, const TensorBase& mean,
+                               const TensorBase& variance, double /*eps*/) {
+  check_channel_parameters(input, {{"weight", weight}, {"bias", bias}});
+  check_channel_parameters(input, {{"mean", mean}, {"variance", variance}});
+  return TensorSpec::in_format(input.sizes(), input.dtype(), input.suggest_memory_format());
+}
+
+}  // namespace rush::rules
