@@ -96,7 +96,7 @@ IValue parse_list(nb::handle object, Base base) {
     const IValue item = element.is_none() ? IValue() : parse_item(element, base);
     if (base == Base::Tensor && (item.is_tensor() || element.is_none())) {
       tensors.push_back(item.to_tensor());
-    } else if (base == Base::Float && item.is_number()) {
+    } else if ((base == Base::Float || base == Base::Scalar) && item.is_number()) {
       reals.push_back(item.to_double());
     } else if ((base == Base::Int || base == Base::Bool) && item.is_number() &&
                item.to_scalar().isIntegral(true)) {
@@ -106,7 +106,8 @@ IValue parse_list(nb::handle object, Base base) {
     }
   }
   if (base == Base::Tensor) return ArrayRef<TensorBase>(tensors);
-  return base == Base::Float ? IValue(ArrayRef<double>(reals)) : IValue(IntArrayRef(integers));
+  return base == Base::Float || base == Base::Scalar ? IValue(ArrayRef<double>(reals))
+                                                     : IValue(IntArrayRef(integers));
 }
 
 template <class T>

@@ -4,9 +4,15 @@
 #include "core/make_tensor.h"
 #include "core/overlap.h"
 #include "dispatch/operator.h"
+#include "ops/distinct_out.h"
 
 namespace rush {
 namespace {
+
+void check_writable(const TensorBase& target) {
+  check(!overlaps_itself(target),
+        "several elements of the tensor to write are one memory location. Clone it first.");
+}
 
 void fit_target(const TensorBase& target, const TensorSpec& spec, WriteMode mode) {
   check(mode.pointwise ? canCast(spec.dtype, target.dtype()) : spec.dtype == target.dtype(),
@@ -20,8 +26,7 @@ void fit_target(const TensorBase& target, const TensorSpec& spec, WriteMode mode
     }
     resize_tensor(target, spec.sizes, spec.strides);
   }
-  check(!overlaps_itself(target),
-        "several elements of the tensor to write are one memory location. Clone it first.");
+  check_writable(target);
 }
 
 void copy_into(const TensorBase& target, const TensorBase& source) {
@@ -36,6 +41,17 @@ void begin_write(const TensorBase& target, Device device) {
                              "meta tensors have no data to write to a {} tensor", target.device());
   std::atomic<uint32_t>& version = target.impl().storage->version;
   version.store(version.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+void check_distinct(const TensorBase& target, std::initializer_list<ArrayRef<TensorBase>> inputs) {
+  check_writable(target);
+  for (const ArrayRef<TensorBase> group : inputs) {
+    for (const TensorBase& input : group) {
+      const Overlap overlap = input.defined() ? overlap_of(target, input) : Overlap::None;
+      check(overlap == Overlap::None || overlap == Overlap::Possible,
+            "an input shares memory with the tensor to write. Clone the input first.");
+    }
+  }
 }
 
 Destination::Destination(const TensorBase& target, const TensorSpec& spec, Device device,

@@ -188,11 +188,10 @@ TEST(Arrangement, KeepsChannelsLast) {
   }
 }
 
-TEST(Arrangement, WritesToAnOutputThatIsAlsoAnInput) {
+TEST(Arrangement, RefusesAnOutputThatIsAnInputUnlessInPlace) {
   const Tensor x = counting({4});
-  cat_out(x, {x.slice(0, 2), x.slice(0, 0, 2)});
-  EXPECT_EQ(values_of(x), (Values{2, 3, 0, 1}));
-  EXPECT_EQ(values_of(x.view({2, 2}).t().triu_()), (Values{2, 0, 0, 1}));
+  EXPECT_THROW(cat_out(x, {x.slice(0, 2), x.slice(0, 0, 2)}), Error);
+  EXPECT_EQ(values_of(x.view({2, 2}).t().triu_()), (Values{0, 2, 0, 3}));
 }
 
 TEST(Padding, EachModeFillsAndCrops) {

@@ -4,6 +4,7 @@
 #include "backends/cpu/copy.h"
 #include "backends/cpu/scratch.h"
 #include "core/check.h"
+#include "kernels/_combination_positions.h"
 #include "kernels/_repeat_positions.h"
 #include "kernels/cat.h"
 #include "kernels/flip.h"
@@ -110,6 +111,24 @@ void repeat_positions(const TensorBase& repeats, int64_t /*total*/, const Tensor
   (repeats.dtype() == kLong ? write_positions<int64_t> : write_positions<int32_t>)(repeats, out);
 }
 
+// Each row follows from the one before: the last position that can grow does, and those after it
+// become as small as they may.
+void combination_positions(const TensorBase& self, int64_t r, bool with_replacement,
+                           const TensorBase& out) {
+  if (out.numel() == 0) return;
+  const int64_t gap = with_replacement ? 0 : 1;
+  const int64_t last = self.numel() - 1;
+  int64_t* row = out.data_ptr<int64_t>();
+  for (int64_t i = 0; i < r; ++i) row[i] = i * gap;
+  for (int64_t rows = out.size(0); rows > 1; --rows) {
+    row = std::copy_n(row, r, row + r) - r;
+    int64_t grows = r - 1;
+    while (row[grows] == last - (r - 1 - grows) * gap) --grows;
+    ++row[grows];
+    for (int64_t i = grows + 1; i < r; ++i) row[i] = row[i - 1] + gap;
+  }
+}
+
 }  // namespace
 
 void register_arrangement_kernels() {
@@ -118,6 +137,7 @@ void register_arrangement_kernels() {
   kernels::tril.set(kCPU, keep_triangle<true>);
   kernels::triu.set(kCPU, keep_triangle<false>);
   kernels::_repeat_positions.set(kCPU, repeat_positions);
+  kernels::_combination_positions.set(kCPU, combination_positions);
 }
 
 }  // namespace rush::cpu

@@ -56,6 +56,13 @@ HWY_INLINE void fill_row(const Word* source, Word* target, size_t count) {
   if (i < count) store_partial(words, d, target + i, count - i);
 }
 
+// With its strides known, the loop vectorises.
+template <class Word>
+HWY_INLINE void reverse_row(const Word* HWY_RESTRICT source, Word* HWY_RESTRICT target,
+                            int64_t count) {
+  for (int64_t i = 0; i < count; ++i) std::memcpy(target + i, source - i, sizeof(Word));
+}
+
 // A square of 16 bytes a side. Each round interleaves its upper half of rows with the lower.
 template <class Word>
 HWY_INLINE void transpose_square(const Word* source, int64_t source_stride, Word* target,
@@ -104,6 +111,10 @@ void move_words(const Tile source, const Tile target, const TileSize size) {
   } else if (target.column_stride == 1 && source.column_stride == 0 && wide) {
     for (int64_t row = 0; row < size.rows; ++row) {
       fill_row(from + row * source.row_stride, to + row * target.row_stride, size.columns);
+    }
+  } else if (target.column_stride == 1 && source.column_stride == -1 && wide) {
+    for (int64_t row = 0; row < size.rows; ++row) {
+      reverse_row(from + row * source.row_stride, to + row * target.row_stride, size.columns);
     }
   } else if (target.column_stride == 1 && source.row_stride == 1 && wide && tall) {
     transpose(from, source.column_stride, to, target.row_stride, size);

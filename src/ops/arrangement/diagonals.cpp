@@ -1,4 +1,4 @@
-// Triangles and diagonals of matrices.
+// Diagonals of matrices.
 
 #include <algorithm>
 #include <limits>
@@ -6,18 +6,7 @@
 #include <rushlight/tensor.h>
 
 #include "core/check.h"
-#include "core/tensor_spec.h"
-
-namespace rush::rules {
-
-TensorSpec tril(const TensorBase& self, int64_t /*diagonal*/) {
-  check(self.dim() >= 2, "expected a matrix or a batch of them, but got sizes {}", self.sizes());
-  return TensorSpec::contiguous(self.sizes(), self.dtype());
-}
-
-TensorSpec triu(const TensorBase& self, int64_t diagonal) { return tril(self, diagonal); }
-
-}  // namespace rush::rules
+#include "core/shape.h"
 
 namespace rush::composite {
 
@@ -38,6 +27,15 @@ Tensor diag(const Tensor& self, int64_t diagonal) {
   check(self.dim() == 1 || self.dim() == 2, "expected a vector or a matrix, but got sizes {}",
         self.sizes());
   return self.dim() == 1 ? self.diag_embed(diagonal) : self.diagonal(diagonal).clone();
+}
+
+Tensor diagflat(const Tensor& self, int64_t offset) {
+  return self.reshape({-1}).diag_embed(offset);
+}
+
+Tensor trace(const Tensor& self) {
+  check(self.dim() == 2, "expected a matrix, but got sizes {}", self.sizes());
+  return self.diagonal().sum();
 }
 
 }  // namespace rush::composite

@@ -76,6 +76,10 @@ Tensor channel_shuffle(const Tensor& self, int64_t groups) {
   return result;
 }
 
+Tensor native_channel_shuffle(const Tensor& self, int64_t groups) {
+  return channel_shuffle(self, groups);
+}
+
 Tensor im2col(const Tensor& self, IntArrayRef kernel_size, IntArrayRef dilation,
               IntArrayRef padding, IntArrayRef stride) {
   const DimVector kernel = as_pair(kernel_size, 1, "kernel_size");

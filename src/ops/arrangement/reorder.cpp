@@ -3,16 +3,7 @@
 #include <rushlight/ops/cat.h>
 
 #include "core/check.h"
-#include "core/tensor_spec.h"
-
-namespace rush::rules {
-
-TensorSpec flip(const TensorBase& self, IntArrayRef dims) {
-  wrap_dims(dims, self.dim());
-  return TensorSpec::like(self);
-}
-
-}  // namespace rush::rules
+#include "core/shape.h"
 
 namespace rush::composite {
 namespace {

@@ -3,20 +3,9 @@
 #include <rushlight/tensor.h>
 
 #include "core/check.h"
-#include "core/tensor_spec.h"
+#include "core/shape.h"
+#include "internal_ops/_combination_positions.h"
 #include "internal_ops/_repeat_positions.h"
-
-namespace rush::rules {
-
-TensorSpec _repeat_positions(const TensorBase& repeats, int64_t total) {
-  check(repeats.dim() == 1 && (repeats.dtype() == kLong || repeats.dtype() == kInt),
-        "repeats must be a 1-d int64 or int32 tensor, but got {} of sizes {}", repeats.dtype(),
-        repeats.sizes());
-  check(total >= 0, "repeats must not be negative, but they add up to {}", total);
-  return TensorSpec::contiguous({total}, repeats.dtype());
-}
-
-}  // namespace rush::rules
 
 namespace rush::composite {
 
@@ -71,6 +60,11 @@ Tensor repeat_interleave(const Tensor& self, const Tensor& repeats, std::optiona
         repeats.sizes());
   return input.index_select(dim.value_or(0),
                             repeat_interleave(repeats.expand({length}), output_size));
+}
+
+Tensor combinations(const Tensor& self, int64_t r, bool with_replacement) {
+  if (r == 0 && self.dim() == 1) return self.new_empty({0});
+  return self.take(_combination_positions(self, r, with_replacement));
 }
 
 }  // namespace rush::composite

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
-#include "core/tensor_spec.h"
 #include "internal_ops/_index.h"
 #include "internal_ops/_index_put.h"
-#include "ops/indexing/index_checks.h"
+#include "ops/indexing/operands.h"
 
-namespace rush {
+namespace rush::composite {
 namespace {
 
 // The arguments of `_index` and `_index_put_`.
@@ -68,16 +67,6 @@ IntegerIndices to_integers(const Tensor& self, TensorList indices) {
   return integers;
 }
 
-DimVector indexed_sizes(const TensorBase& self, IntArrayRef dims, IntArrayRef index_sizes,
-                        int64_t position) {
-  DimVector sizes;
-  for (int64_t dim = 0; dim < self.dim(); ++dim) {
-    if (dim == position) sizes.append(index_sizes);
-    if (std::ranges::count(dims, dim) == 0) sizes.push_back(self.size(dim));
-  }
-  return sizes;
-}
-
 // The only index, if it is a mask, in a shape that broadcasts to `self`.
 Tensor sole_mask(const Tensor& self, TensorList indices) {
   const auto is_given = [](const Tensor& index) { return index.defined(); };
@@ -88,40 +77,24 @@ Tensor sole_mask(const Tensor& self, TensorList indices) {
   return given->view(sizes);
 }
 
-}  // namespace
-
-namespace rules {
-
-TensorSpec _index(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices,
-                  int64_t position) {
-  check(!dims.empty() && dims.size() == indices.size() && self.dim() > 0 &&
-            wrap_dims(dims, self.dim()) == dims && position >= 0 &&
-            position <= std::ranges::min(dims),
-        "{} indices cannot stand for dimensions {} at position {}", indices.size(), dims, position);
-  for (const TensorBase& index : indices) {
-    check_index_dtype(index);
-    check(index.sizes() == indices[0].sizes(), "expected indices of equal sizes");
+// Indices that a mask leaves out may be anything, so all are brought into range.
+std::vector<Tensor> clamped(const Tensor& self, TensorList indices) {
+  check_indices(self, indices);
+  std::vector<Tensor> inside;
+  for (const Tensor& index : indices) {
+    const int64_t size = self.size(std::ssize(inside));
+    if (index.defined()) check_index_dtype(index);
+    inside.push_back(index.defined() ? index.to(kLong).clamp(-size, size - 1) : index);
   }
-  return TensorSpec::contiguous(indexed_sizes(self, dims, indices[0].sizes(), position),
-                                self.dtype());
+  return inside;
 }
 
-void _index_put_(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices,
-                 int64_t position, const TensorBase& values, std::string_view /*combine*/) {
-  const DimVector sizes = _index(self, dims, indices, position).sizes;
-  check(broadcasts_to(values.sizes(), sizes),
-        "values of sizes {} do not broadcast to the indexed sizes {}", values.sizes(), sizes);
-  check_same_dtype(self, values);
-}
-
-}  // namespace rules
-
-namespace composite {
+}  // namespace
 
 Tensor index(const Tensor& self, TensorList indices) {
   check_indices(self, indices);
   const IntegerIndices integers = to_integers(self, indices);
-  return _index(self, integers.dims, integers.tensors, integers.position);
+  return _index(self, integers.dims, integers.tensors, integers.position, /*from_end=*/true);
 }
 
 Tensor _unsafe_index(const Tensor& self, TensorList indices) { return index(self, indices); }
@@ -137,18 +110,62 @@ void index_put_(const Tensor& self, TensorList indices, const Tensor& values, bo
   }
   IntegerIndices integers = to_integers(self, indices);
   for (Tensor& index : integers.tensors) index = apart_from(self, index);
-  _index_put_(self, integers.dims, integers.tensors, integers.position, apart_from(self, values),
-              accumulate ? "sum" : "assign");
+  _index_put_(self, integers.dims, integers.tensors, integers.position, /*from_end=*/true,
+              apart_from(self, values), accumulate ? "sum" : "assign");
 }
 
 Tensor index_put(const Tensor& self, TensorList indices, const Tensor& values, bool accumulate) {
   return self.clone().index_put_(indices, values, accumulate);
 }
 
-Tensor take(const Tensor& self, const Tensor& index) {
-  check(index.dtype() == kLong, "indices must be int64, but got {}", index.dtype());
-  return _index(self.reshape({-1}), 0, index, 0);
+void _index_put_impl_(const Tensor& self, TensorList indices, const Tensor& values, bool accumulate,
+                      bool /*unsafe*/) {
+  index_put_(self, indices, values, accumulate);
 }
 
-}  // namespace composite
-}  // namespace rush
+Tensor _unsafe_index_put(const Tensor& self, TensorList indices, const Tensor& values,
+                         bool accumulate) {
+  return index_put(self, indices, values, accumulate);
+}
+
+Tensor _unsafe_masked_index(const Tensor& self, const Tensor& mask, TensorList indices,
+                            const Scalar& fill) {
+  check_indices(self, indices);
+  // An empty dimension has nothing to pick, so it stands for one that holds the fill.
+  DimVector sizes(self.sizes());
+  for (size_t dim = 0; dim < indices.size(); ++dim) {
+    if (indices[dim].defined() && sizes[dim] == 0) sizes[dim] = 1;
+  }
+  const Tensor table = sizes == self.sizes() ? self : self.new_full({}, fill).expand(sizes);
+  return index(table, clamped(table, indices)).masked_fill(mask.logical_not(), fill);
+}
+
+Tensor _unsafe_masked_index_put_accumulate(const Tensor& self, const Tensor& mask,
+                                           TensorList indices, const Tensor& values) {
+  if (self.numel() == 0) return self.clone();
+  return index_put(self, clamped(self, indices), values.masked_fill(mask.logical_not(), 0), true);
+}
+
+Tensor take(const Tensor& self, const Tensor& index) {
+  check(index.dtype() == kLong, "indices must be int64, but got {}", index.dtype());
+  return _index(self.reshape({-1}), 0, index, 0, /*from_end=*/true);
+}
+
+void put_(const Tensor& self, const Tensor& index, const Tensor& source, bool accumulate) {
+  check(index.dtype() == kLong, "indices must be int64, but got {}", index.dtype());
+  check<IndexError>(index.numel() == source.numel(),
+                    "expected a value for each of {} indices, but got {}", index.numel(),
+                    source.numel());
+  const Tensor dense = self.contiguous();
+  index_put_(dense.view({-1}), apart_from(self, index),
+             apart_from(self, source).reshape(index.sizes()), accumulate);
+  if (!dense.is_same(self)) self.copy_(dense);
+}
+
+Tensor put(const Tensor& self, const Tensor& index, const Tensor& source, bool accumulate) {
+  Tensor result = self.clone();
+  put_(result, index, source, accumulate);
+  return result;
+}
+
+}  // namespace rush::composite

@@ -2,10 +2,10 @@
 
 // What the indexing operators ask of their arguments.
 
-#include <rushlight/tensor.h>
+#include <rushlight/tensor_base.h>
 
 #include "core/check.h"
-#include "core/overlap.h"
+#include "core/shape.h"
 
 namespace rush {
 
@@ -19,19 +19,9 @@ inline void check_same_dtype(const TensorBase& self, const TensorBase& source) {
         source.dtype());
 }
 
-/// Along one dimension, a 0-d tensor is indexed as if it had sizes [1].
-inline Tensor with_a_dim(const Tensor& tensor) {
-  return tensor.dim() == 0 ? tensor.unsqueeze(0) : tensor;
-}
-
-/// `input`, or a copy of it, such that writing to `target` cannot change it under a kernel.
-inline Tensor apart_from(const Tensor& target, const Tensor& input) {
-  check(!overlaps_itself(target),
-        "several elements of the tensor to write are one memory location. Clone it first.");
-  const Overlap overlap = overlap_of(target, input);
-  check(overlap == Overlap::None || overlap == Overlap::Possible,
-        "an input shares memory with the tensor to write. Clone the input first.");
-  return overlap == Overlap::None ? input : input.clone();
+inline DimVector sizes_with_mask(const TensorBase& self, const TensorBase& mask) {
+  check(mask.dtype() == kBool, "the mask must be bool, but got {}", mask.dtype());
+  return broadcast_sizes(self.sizes(), mask.sizes());
 }
 
 }  // namespace rush

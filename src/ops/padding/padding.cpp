@@ -1,42 +1,11 @@
-#include <algorithm>
-
 #include <rushlight/ops/constant_pad_nd.h>
 
-#include "core/check.h"
-#include "core/tensor_spec.h"
 #include "core/text.h"
 #include "internal_ops/_extend.h"
+#include "ops/padding/amounts.h"
 
-namespace rush {
+namespace rush::composite {
 namespace {
-
-int64_t padded_dims(const TensorBase& self, IntArrayRef pad) {
-  check(pad.size() % 2 == 0 && std::ssize(pad) <= 2 * self.dim(),
-        "expected a pair of amounts for each of at most {} dimensions, but got {}", self.dim(),
-        pad);
-  return std::ssize(pad) / 2;
-}
-
-DimVector padded_sizes(const TensorBase& self, IntArrayRef pad) {
-  DimVector sizes(self.sizes());
-  for (int64_t i = 0; i < padded_dims(self, pad); ++i) {
-    int64_t& size = sizes[self.dim() - 1 - i];
-    const bool overflows = __builtin_add_overflow(size, pad[2 * i], &size) ||
-                           __builtin_add_overflow(size, pad[2 * i + 1], &size);
-    check(!overflows && size >= 0, "padding {} leaves sizes {} with an impossible size", pad,
-          self.sizes());
-  }
-  return sizes;
-}
-
-// Whether the crops of each dimension leave each other room.
-void check_crops(const TensorBase& self, IntArrayRef pad) {
-  for (int64_t i = 0; i < padded_dims(self, pad); ++i) {
-    const int64_t left = self.size(-1 - i) + std::min<int64_t>(pad[2 * i], 0);
-    check(left >= 0 && left + std::min<int64_t>(pad[2 * i + 1], 0) >= 0,
-          "padding {} crops more than there is of sizes {}", pad, self.sizes());
-  }
-}
 
 Tensor extend(const Tensor& self, IntArrayRef padding, size_t dims, std::string_view mode) {
   if (padding.size() == 1) return _extend(self, DimVector(2 * dims, padding[0]), mode);
@@ -46,44 +15,6 @@ Tensor extend(const Tensor& self, IntArrayRef padding, size_t dims, std::string_
 }
 
 }  // namespace
-
-namespace rules {
-
-TensorSpec constant_pad_nd(const TensorBase& self, IntArrayRef pad, const Scalar& value) {
-  check_crops(self, pad);
-  value.check_fits(self.dtype());
-  return TensorSpec::in_format(padded_sizes(self, pad), self.dtype(), self.suggest_memory_format());
-}
-
-TensorSpec _extend(const TensorBase& self, IntArrayRef pad, std::string_view mode) {
-  const bool circular = mode == "circular";
-  check<NotImplementedError>(
-      circular || mode == "reflect" || mode == "replicate",
-      R"(the mode must be "constant", "reflect", "replicate" or "circular", but got {})",
-      rush::quoted(mode));
-  const int64_t dims = padded_dims(self, pad);
-  const int64_t leading = self.dim() - dims;
-  check<NotImplementedError>(
-      dims >= 1 && dims <= 3 && (leading == 1 || leading == 2),
-      "{} padding is for 1 to 3 dimensions after the channels, but got {} for sizes {}", mode, pad,
-      self.sizes());
-  check(checked_numel(self.sizes().slice(leading - 1)) > 0,
-        "only the batch may be empty, but got sizes {}", self.sizes());
-
-  const DimVector sizes = padded_sizes(self, pad);
-  for (int64_t i = 0; i < dims; ++i) {
-    const int64_t most = self.size(-1 - i) - (circular ? 0 : 1);
-    check(mode == "replicate" || std::max(pad[2 * i], pad[2 * i + 1]) <= most,
-          "{} padding of a size of {} can be at most {}, but got {}", mode, self.size(-1 - i), most,
-          pad);
-  }
-  return TensorSpec::in_format(sizes, self.dtype(),
-                               circular ? MemoryFormat::Contiguous : self.suggest_memory_format());
-}
-
-}  // namespace rules
-
-namespace composite {
 
 // What is cropped does not wrap around.
 Tensor _pad_circular(const Tensor& self, IntArrayRef pad) {
@@ -126,5 +57,4 @@ Tensor replication_pad3d(const Tensor& self, IntArrayRef padding) {
   return extend(self, padding, 3, "replicate");
 }
 
-}  // namespace composite
-}  // namespace rush
+}  // namespace rush::composite

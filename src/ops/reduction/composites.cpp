@@ -1,10 +1,14 @@
 #include <cmath>
 
+#include <rushlight/ops/imag.h>
+#include <rushlight/ops/logcumsumexp.h>
+#include <rushlight/ops/real.h>
 #include <rushlight/ops/std_mean.h>
 #include <rushlight/ops/var_mean.h>
 #include <rushlight/tensor_operators.h>
 
 #include "core/check.h"
+#include "core/shape.h"
 #include "core/type_promotion.h"
 #include "core/visit_dtype.h"
 #include "ops/pointwise/pointwise_spec.h"
@@ -49,8 +53,19 @@ Tensor nansum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Optiona
 }
 
 Tensor nanmean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) {
-  require_floating(self.dtype());
+  if (!self.is_complex()) require_floating(self.dtype());
   return self.nansum(dim, keepdim, dtype) / self.eq(self).sum(dim, keepdim);
+}
+
+Tensor sum_to_size(const Tensor& self, IntArrayRef size) {
+  check(broadcasts_to(size, self.sizes()), "sizes {} do not expand to {}", size, self.sizes());
+  const int64_t added = self.dim() - std::ssize(size);
+  DimVector dims;
+  for (int64_t dim = 0; dim < self.dim(); ++dim) {
+    if (dim < added || size[dim - added] != self.size(dim)) dims.push_back(dim);
+  }
+  if (size.empty()) return self.sum();
+  return dims.empty() ? self : self.sum(dims, /*keepdim=*/true).view(size);
 }
 
 Tensor count_nonzero(const Tensor& self, IntArrayRef dim) { return (self != false).sum(dim); }
@@ -63,7 +78,7 @@ Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
   const Tensor x = self.to(compute_dtype(dtype));
   if (x.numel() == 0) return x.sum(dim, keepdim).log().to(dtype);
   // The largest element is taken out, so that no exponential overflows, unless it is infinite.
-  const Tensor shift = x.amax(dim, /*keepdim=*/true).nan_to_num(0, 0, 0);
+  const Tensor shift = real(x).amax(dim, /*keepdim=*/true).nan_to_num(0, 0, 0);
   const Tensor total = (x - shift).exp().sum(dim, keepdim);
   return (total.log() + shift.view(total.sizes())).to(dtype);
 }
@@ -90,6 +105,24 @@ Tensor any(const Tensor& self, int64_t dim, bool keepdim) {
 }
 Tensor all(const Tensor& self, int64_t dim, bool keepdim) {
   return self.all(IntArrayRef(dim), keepdim);
+}
+
+// These four serve complex tensors, whose variance is the sum of their two parts' variances.
+Tensor var(const Tensor& self, OptionalIntArrayRef dim, const std::optional<Scalar>& correction,
+           bool keepdim) {
+  return real(self).var(dim, correction, keepdim) + imag(self).var(dim, correction, keepdim);
+}
+Tensor std(const Tensor& self, OptionalIntArrayRef dim, const std::optional<Scalar>& correction,
+           bool keepdim) {
+  return self.var(dim, correction, keepdim).sqrt();
+}
+TensorPair var_mean(const Tensor& self, OptionalIntArrayRef dim,
+                    const std::optional<Scalar>& correction, bool keepdim) {
+  return {self.var(dim, correction, keepdim), self.mean(dim, keepdim)};
+}
+TensorPair std_mean(const Tensor& self, OptionalIntArrayRef dim,
+                    const std::optional<Scalar>& correction, bool keepdim) {
+  return {self.std(dim, correction, keepdim), self.mean(dim, keepdim)};
 }
 
 Tensor var(const Tensor& self, bool unbiased) { return self.var(kAllDims, unbiased); }
@@ -121,6 +154,8 @@ void cumprod_(const Tensor& self, int64_t dim, OptionalDtype dtype) {
   self.copy_(self.cumprod(dim, in_place_dtype(self, dtype)));
 }
 
+Tensor _logcumsumexp(const Tensor& self, int64_t dim) { return logcumsumexp(self, dim); }
+
 TensorPair sort(const Tensor& self, int64_t dim, bool descending) {
   return self.sort(/*stable=*/false, dim, descending);
 }
@@ -130,5 +165,7 @@ Tensor argsort(const Tensor& self, int64_t dim, bool descending) {
 Tensor argsort(const Tensor& self, bool stable, int64_t dim, bool descending) {
   return std::get<1>(self.sort(stable, dim, descending));
 }
+
+Tensor msort(const Tensor& self) { return std::get<0>(self.sort(0)); }
 
 }  // namespace rush::composite

@@ -25,7 +25,7 @@ TensorSpec reduced_spec(const TensorBase& self, DimSet dims, bool keepdim, Scala
 
 // Sums and products of integers and bools are int64, unless the caller says otherwise.
 ScalarType accumulated_dtype(const TensorBase& self, std::optional<ScalarType> dtype) {
-  return dtype.value_or(self.is_floating_point() ? self.dtype() : kLong);
+  return dtype.value_or(isIntegralType(self.dtype(), true) ? kLong : self.dtype());
 }
 
 // For a reduction that has no result for zero elements.
@@ -50,7 +50,7 @@ TensorSpec sum(const TensorBase& self, OptionalIntArrayRef dim, bool keepdim,
 TensorSpec mean(const TensorBase& self, OptionalIntArrayRef dim, bool keepdim,
                 std::optional<ScalarType> dtype) {
   const ScalarType result = dtype.value_or(self.dtype());
-  check(isFloatingType(result), "a mean cannot be {}. Pass a floating-point dtype.", result);
+  check(!isIntegralType(result, true), "a mean cannot be {}. Pass a floating-point dtype.", result);
   return sum(self, dim, keepdim, result);
 }
 
@@ -73,6 +73,11 @@ TensorSpec truth(const TensorBase& self, OptionalIntArrayRef dim, bool keepdim) 
   return reduced_spec(self, dims, keepdim, self.dtype() == kByte ? kByte : kBool);
 }
 
+TensorSpec hash_tensor(const TensorBase& self, IntArrayRef dim, bool keepdim, int64_t mode) {
+  check(mode == 0, "the only mode is 0, an exclusive or, but got {}", mode);
+  return reduced_spec(self, nonempty_dims(self, dim), keepdim, kUInt64);
+}
+
 TensorSpec spread(const TensorBase& self, OptionalIntArrayRef dim,
                   const std::optional<Scalar>& correction, bool keepdim) {
   const DimSet dims = DimSet::reduced(dim, self.dim());
@@ -93,6 +98,24 @@ SpecPair spread_and_mean(const TensorBase& self, OptionalIntArrayRef dim,
 TensorSpec scan(const TensorBase& self, int64_t dim, std::optional<ScalarType> dtype) {
   wrap_dim(dim, self.dim());
   return TensorSpec::contiguous(self.sizes(), require_numeric(accumulated_dtype(self, dtype)));
+}
+
+TensorSpec logcumsumexp(const TensorBase& self, int64_t dim) {
+  return scan(self, dim, self.is_complex() ? self.dtype() : require_floating(self.dtype()));
+}
+
+SpecPair running_extreme(const TensorBase& self, int64_t dim) {
+  wrap_dim(dim, self.dim());
+  return {TensorSpec::contiguous(self.sizes(), self.dtype()),
+          TensorSpec::contiguous(self.sizes(), kLong)};
+}
+
+SpecPair kthvalue(const TensorBase& self, int64_t k, int64_t dim, bool keepdim) {
+  SpecPair specs = indexed_extreme(self, dim, keepdim);
+  const int64_t available = self.dim() > 0 ? self.size(dim) : 1;
+  check(k >= 1 && k <= available, "k must be from 1 to {}, the size of dimension {}, but got {}",
+        available, dim, k);
+  return specs;
 }
 
 SpecPair sort(const TensorBase& self, std::optional<bool> /*stable*/, int64_t dim,

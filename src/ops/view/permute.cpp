@@ -2,35 +2,10 @@
 
 #include <algorithm>
 
-#include <rushlight/tensor.h>
+#include <rushlight/ops/conj.h>
 
 #include "core/check.h"
-#include "core/tensor_spec.h"
-
-namespace rush::views {
-
-ViewSpec permute(const TensorBase& self, IntArrayRef dims) {
-  check(std::ssize(dims) == self.dim(), "expected an order of {} dimensions, but got {}",
-        self.dim(), dims);
-  ViewSpec spec{{}, {}, self.storage_offset(), self.dtype()};
-  for (const int64_t dim : wrap_dims(dims, self.dim())) {
-    spec.sizes.push_back(self.size(dim));
-    spec.strides.push_back(self.stride(dim));
-  }
-  return spec;
-}
-
-ViewSpec transpose(const TensorBase& self, int64_t dim0, int64_t dim1) {
-  dim0 = wrap_dim(dim0, self.dim());
-  dim1 = wrap_dim(dim1, self.dim());
-  ViewSpec spec = ViewSpec::of(self);
-  if (dim0 == dim1) return spec;
-  std::swap(spec.sizes[dim0], spec.sizes[dim1]);
-  std::swap(spec.strides[dim0], spec.strides[dim1]);
-  return spec;
-}
-
-}  // namespace rush::views
+#include "core/shape.h"
 
 namespace rush::composite {
 
@@ -42,6 +17,15 @@ Tensor t(const Tensor& self) {
 Tensor mT(const Tensor& self) {
   check(self.dim() != 1, "expected a matrix or a batch of them, but got sizes {}", self.sizes());
   return self.dim() == 0 ? self : self.transpose(-2, -1);
+}
+
+Tensor mH(const Tensor& self) { return conj(self.mT()); }
+Tensor adjoint(const Tensor& self) { return mH(self); }
+
+Tensor matrix_H(const Tensor& self) {
+  check(self.dim() == 0 || self.dim() == 2, "expected a matrix, but got sizes {}. Use mH.",
+        self.sizes());
+  return mH(self);
 }
 
 Tensor numpy_T(const Tensor& self) {

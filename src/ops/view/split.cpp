@@ -1,4 +1,4 @@
-// Lists of views that divide a tensor along one dimension.
+// Views that divide a tensor along one dimension.
 
 #include <algorithm>
 
@@ -26,7 +26,29 @@ DimVector equal_lengths(int64_t count, int64_t length) {
 
 int64_t divide_up(int64_t total, int64_t part) { return total == 0 ? 0 : (total - 1) / part + 1; }
 
+// NumPy's splits name a dimension, which the tensor must have.
+int64_t required_dim(const Tensor& self, int64_t dim) {
+  check(dim < self.dim(), "expected at least {} dimensions, but got sizes {}", dim + 1,
+        self.sizes());
+  return dim;
+}
+
+int64_t horizontal_dim(const Tensor& self) { return required_dim(self, self.dim() > 1 ? 1 : 0); }
+
+std::vector<Tensor> equal_sections(const Tensor& self, int64_t sections, int64_t dim) {
+  check(sections > 0 && self.size(dim) % sections == 0,
+        "dimension {} of size {} does not divide into {} sections. Use tensor_split.", dim,
+        self.size(dim), sections);
+  return self.tensor_split(sections, dim);
+}
+
 }  // namespace
+
+Tensor narrow(const Tensor& self, int64_t dim, const Tensor& start, int64_t length) {
+  check(start.dim() == 0 && isIntegralType(start.dtype(), false),
+        "start must be a 0-d integer tensor, but got {} of sizes {}", start.dtype(), start.sizes());
+  return self.narrow(dim, start.item<int64_t>(), length);
+}
 
 std::vector<Tensor> split_with_sizes(const Tensor& self, IntArrayRef split_sizes, int64_t dim) {
   const int64_t total = length_to_split(self, dim);
@@ -103,6 +125,40 @@ std::vector<Tensor> unbind(const Tensor& self, int64_t dim) {
   pieces.reserve(count);
   for (int64_t i = 0; i < count; ++i) pieces.push_back(self.select(dim, i));
   return pieces;
+}
+
+std::vector<Tensor> hsplit(const Tensor& self, int64_t sections) {
+  return equal_sections(self, sections, horizontal_dim(self));
+}
+std::vector<Tensor> vsplit(const Tensor& self, int64_t sections) {
+  required_dim(self, 1);
+  return equal_sections(self, sections, 0);
+}
+std::vector<Tensor> dsplit(const Tensor& self, int64_t sections) {
+  return equal_sections(self, sections, required_dim(self, 2));
+}
+
+std::vector<Tensor> hsplit(const Tensor& self, IntArrayRef indices) {
+  return self.tensor_split(indices, horizontal_dim(self));
+}
+std::vector<Tensor> vsplit(const Tensor& self, IntArrayRef indices) {
+  required_dim(self, 1);
+  return self.tensor_split(indices, 0);
+}
+std::vector<Tensor> dsplit(const Tensor& self, IntArrayRef indices) {
+  return self.tensor_split(indices, required_dim(self, 2));
+}
+
+// These differ from the plain forms only in what autograd checks.
+std::vector<Tensor> unsafe_split(const Tensor& self, int64_t split_size, int64_t dim) {
+  return self.split(split_size, dim);
+}
+std::vector<Tensor> unsafe_split_with_sizes(const Tensor& self, IntArrayRef split_sizes,
+                                            int64_t dim) {
+  return self.split_with_sizes(split_sizes, dim);
+}
+std::vector<Tensor> unsafe_chunk(const Tensor& self, int64_t chunks, int64_t dim) {
+  return self.chunk(chunks, dim);
 }
 
 }  // namespace rush::composite

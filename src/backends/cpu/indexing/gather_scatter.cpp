@@ -1,6 +1,11 @@
 // The kernels that read and write by integer indices.
 
+#include <atomic>
+#include <cstring>
+
+#include "backends/cpu/element_size.h"
 #include "backends/cpu/indexing/indexed_elements.h"
+#include "backends/cpu/row_walk.h"
 #include "kernels/_index.h"
 #include "kernels/_index_put.h"
 #include "kernels/_scatter.h"
@@ -8,6 +13,8 @@
 
 namespace rush::cpu {
 namespace {
+
+constexpr int64_t kGrain = 16384;
 
 // A 0-d tensor counts as one of sizes [1], so a partner may have a stride more or less.
 DimVector strides_over(const TensorBase& index, const TensorBase& tensor) {
@@ -41,11 +48,59 @@ IndexedElements in_place_of(const TensorBase& self, IntArrayRef dims, IntArrayRe
   return elements;
 }
 
+// A line of a table, and consecutive indices into it.
+struct Lookup {
+  const std::byte* line;
+  int64_t stride;
+  uint64_t length;
+  const int64_t* indices;
+  int64_t count;
+};
+
+template <size_t kBytes>
+bool look_up(const Lookup lookup, std::byte* out) {
+  const int64_t step = lookup.stride * static_cast<int64_t>(kBytes);
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < lookup.count; ++i) {
+    const int64_t index = lookup.indices[i];
+    if (static_cast<uint64_t>(index) >= lookup.length) return false;
+    std::memcpy(out + i * kBytes, lookup.line + index * step, kBytes);
+  }
+  return true;
+}
+
+// Along the last dimension, indices are checked as they are used, which spares a pass over them.
+// It returns false if their layout does not suit, or if one is out of range.
+bool try_gather_in_lines(const TensorBase& self, int64_t dim, const TensorBase& index,
+                         const TensorBase& out) {
+  if (index.dtype() != kLong || self.dim() == 0 || index.dim() == 0) return false;
+  DimVector line_strides(self.strides());
+  line_strides[dim] = 0;
+  const LoopNest nest({out, index, {nullptr, kByte, index.sizes(), line_strides}});
+  if (nest.axis(0).strides[1] != 1 || nest.axis(0).strides[2] != 0) return false;
+  const auto read =
+      visit_element_size(out.dtype(), []<size_t kBytes>() { return &look_up<kBytes>; });
+  const StridedView table(self);
+  const StridedView target(out);
+  const Lookup first{table.data, self.stride(dim), static_cast<uint64_t>(self.size(dim)),
+                     index.data_ptr<int64_t>()};
+  std::atomic<bool> inside = true;
+  parallel_for(0, nest.steps(), kGrain, [&](int64_t begin, int64_t end) {
+    walk_rows(nest, begin, end, [&](const RowOfSteps& row) {
+      const Lookup lookup{table.at(row.starts[2]), first.stride, first.length,
+                          first.indices + row.starts[1], row.count};
+      if (!read(lookup, target.at(row.starts[0]))) inside.store(false, std::memory_order_relaxed);
+    });
+  });
+  return inside;
+}
+
 void gather(const TensorBase& self, int64_t dim, const TensorBase& index, bool /*sparse_grad*/,
             const TensorBase& out) {
   if (index.numel() == 0) return;
   dim = wrap_dim(dim, self.dim());
-  const Offsets offsets(self, dim, index, NegativeIndices::Refuse);
+  if (try_gather_in_lines(self, dim, index, out)) return;
+  const Offsets offsets(self, dim, index, IndexStyle::Gather);
   along_dim(self, dim, index, offsets).read(out);
 }
 
@@ -53,20 +108,21 @@ void scatter(const TensorBase& self, int64_t dim, const TensorBase& index, const
              std::string_view combine) {
   if (index.numel() == 0) return;
   dim = wrap_dim(dim, self.dim());
-  const Offsets offsets(self, dim, index, NegativeIndices::Refuse);
+  const Offsets offsets(self, dim, index, IndexStyle::Gather);
   along_dim(self, dim, index, offsets)
       .write({src.data_ptr(), src.dtype(), index.sizes(), strides_over(index, src)}, combine);
 }
 
 void index(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices, int64_t position,
-           const TensorBase& out) {
-  const Offsets offsets(self, dims, indices, NegativeIndices::CountFromEnd);
+           bool from_end, const TensorBase& out) {
+  const Offsets offsets(self, dims, indices, from_end ? IndexStyle::Python : IndexStyle::Select);
   in_place_of(self, dims, indices[0].sizes(), position, offsets).read(out);
 }
 
 void index_put(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices,
-               int64_t position, const TensorBase& values, std::string_view combine) {
-  const Offsets offsets(self, dims, indices, NegativeIndices::CountFromEnd);
+               int64_t position, bool from_end, const TensorBase& values,
+               std::string_view combine) {
+  const Offsets offsets(self, dims, indices, from_end ? IndexStyle::Python : IndexStyle::Select);
   in_place_of(self, dims, indices[0].sizes(), position, offsets).write(values, combine);
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "backends/cpu/element_size.h"
 #include "backends/cpu/row_walk.h"
 #include "core/visit_dtype.h"
 
@@ -10,6 +11,7 @@ namespace rush::cpu {
 namespace {
 
 constexpr int64_t kGrain = 16384;
+constexpr int64_t kStripWidth = 32;
 
 // The operands of the loops. The first is contiguous, and so makes them run in row-major order.
 enum Operand : size_t { kOrder, kTable, kOffsets, kValues };
@@ -68,7 +70,8 @@ void copy_row(const Transfer& transfer, const RowOfSteps& row) {
 
 template <bool kReads>
 RowFunction copier_for(ScalarType dtype) {
-  return visit_dtype(dtype, []<class T>() -> RowFunction { return copy_row<sizeof(T), kReads>; });
+  return visit_element_size(
+      dtype, []<size_t kBytes>() -> RowFunction { return copy_row<kBytes, kReads>; });
 }
 
 // Integers are added and multiplied as unsigned, so that they wrap.
@@ -103,11 +106,15 @@ struct Extreme {
 
 template <class Combine>
 RowFunction combiner_for(ScalarType dtype) {
-  return visit_dtype(dtype, []<class T>() -> RowFunction {
+  const auto for_type = []<class T>() -> RowFunction {
     return [](const Transfer& transfer, const RowOfSteps& row) {
       for_each_pair<T>(transfer, row, Combine());
     };
-  });
+  };
+  if constexpr (std::is_same_v<Combine, Sum> || std::is_same_v<Combine, Product>) {
+    if (isComplexType(dtype)) return visit_complex(dtype, for_type);
+  }
+  return visit_dtype(dtype, for_type);
 }
 
 RowFunction writer_for(std::string_view combine, ScalarType dtype) {
@@ -162,6 +169,28 @@ void read_rows(const LoopNest& nest, const Transfer transfer, int64_t element_si
   });
 }
 
+// As for rows of a transposed table, whose elements each lie in another cache line. A narrow strip
+// of all rows is read at a time, so that its part of the table stays in the cache.
+void read_in_strips(const LoopNest& nest, const Transfer& transfer, RowFunction read_row) {
+  const Axis inner = nest.axis(0);
+  const LoopNest outer = nest.outside(1);
+  const int64_t strips = (inner.size - 1) / kStripWidth + 1;
+  parallel_for(0, strips, kGrain / kStripWidth / outer.steps() + 1,
+               [&](int64_t begin, int64_t end) {
+                 Odometer row(outer, 0);
+                 for (int64_t column = begin * kStripWidth; column < end * kStripWidth;
+                      column += kStripWidth) {
+                   RowOfSteps part{std::min(kStripWidth, inner.size - column), {}, inner.strides};
+                   for (int64_t rows = outer.steps(); rows > 0; --rows, row.advance()) {
+                     for (size_t i = 0; i < kMaxOperands; ++i) {
+                       part.starts[i] = row.offset(i) + column * inner.strides[i];
+                     }
+                     read_row(transfer, part);
+                   }
+                 }
+               });
+}
+
 }  // namespace
 
 void IndexedElements::read(const TensorBase& out) const {
@@ -172,6 +201,11 @@ void IndexedElements::read(const TensorBase& out) const {
     return read_rows(nest, transfer, out.element_size());
   }
   const RowFunction read_row = copier_for<true>(out.dtype());
+  const Axis inner = nest.axis(0);
+  if (inner.strides[kOffsets] == 0 && inner.strides[kTable] >= kStripWidth &&
+      inner.size >= kStripWidth * get_num_threads()) {
+    return read_in_strips(nest, transfer, read_row);
+  }
   parallel_for(0, nest.steps(), kGrain, [&](int64_t begin, int64_t end) {
     walk_rows(nest, begin, end, [&](const RowOfSteps& row) { read_row(transfer, row); });
   });

@@ -2,11 +2,13 @@
 #include <numeric>
 
 #include "backends/cpu/copy.h"
+#include "backends/cpu/element_size.h"
 #include "backends/cpu/scratch.h"
+#include "core/check.h"
 #include "core/make_tensor.h"
-#include "core/visit_dtype.h"
 #include "kernels/masked_scatter.h"
 #include "kernels/nonzero.h"
+#include "kernels/nonzero_static.h"
 
 namespace rush::cpu {
 namespace {
@@ -75,29 +77,43 @@ class MaskBlocks {
   Scratch<int64_t> before_;
 };
 
-// Each dimension's coordinates are consecutive, as in PyTorch, ready to be used as an index.
-TensorBase nonzero(const TensorBase& self) {
-  const MaskBlocks mask(self, self.sizes());
-  const DimVector sizes{mask.picked(), self.dim()};
-  TensorBase out = allocate_tensor({sizes, dense_strides(sizes, {1, 0}), kLong}, kCPU);
-  if (out.numel() == 0) return out;
+// Writes a row of coordinates for each picked element, as far as `out` has rows.
+void write_coordinates(const MaskBlocks& mask, IntArrayRef extents, const TensorBase& out) {
+  if (out.numel() == 0) return;
   mask.for_each([&](IntArrayRef positions, int64_t rank) {
-    const IntArrayRef extents = self.sizes();
-    int64_t* coordinates = out.data_ptr<int64_t>() + rank;
+    if (rank >= out.size(0)) return;
+    const int64_t row_stride = out.stride(0);
+    const int64_t column_stride = out.stride(1);
+    int64_t* row = out.data_ptr<int64_t>() + rank * row_stride;
     DimVector current(extents.size(), 0);
     int64_t previous = 0;
-    for (const int64_t position : positions) {
+    for (const int64_t position :
+         positions.slice(0, std::min<size_t>(positions.size(), out.size(0) - rank))) {
       // Only a step past the end of a row needs divisions.
       current.back() += position - std::exchange(previous, position);
       for (size_t dim = extents.size() - 1; dim > 0 && current[dim] >= extents[dim]; --dim) {
         current[dim - 1] += current[dim] / extents[dim];
         current[dim] %= extents[dim];
       }
-      for (size_t dim = 0; dim < extents.size(); ++dim) coordinates[dim * sizes[0]] = current[dim];
-      ++coordinates;
+      for (size_t dim = 0; dim < extents.size(); ++dim) row[dim * column_stride] = current[dim];
+      row += row_stride;
     }
   });
+}
+
+// Each dimension's coordinates are consecutive, as in PyTorch, ready to be used as an index.
+TensorBase nonzero(const TensorBase& self) {
+  const MaskBlocks mask(self, self.sizes());
+  const DimVector sizes{mask.picked(), self.dim()};
+  TensorBase out = allocate_tensor({sizes, dense_strides(sizes, {1, 0}), kLong}, kCPU);
+  write_coordinates(mask, self.sizes(), out);
   return out;
+}
+
+void nonzero_static(const TensorBase& self, int64_t /*size*/, int64_t fill_value,
+                    const TensorBase& out) {
+  fill_elements(out, fill_value);
+  write_coordinates(MaskBlocks(self, self.sizes()), self.sizes(), out);
 }
 
 template <size_t kBytes>
@@ -115,7 +131,8 @@ void masked_scatter(const TensorBase& self, const TensorBase& mask, const Tensor
         blocks.picked(), source.numel());
   copy_elements(self, out);
   const Flattened values(source, source.sizes(), source.dtype());
-  const auto write = visit_dtype(out.dtype(), []<class T>() { return &spread<sizeof(T)>; });
+  const auto write =
+      visit_element_size(out.dtype(), []<size_t kBytes>() { return &spread<kBytes>; });
   blocks.for_each([&](IntArrayRef positions, int64_t rank) {
     write(values.data<std::byte>() + rank * out.element_size(), positions,
           static_cast<std::byte*>(out.data_ptr()));
@@ -126,6 +143,7 @@ void masked_scatter(const TensorBase& self, const TensorBase& mask, const Tensor
 
 void register_mask_kernels() {
   kernels::nonzero.set(kCPU, nonzero);
+  kernels::nonzero_static.set(kCPU, nonzero_static);
   kernels::masked_scatter.set(kCPU, masked_scatter);
 }
 

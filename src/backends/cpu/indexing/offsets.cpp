@@ -16,12 +16,19 @@ struct Bounds {
   int64_t size;
   int64_t stride;
   int64_t lowest;
+  IndexStyle style;
 };
 
-Bounds bounds_of(const TensorBase& table, int64_t dim, NegativeIndices negatives) {
+Bounds bounds_of(const TensorBase& table, int64_t dim, IndexStyle style) {
   const int64_t size = table.dim() > 0 ? table.size(dim) : 1;
   const int64_t stride = table.dim() > 0 ? table.stride(dim) : 0;
-  return {dim, size, stride, negatives == NegativeIndices::Refuse ? 0 : -size};
+  return {dim, size, stride, style == IndexStyle::Python ? -size : 0, style};
+}
+
+[[noreturn]] void fail_outside(const Bounds& bounds, int64_t index) {
+  constexpr const char* kMessage = "index {} is out of range for dimension {} of size {}";
+  if (bounds.style == IndexStyle::Gather) fail(kMessage, index, bounds.dim, bounds.size);
+  fail<IndexError>(kMessage, index, bounds.dim, bounds.size);
 }
 
 // The indices' sizes, with 1 where all of them are expanded.
@@ -62,9 +69,7 @@ void add_offsets(const StridedView& index, const Bounds bounds, const StridedVie
       const auto* values = reinterpret_cast<const Index*>(index.data) + row.starts[1];
       for (int64_t i = 0; i < row.count; ++i) {
         const int64_t value = values[i * row.strides[1]];
-        check<IndexError>(value >= bounds.lowest && value < bounds.size,
-                          "index {} is out of range for dimension {} of size {}", value, bounds.dim,
-                          bounds.size);
+        if (value < bounds.lowest || value >= bounds.size) fail_outside(bounds, value);
         offsets[i] += (value < 0 ? value + bounds.size : value) * bounds.stride;
       }
     });
@@ -74,14 +79,14 @@ void add_offsets(const StridedView& index, const Bounds bounds, const StridedVie
 }  // namespace
 
 Offsets::Offsets(const TensorBase& table, IntArrayRef dims, ArrayRef<TensorBase> indices,
-                 NegativeIndices negatives) {
+                 IndexStyle style) {
   const DimVector sizes = distinct_sizes(indices);
   const auto distinct = [&](const TensorBase& index) {
     return StridedView(index.data_ptr(), index.dtype(), sizes, index.strides());
   };
 
   // The usual index serves as it is.
-  const Bounds first = bounds_of(table, dims[0], negatives);
+  const Bounds first = bounds_of(table, dims[0], style);
   if (indices.size() == 1 && indices[0].dtype() == kLong &&
       all_below(distinct(indices[0]), first.size)) {
     data_ = indices[0].data_ptr<int64_t>();
@@ -96,8 +101,7 @@ Offsets::Offsets(const TensorBase& table, IntArrayRef dims, ArrayRef<TensorBase>
   strides_ = contiguous_strides(sizes);
   for (size_t i = 0; i < indices.size(); ++i) {
     const auto add = indices[i].dtype() == kLong ? add_offsets<int64_t> : add_offsets<int32_t>;
-    add(distinct(indices[i]), bounds_of(table, dims[i], negatives),
-        {data_, kLong, sizes, strides_});
+    add(distinct(indices[i]), bounds_of(table, dims[i], style), {data_, kLong, sizes, strides_});
   }
   for (size_t dim = 0; dim < sizes.size(); ++dim) {
     if (sizes[dim] == 1) strides_[dim] = 0;

@@ -7,7 +7,15 @@
 
 namespace rush::cpu {
 
-enum class NegativeIndices { Refuse, CountFromEnd };
+/// Which indices are in range, and what PyTorch calls one that is not.
+enum class IndexStyle {
+  /// From 0, or an `Error`.
+  Gather,
+  /// From 0, or an `IndexError`.
+  Select,
+  /// A negative one counts from the end. Others are an `IndexError`.
+  Python,
+};
 
 /// Checks every index into a table, and turns them into offsets, so that the loops that follow
 /// check nothing and a bad index is found before anything is written.
@@ -15,7 +23,7 @@ class Offsets {
  public:
   /// `indices` have equal sizes. Each is for the matching one of `dims`.
   Offsets(const TensorBase& table, IntArrayRef dims, ArrayRef<TensorBase> indices,
-          NegativeIndices negatives);
+          IndexStyle style);
 
   /// An element's offset in the table is its entry of `data()` times `scale()`.
   const int64_t* data() const { return data_; }

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/copy.h"
 #include "backends/cpu/scratch.h"
+#include "core/visit_dtype.h"
 
 namespace rush::cpu {
 namespace {
@@ -144,7 +145,7 @@ class ReductionRun {
     if (!casts && tile.dtype == reducer_.dtype && tile.column_stride == 1) {
       return loop(states, {tile.data, tile.row_stride, size, position});
     }
-    const Scratch<int64_t> buffers(2 * kTileElements);
+    const Scratch<AnyElement> buffers(2 * kTileElements);
     if (casts && call_.dtype != reducer_.dtype) {
       const Tile rounded = Tile::packed(&buffers[kTileElements], call_.dtype, size);
       copy_tile(tile, rounded, size);
@@ -155,7 +156,7 @@ class ReductionRun {
   }
 
   void finish(const Odometer& group, const void* states) const {
-    alignas(64) std::byte buffers[2][kMaxReductionStates * sizeof(double)];
+    alignas(64) std::byte buffers[2][kMaxReductionStates * sizeof(AnyElement)];
     void* const results[] = {buffers[0], buffers[1]};
     const TileSize size{1, outputs_in(group)};
     reducer_.finish(states, size.columns, call_.divisor, results);

@@ -6,6 +6,7 @@
 #include "kernels/amax.h"
 #include "kernels/amin.h"
 #include "kernels/any.h"
+#include "kernels/hash_tensor.h"
 #include "kernels/linalg_vector_norm.h"
 #include "kernels/max.h"
 #include "kernels/mean.h"
@@ -64,6 +65,11 @@ void extreme_truth(const TensorBase& self, OptionalIntArrayRef dim, bool /*keepd
   run_reduction(extreme_reducer(kWhich, kBool), {self, dims, {&out}});
 }
 
+void hash(const TensorBase& self, IntArrayRef dim, bool /*keepdim*/, int64_t /*mode*/,
+          const TensorBase& out) {
+  run_reduction(parity_reducer(self.dtype()), {self, DimSet::reduced(dim, self.dim()), {&out}});
+}
+
 // The variance or its root, and perhaps the mean.
 template <bool kRoot, class... Outputs>
 void spread(const TensorBase& self, OptionalIntArrayRef dim,
@@ -98,6 +104,7 @@ void register_reduction_kernels() {
   kernels::min_dim.set(kCPU, indexed_extreme<Extreme::Smallest>);
   kernels::any_dims.set(kCPU, extreme_truth<Extreme::Largest>);
   kernels::all_dims.set(kCPU, extreme_truth<Extreme::Smallest>);
+  kernels::hash_tensor.set(kCPU, hash);
   kernels::var_correction.set(kCPU, spread<false>);
   kernels::std_correction.set(kCPU, spread<true>);
   kernels::var_mean_correction.set(kCPU, spread<false>);

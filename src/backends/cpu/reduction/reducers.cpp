@@ -1,6 +1,7 @@
 #include "backends/cpu/reduction/reducers.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -63,6 +64,32 @@ struct RealProduct {
 struct IntegerProduct : IntegerSum {
   static State start() { return 1; }
   static State merge(State a, State b) { return a * b; }
+};
+
+struct ComplexSum {
+  using Element = Complex<double>;
+  using State = Complex<double>;
+  static State start() { return 0; }
+  static State state_of(Element x, int64_t) { return x; }
+  static State merge(State a, State b) { return a + b; }
+  static Element result(State sum, double divisor) {
+    return {sum.real() / divisor, sum.imag() / divisor};
+  }
+};
+
+struct ComplexProduct : ComplexSum {
+  static State start() { return 1; }
+  static State merge(State a, State b) { return a * b; }
+};
+
+template <class T>
+struct BitParity {
+  using Element = T;
+  using State = uint64_t;
+  static State start() { return 0; }
+  static State state_of(Element x, int64_t) { return std::bit_cast<State>(x); }
+  static State merge(State a, State b) { return a ^ b; }
+  static uint64_t result(State bits, double) { return bits; }
 };
 
 template <class T, Extreme kWhich>
@@ -257,11 +284,13 @@ const Reducer& reducer() {
 }
 
 const Reducer& sum_reducer(ScalarType dtype) {
+  if (isComplexType(dtype)) return reducer<ComplexSum>();
   if (!isFloatingType(dtype)) return reducer<IntegerSum>();
   return dtype == kDouble ? reducer<RealSum<double>>() : reducer<RealSum<float>>();
 }
 
 const Reducer& product_reducer(ScalarType dtype) {
+  if (isComplexType(dtype)) return reducer<ComplexProduct>();
   if (!isFloatingType(dtype)) return reducer<IntegerProduct>();
   return dtype == kDouble ? reducer<RealProduct<double>>() : reducer<RealProduct<float>>();
 }
@@ -288,6 +317,13 @@ const Reducer& indexed_extreme_reducer(ScalarType dtype) {
 const Reducer& variance_reducer(bool take_root) {
   return take_root ? reducer<Deviation, Variance>() : reducer<Variance>();
 }
+
+// One copy serves: it is rarely used.
+#if HWY_TARGET == HWY_STATIC_TARGET
+const Reducer& parity_reducer(ScalarType dtype) {
+  return isFloatingType(dtype) ? reducer<BitParity<double>>() : reducer<BitParity<int64_t>>();
+}
+#endif
 
 }  // namespace
 }  // namespace rush::cpu::HWY_NAMESPACE
@@ -319,6 +355,10 @@ const Reducer& indexed_extreme_reducer(Extreme which, ScalarType dtype) {
 
 const Reducer& variance_reducer(bool take_root) {
   return RUSH_FOR_THIS_CPU(variance_reducer)(take_root);
+}
+
+const Reducer& parity_reducer(ScalarType dtype) {
+  return HWY_STATIC_DISPATCH(parity_reducer)(dtype);
 }
 
 }  // namespace rush::cpu

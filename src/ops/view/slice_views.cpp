@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <rushlight/tensor.h>
-
 #include "core/check.h"
 #include "core/tensor_spec.h"
 
@@ -110,14 +108,4 @@ ViewSpec as_strided(const TensorBase& self, IntArrayRef size, IntArrayRef stride
 }
 
 }  // namespace views
-
-namespace composite {
-
-Tensor narrow(const Tensor& self, int64_t dim, const Tensor& start, int64_t length) {
-  check(start.dim() == 0 && isIntegralType(start.dtype(), false),
-        "start must be a 0-d integer tensor, but got {} of sizes {}", start.dtype(), start.sizes());
-  return self.narrow(dim, start.item<int64_t>(), length);
-}
-
-}  // namespace composite
 }  // namespace rush
