@@ -25,6 +25,8 @@ struct SoftmaxProblem {
   int64_t size;
   int64_t inner;
   SoftmaxKind kind;
+  // Along the last dimension, PyTorch keeps a row's sum and its logarithm in the result's dtype.
+  ScalarType log_dtype;
 };
 
 }  // namespace
@@ -80,9 +82,27 @@ T normalizer_for(T sum, SoftmaxKind kind) {
   return sum == 0 ? 0 : 1 / sum;
 }
 
+// A sum that float16 cannot hold stays as it is.
+template <class Narrow>
+float narrow_log(float sum) {
+  const float rounded = Narrow(sum);
+  return Narrow(std::log(std::isinf(rounded) ? sum : rounded));
+}
+
 template <class T>
-HWY_FLATTEN void softmax_row(const T* input, T* output, int64_t size, SoftmaxKind kind) {
+T row_normalizer(T sum, const SoftmaxProblem& problem) {
+  if (problem.log_dtype == kHalf) return narrow_log<Half>(static_cast<float>(sum));
+  if (problem.log_dtype == kBFloat16) return narrow_log<BFloat16>(static_cast<float>(sum));
+  return normalizer_for(sum, problem.kind);
+}
+
+template <class T>
+HWY_FLATTEN void softmax_row(const SoftmaxProblem& problem, int64_t row) {
   const hn::ScalableTag<T> d;
+  const int64_t size = problem.size;
+  const SoftmaxKind kind = problem.kind;
+  const T* input = static_cast<const T*>(problem.input) + row * size;
+  T* output = static_cast<T*>(problem.output) + row * size;
   const auto shift = hn::Set(d, shift_for(row_maximum(input, size), kind));
   double sum = 0;
   for (int64_t first = 0; first < size; first += kRowPiece) {
@@ -94,7 +114,7 @@ HWY_FLATTEN void softmax_row(const T* input, T* output, int64_t size, SoftmaxKin
     });
     sum += hn::GetLane(hn::SumOfLanes(d, sums));
   }
-  const auto normalizer = hn::Set(d, normalizer_for(static_cast<T>(sum), kind));
+  const auto normalizer = hn::Set(d, row_normalizer(static_cast<T>(sum), problem));
   for_each_chunk<T>(0, size, [&](auto chunk) HWY_ATTR {
     chunk.store(kind == SoftmaxKind::Log ? hn::Sub(hn::Sub(chunk.load(input), shift), normalizer)
                                          : hn::Mul(chunk.load(output), normalizer),
@@ -160,8 +180,7 @@ void softmax(const SoftmaxProblem& problem) {
   parallel_for(0, problem.outer * strips, grain, [&](int64_t first, int64_t end) HWY_ATTR {
     for (int64_t item = first; item < end; ++item) {
       if (inner == 1) {
-        softmax_row(static_cast<const T*>(problem.input) + item * size,
-                    static_cast<T*>(problem.output) + item * size, size, problem.kind);
+        softmax_row<T>(problem, item);
       } else {
         const int64_t column = item % strips * kStripWidth;
         softmax_strip<T>(problem, item / strips * size * inner + column,
@@ -184,6 +203,7 @@ void run_softmax(const TensorBase& self, int64_t dim, SoftmaxKind kind, const Te
   const int64_t size = self.dim() == 0 ? 1 : self.size(dim);
   const int64_t inner = self.dim() == 0 || size == 1 ? 1 : result.stride(dim);
   const ScalarType dtype = compute_dtype(result.dtype());
+  const bool logs_rows = kind == SoftmaxKind::Log && (dim == -1 || dim == self.dim() - 1);
   const StagedInput input(self, dtype);
   const StagedOutput output(result, dtype);
   RUSH_FOR_FLOAT_OR_DOUBLE(softmax, dtype)({.input = input.data<void>(),
@@ -191,7 +211,8 @@ void run_softmax(const TensorBase& self, int64_t dim, SoftmaxKind kind, const Te
                                             .outer = result.numel() / (size * inner),
                                             .size = size,
                                             .inner = inner,
-                                            .kind = kind});
+                                            .kind = kind,
+                                            .log_dtype = logs_rows ? result.dtype() : dtype});
   output.commit();
 }
 

@@ -1,29 +1,52 @@
+#include <limits>
+
 #include <rushlight/ops/_log_softmax.h>
 #include <rushlight/ops/_softmax.h>
+#include <rushlight/tensor_operators.h>
 
 #include "core/check.h"
-#include "core/tensor_spec.h"
+#include "core/visit_dtype.h"
+#include "ops/softmax/score_mask.h"
 
-namespace rush::rules {
+namespace rush {
 
-TensorSpec _safe_softmax(const TensorBase& self, int64_t dim, std::optional<ScalarType> dtype) {
-  wrap_dim(dim, self.dim());
-  const ScalarType result = dtype.value_or(self.dtype());
-  check<NotImplementedError>(isFloatingType(result) || self.numel() == 0,
-                             "expected a floating-point dtype, but got {}. Pass one as dtype",
-                             result);
-  return TensorSpec::contiguous(self.sizes(), result);
+Tensor aligned_score_mask(const Tensor& mask, IntArrayRef scores,
+                          std::optional<int64_t> mask_type) {
+  constexpr int64_t kPadding = 1;
+  constexpr int64_t kFull = 2;
+  check(mask.dtype() == kBool, "the mask must be bool, but is {}", mask.dtype());
+  if (mask.dim() != 2 || scores.size() != 4 || mask_type == kFull) {
+    check(mask.sizes() == scores, "expected a mask of the scores' sizes {}, but got {}", scores,
+          mask.sizes());
+    return mask;
+  }
+  const bool is_padding = mask_type == kPadding;
+  const DimVector expected{scores[is_padding ? 0 : 2], scores[3]};
+  check(expected == mask.sizes(), "expected a mask of [{}, keys] = {}, but got {}",
+        is_padding ? "batch" : "queries", expected, mask.sizes());
+  return is_padding ? mask.unsqueeze(1).unsqueeze(1) : mask;
 }
 
-TensorSpec _softmax(const TensorBase& self, int64_t dim, bool half_to_float) {
-  check(!half_to_float || self.dtype() == kHalf, "half_to_float needs a float16 tensor, but got {}",
-        self.dtype());
-  return _safe_softmax(self, dim, half_to_float ? kFloat : self.dtype());
+namespace composite {
+namespace {
+
+// `formula` gets the gradient and the output in the dtype of the arithmetic.
+template <class Formula>
+Tensor input_gradient(const Tensor& grad, const Tensor& output, ScalarType input_dtype,
+                      Formula formula) {
+  check(grad.is_floating_point() && output.dtype() == grad.dtype(),
+        "the gradient and the output must have one floating-point dtype, but are {} and {}",
+        grad.dtype(), output.dtype());
+  check(grad.sizes() == output.sizes(), "the gradient has sizes {}, but the output {}",
+        grad.sizes(), output.sizes());
+  const bool was_half_to_float = grad.dtype() == kFloat && input_dtype == kHalf;
+  const ScalarType wide = compute_dtype(grad.dtype());
+  return formula(grad.to(wide), output.to(wide))
+      .to(was_half_to_float ? kHalf : grad.dtype())
+      .contiguous();
 }
 
-}  // namespace rush::rules
-
-namespace rush::composite {
+}  // namespace
 
 Tensor softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> dtype) {
   return _softmax(dtype ? self.to(*dtype) : self, dim, false);
@@ -33,4 +56,28 @@ Tensor log_softmax(const Tensor& self, int64_t dim, std::optional<ScalarType> dt
   return _log_softmax(dtype ? self.to(*dtype) : self, dim, false);
 }
 
-}  // namespace rush::composite
+Tensor _masked_softmax(const Tensor& self, const Tensor& mask, std::optional<int64_t> dim,
+                       std::optional<int64_t> mask_type) {
+  check<NotImplementedError>(self.is_floating_point(), "expected floating-point scores, but got {}",
+                             self.dtype());
+  const Tensor excluded = aligned_score_mask(mask, self.sizes(), mask_type);
+  return _softmax(self.masked_fill(excluded, -std::numeric_limits<double>::infinity()),
+                  dim.value_or(-1), false);
+}
+
+Tensor _softmax_backward_data(const Tensor& grad_output, const Tensor& output, int64_t dim,
+                              ScalarType input_dtype) {
+  return input_gradient(grad_output, output, input_dtype, [&](const Tensor& g, const Tensor& y) {
+    return y * (g - (g * y).sum({dim}, true));
+  });
+}
+
+Tensor _log_softmax_backward_data(const Tensor& grad_output, const Tensor& output, int64_t dim,
+                                  ScalarType input_dtype) {
+  return input_gradient(grad_output, output, input_dtype, [&](const Tensor& g, const Tensor& y) {
+    return g - y.exp() * g.sum({dim}, true);
+  });
+}
+
+}  // namespace composite
+}  // namespace rush
