@@ -1,0 +1,76 @@
+#include <array>
+
+#include "core/check.h"
+#include "core/tensor_spec.h"
+#include "core/visit_dtype.h"
+
+namespace rush::rules {
+namespace {
+
+void check_scores(const TensorBase& scores) {
+  check<NotImplementedError>(scores.is_floating_point(),
+                             "expected floating-point scores, but got {}", scores.dtype());
+}
+
+void check_lengths(const char* name, const TensorBase& lengths, int64_t batch) {
+  check(isIntegralType(lengths.dtype(), false) && lengths.numel() == batch,
+        "{} must hold an integer for each of {} sequences, but is {} of sizes {}", name, batch,
+        lengths.dtype(), lengths.sizes());
+}
+
+}  // namespace
+
+std::array<TensorSpec, 2> _nll_terms(const TensorBase& self, const TensorBase& target,
+                                     const TensorBase& weight, int64_t /*ignore_index*/) {
+  check_scores(self);
+  check(target.dtype() == kLong || target.dtype() == kByte,
+        "the target must hold classes as int64 or uint8, but is {}", target.dtype());
+  const int64_t classes = self.size(1);
+  DimVector sizes = self.sizes();
+  sizes.erase(sizes.begin() + 1);
+  check(sizes == target.sizes(), "for scores of sizes {}, expected a target of {}, but got {}",
+        self.sizes(), sizes, target.sizes());
+  if (weight.defined()) {
+    check(weight.dtype() == self.dtype() && weight.dim() <= 1 && weight.numel() == classes,
+          "weight must hold a {} for each of {} classes, but is {} of sizes {}", self.dtype(),
+          classes, weight.dtype(), weight.sizes());
+  }
+  const TensorSpec terms = TensorSpec::contiguous(sizes, self.dtype());
+  return {terms, terms};
+}
+
+std::array<TensorSpec, 2> _multilabel_margins(const TensorBase& self, const TensorBase& target) {
+  check_scores(self);
+  check(self.dim() <= 2 && (self.dim() == 0 || self.size(-1) > 0),
+        "expected scores of [classes] or [batch, classes] with a class, but got sizes {}",
+        self.sizes());
+  const bool both_single = self.dim() <= 1 && target.dim() <= 1 && self.numel() == target.numel();
+  check(target.dtype() == kLong && (both_single || target.sizes() == self.sizes()),
+        "the target must be int64 of sizes {}, but is {} of sizes {}", self.sizes(), target.dtype(),
+        target.sizes());
+  return {TensorSpec::contiguous(self.sizes().slice(0, self.dim() == 2 ? 1 : 0),
+                                 compute_dtype(self.dtype())),
+          TensorSpec::contiguous(target.sizes(), self.dtype())};
+}
+
+std::array<TensorSpec, 2> _ctc_forward(const TensorBase& log_probs, const TensorBase& targets,
+                                       const TensorBase& input_lengths,
+                                       const TensorBase& target_lengths, int64_t blank,
+                                       int64_t kept_states) {
+  check_scores(log_probs);
+  check(log_probs.dim() == 3 && log_probs.numel() > 0,
+        "expected log_probs of [steps, batch, classes] with elements, but got sizes {}",
+        log_probs.sizes());
+  const int64_t batch = log_probs.size(1);
+  check(blank >= 0 && blank < log_probs.size(2), "blank is {}, but there are {} classes", blank,
+        log_probs.size(2));
+  check(targets.dim() == 1 || (targets.dim() == 2 && targets.size(0) == batch),
+        "targets must be joined in one dimension or have {} rows, but have sizes {}", batch,
+        targets.sizes());
+  check_lengths("input_lengths", input_lengths, batch);
+  check_lengths("target_lengths", target_lengths, batch);
+  return {TensorSpec::contiguous(batch, log_probs.dtype()),
+          TensorSpec::contiguous({batch, log_probs.size(0), kept_states}, log_probs.dtype())};
+}
+
+}  // namespace rush::rules
