@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ostream>
 
+#include <rushlight/ops/dequantize.h>
 #include <rushlight/tensor.h>
 
 #include "core/check.h"
@@ -152,7 +153,13 @@ std::string elements_of(const Tensor& tensor) {
 
 std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
   if (!tensor.defined()) return stream << "None";
-  std::string text = std::string(kPrefix) + elements_of(tensor);
+  if (tensor.is_nested()) {
+    stream << "nested_tensor([\n";
+    for (const Tensor& part : tensor.unbind()) stream << part << ",\n";
+    return stream << "])";
+  }
+  std::string text =
+      std::string(kPrefix) + elements_of(tensor.is_quantized() ? dequantize(tensor) : tensor);
   const bool has_values = !tensor.is_meta() && tensor.numel() > 0;
   const ScalarType dtype = tensor.dtype();
   if (!tensor.is_cpu()) text += format_message(", device={}", tensor.device());
