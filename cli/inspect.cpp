@@ -6,6 +6,7 @@
 #include "io/pt2.h"
 #include "io/tensor_file.h"
 #include "layout.h"
+#include "runtime/load_checks.h"
 #include "runtime/signature.h"
 
 namespace rush::cli {
@@ -143,9 +144,11 @@ std::vector<StoredTensor> weights_of(const ExportedProgram& program, Weight::Rol
 
 void add_operators(Report& report, const ExportedProgram& program) {
   std::map<std::string, int64_t> counts = program.missing_operators;
-  for (const Node& node : program.graph.nodes) {
-    if (node.op != nullptr) ++counts[python_name(*node.op)];
-  }
+  for_each_graph(program.graph, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) {
+      if (node.op != nullptr) ++counts[python_name(*node.op)];
+    }
+  });
   std::vector<std::pair<std::string, int64_t>> ranked(counts.begin(), counts.end());
   std::stable_sort(ranked.begin(), ranked.end(),
                    [](auto& a, auto& b) { return a.second > b.second; });
@@ -169,8 +172,29 @@ void add_operators(Report& report, const ExportedProgram& program) {
   report.json.emplace_back("missing_operators", json_list(missing));
 }
 
-Report describe_model(const ExportedProgram& program) {
-  Report report{.json = {{"kind", json_string("model")}}};
+void add_model_names(Report& report, const std::vector<std::string>& names) {
+  std::vector<Row> rows;
+  std::vector<std::string> items;
+  for (const std::string& name : names) {
+    rows.push_back({name});
+    items.push_back(json_string(name));
+  }
+  if (names.size() > 1) report.add_section("Models, which --model chooses from", rows);
+  report.json.emplace_back("models", json_list(items));
+}
+
+Report describe_archive(const io::Bytes& file, const LoadOptions& options) {
+  const std::vector<std::string> names = list_pt2_models(file);
+  const bool only_lists = options.model_name.empty() && names.size() > 1 &&
+                          std::count(names.begin(), names.end(), "model") == 0;
+  Report report{.json = {{"kind", json_string(only_lists ? "models" : "model")}}};
+  add_model_names(report, names);
+  if (only_lists) {
+    check(options.precision == Precision::AsExported, "--precision needs --model");
+    return report;
+  }
+  const ExportedProgram program = read_pt2(file, options.model_name);
+  check_precision(program, options.precision);
   add_signature(report, "Inputs", "inputs", describe_inputs(program));
   add_signature(report, "Outputs", "outputs", describe_outputs(program));
   add_conditions(report, program);
@@ -184,9 +208,11 @@ Report describe_model(const ExportedProgram& program) {
   return report;
 }
 
-Report describe_file(const io::Bytes& file) {
+Report describe_file(const io::Bytes& file, const LoadOptions& options) {
   const io::FileKind kind = io::identify(file);
-  if (!io::holds_tensors(kind)) return describe_model(read_pt2(file));
+  if (!io::holds_tensors(kind)) return describe_archive(file, options);
+  check(options.precision == Precision::AsExported && options.model_name.empty(),
+        "--precision and --model apply to models, but this is a file of tensors");
   Report report{.json = {{"kind", json_string("tensors")}}};
   add_tensors(report, {"Tensors", "tensor", SIZE_MAX}, io::read_tensor_file(file, kind));
   return report;
@@ -195,8 +221,9 @@ Report describe_file(const io::Bytes& file) {
 }  // namespace
 
 std::string inspect(const Request& request) {
-  const Report report =
-      io::in_file(request.file, [&] { return describe_file(io::Bytes::of_file(request.file)); });
+  check_options(request.load);
+  const Report report = io::in_file(
+      request.file, [&] { return describe_file(io::Bytes::of_file(request.file), request.load); });
   return request.json ? json_document(report.json) : report.text;
 }
 

@@ -89,6 +89,8 @@ void add_load_options(CLI::App& command, LoadOptions& load) {
                 [&](auto& text) { load.threads = parse_count(text, kMaxThreads); }});
   add(command, {"--precision", "NAME", "fp32, bf16, fp16, int8 or int4 (default: as exported)",
                 [&](auto& text) { load.precision = parse_precision(text); }});
+  add(command, {"--model", "NAME", "Which model to use, of several in the archive",
+                [&](auto& text) { load.model_name = text; }});
 }
 
 CLI::App& add_model_command(CLI::App& program, const char* name, const char* help,

@@ -14,13 +14,17 @@ namespace {
 constexpr int64_t kValuesShown = 6;
 
 std::string text_of(const Scalar& value) {
+  if (value.isComplex()) {
+    const Complex<double> number = value.toComplexDouble();
+    return format_message("{:.6g}{:+.6g}j", number.real(), number.imag());
+  }
   return value.isFloatingPoint() ? format_message("{:.6g}", value.toDouble()) : describe(value);
 }
 
 /// The elements of a contiguous tensor, as Python would have them.
 Scalar element(const Tensor& tensor, int64_t index) {
-  return visit_dtype(tensor.dtype(),
-                     [&]<class T>() { return Scalar(tensor.data_ptr<T>()[index]); });
+  return visit_any_dtype(tensor.dtype(),
+                         [&]<class T>() { return Scalar(tensor.data_ptr<T>()[index]); });
 }
 
 std::string first_values(const Tensor& tensor) {
@@ -36,7 +40,8 @@ std::string first_values(const Tensor& tensor) {
 /// NaNs are counted apart, so that they do not hide the rest.
 std::string statistics(const Tensor& tensor) {
   const auto less = [](const Scalar& a, const Scalar& b) {
-    return a.isFloatingPoint() ? a.toDouble() < b.toDouble() : a.toLong() < b.toLong();
+    const bool are_signed = a.type() == kLong && b.type() == kLong;
+    return are_signed ? a.toLong() < b.toLong() : a.toDouble() < b.toDouble();
   };
   Scalar min;
   Scalar max;
@@ -66,9 +71,11 @@ std::string statistics(const Tensor& tensor) {
 std::string summary(const std::string& key, const std::string& name, const Tensor& output) {
   const std::string title = name == key ? key : format_message("{} ({})", key, name);
   if (!output.defined()) return table({{title, "None"}});
-  const Tensor values = output.to(kCPU).contiguous();
+  const Tensor values = output.to(kCPU).clone(MemoryFormat::Contiguous);
   std::vector<Row> details{{first_values(values)}};
-  if (values.numel() > kValuesShown) details.push_back({statistics(values)});
+  if (values.numel() > kValuesShown && !values.is_complex()) {
+    details.push_back({statistics(values)});
+  }
   return table({{title, format_message("{} {}", values.dtype(), values.sizes())}}) +
          table(details, 2);
 }

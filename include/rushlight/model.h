@@ -26,6 +26,8 @@ struct LoadOptions {
   /// Reads the weights that need no packing, such as embeddings, from the file as they are used,
   /// rather than copying them. The file must then stay unchanged while the model lives.
   bool keep_mapping = false;
+  /// Which of an archive's models to load. By default it is the only one, or that named "model".
+  std::string model_name{};
 };
 
 /// One dimension of an input or output.
@@ -46,7 +48,7 @@ struct TensorInfo {
 };
 
 /// A model that `torch.export` saved. Copies share it, and any number of threads may run it at
-/// once. Every run starts from the exported state, even if the graph writes to its buffers.
+/// once. Every run starts from the exported state; a `Session` keeps what runs write to it.
 class Model {
  public:
   /// Inputs may have any strides. Their dtypes, sizes and the export's guards are checked. The
@@ -71,6 +73,8 @@ class Model {
 
  private:
   friend Model load_model(const std::string& path, const LoadOptions& options);
+  friend Model load_model_from_memory(std::string_view archive, const LoadOptions& options);
+  friend class Session;
   explicit Model(std::shared_ptr<const detail::ModelImpl> impl) : impl_(std::move(impl)) {}
 
   std::shared_ptr<const detail::ModelImpl> impl_;
@@ -78,5 +82,10 @@ class Model {
 
 /// Loads a `.pt2` archive, optimises its graph and packs its weights.
 Model load_model(const std::string& path, const LoadOptions& options = {});
+/// The same, from an archive's bytes, which are not needed afterwards.
+Model load_model_from_memory(std::string_view archive, const LoadOptions& options = {});
+
+/// The names of the models in an archive, sorted. `torch.export.save` writes one, named "model".
+std::vector<std::string> list_models(const std::string& path);
 
 }  // namespace rush

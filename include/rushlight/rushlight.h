@@ -9,5 +9,6 @@
 #include <rushlight/io.h>
 #include <rushlight/model.h>
 #include <rushlight/parallel.h>
+#include <rushlight/session.h>
 #include <rushlight/tensor.h>
 #include <rushlight/tensor_operators.h>

@@ -2,7 +2,7 @@
 
 from . import ops
 from ._C import LinAlgError, Tensor, device, dtype, from_dlpack, layout, manual_seed, memory_format
-from ._model import Model, load_model
+from ._model import Model, Session, list_models, load_model
 
 bool = dtype.bool
 uint8 = dtype.uint8
@@ -39,11 +39,13 @@ channels_last_3d = memory_format.channels_last_3d
 __all__ = [
     "LinAlgError",
     "Model",
+    "Session",
     "Tensor",
     "device",
     "dtype",
     "from_dlpack",
     "layout",
+    "list_models",
     "load_model",
     "manual_seed",
     "memory_format",

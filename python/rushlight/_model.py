@@ -1,5 +1,7 @@
 """Exported models, called as the module that was exported."""
 
+import copy
+import io
 import json
 import os
 import zipfile
@@ -9,6 +11,9 @@ from typing import Any
 from . import _C
 from ._nesting import Nest
 from .ops import aten
+
+# An archive's path, or its bytes.
+Source = str | os.PathLike[str] | bytes
 
 # In place of a constant: an input that the caller chooses.
 _FREE = object()
@@ -65,12 +70,13 @@ def _constant_of(graph_input: dict[str, Any]) -> Any:
     return None if kind == "as_none" else _FREE
 
 
-def _read_graph_module(path: str) -> Any:
-    with zipfile.ZipFile(path) as archive:
+def _read_graph_module(source: Source, model_name: str) -> Any:
+    with zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as archive:
         names = [name for name in archive.namelist() if name.endswith(".json")]
-        programs = [name for name in names if name.split("/")[-2:-1] == ["models"]]
+        programs = [name for name in names if "/models/" in f"/{name}"]
         programs = programs or [n for n in names if n.endswith("serialized_exported_program.json")]
-        name = min(programs, key=lambda name: not name.endswith("/model.json"))
+        wanted = f"/models/{model_name or 'model'}.json"
+        name = min(programs, key=lambda name: not f"/{name}".endswith(wanted))
         return json.loads(archive.read(name))["graph_module"]
 
 
@@ -93,7 +99,10 @@ def _read_parameters(module: Any, call: Any, named_tuples: Any) -> list[_Paramet
 
 
 class Model:
-    """What `load_model` returns. Any number of threads may call it at once."""
+    """What `load_model` returns. Any number of threads may call it at once.
+
+    Each call starts from the exported buffers; a `Session` keeps what calls write to them.
+    """
 
     def __init__(self, flat_model: _C.FlatModel, graph_module: Any) -> None:
         self._flat_model = flat_model
@@ -104,6 +113,11 @@ class Model:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Takes and returns what `forward` did. Arguments that export fixed may be left out."""
+        return self._call(self._flat_model, args, kwargs)
+
+    def _call(
+        self, runner: _C.FlatModel | _C.FlatSession, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         arguments = self._bind(args, kwargs)
         inputs = [
             leaf
@@ -111,7 +125,7 @@ class Model:
             if parameter.name in arguments
             for leaf in parameter.inputs_in(arguments[parameter.name])
         ]
-        return self._results.fill(iter(self._flat_model.run(inputs)))
+        return self._results.fill(iter(runner.run(inputs)))
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         names = [parameter.name for parameter in self._parameters]
@@ -132,9 +146,57 @@ class Model:
         return arguments
 
 
+class Session:
+    """Keeps what a model writes to its own buffers, such as a KV cache, from call to call.
+
+    It shares the model's weights. Different sessions run at once; calls on one take turns.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._flat_session = _C.FlatSession(model._flat_model)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """As a call of the model, but it updates this session's state in place."""
+        return self._model._call(self._flat_session, args, kwargs)
+
+    run = __call__
+
+    def reset(self) -> None:
+        """Returns to the exported state."""
+        self._flat_session.reset()
+
+    def clone(self) -> "Session":
+        """A session that goes on from a copy of this one's state."""
+        other = copy.copy(self)
+        other._flat_session = self._flat_session.clone()
+        return other
+
+    @property
+    def state_names(self) -> list[str]:
+        """The buffers and constants that the model writes to, named as in its state dict."""
+        return self._flat_session.state_names()
+
+    def state(self, name: str) -> _C.Tensor:
+        """A copy of one of `state_names`."""
+        return self._flat_session.state(name)
+
+    def set_state(self, name: str, value: Any) -> None:
+        """Copies a tensor or array of the same dtype and shape into one of `state_names`."""
+        self._flat_session.set_state(name, value)
+
+
 def load_model(
-    path: str | os.PathLike[str], *, device: str | _C.device = "cpu", threads: int = 0
+    path: Source, *, device: str | _C.device = "cpu", threads: int = 0, model_name: str = ""
 ) -> Model:
-    """Loads what `torch.export.save` wrote. `threads` bounds one run; 0 is all that we may use."""
-    flat_model = _C.load_flat_model(os.fsencode(path), str(device), threads)
-    return Model(flat_model, _read_graph_module(os.fspath(path)))
+    """Loads what `torch.export.save` wrote, from a file or from bytes.
+
+    `threads` bounds one run; 0 is all that we may use. `model_name` chooses among several models.
+    """
+    flat_model = _C.load_flat_model(path, str(device), threads, model_name)
+    return Model(flat_model, _read_graph_module(path, model_name))
+
+
+def list_models(path: Source) -> list[str]:
+    """The sorted names of the models in an archive. `torch.export.save` writes one, "model"."""
+    return _C.list_models(path)

@@ -1,27 +1,53 @@
-// A model with flat inputs and outputs. `rushlight.Model` adds their nesting.
+// Models and sessions with flat inputs and outputs. `rushlight.Model` adds their nesting.
 
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
-#include <rushlight/model.h>
+#include <rushlight/session.h>
 
+#include "io/error_context.h"
+#include "io/pt2.h"
+#include "runtime/trace_nodes.h"
 #include "values.h"
 
 namespace rush::python {
 namespace {
 
-Model load(const nb::bytes& path, const std::string& device, int threads) {
-  const std::string file(path.c_str(), path.size());
-  const nb::gil_scoped_release unlocked;
-  return load_model(file, {.device = device, .threads = threads});
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+
+std::string encoded_path(nb::handle path) {
+  return std::string(view_of(nb::bytes(nb::module_::import_("os").attr("fsencode")(path))));
 }
 
-nb::list run(const Model& model, const nb::list& objects) {
+// A source is an archive's bytes, or its path.
+Model load(nb::handle source, const std::string& device, int threads, const std::string& name) {
+  const LoadOptions options{.device = device, .threads = threads, .model_name = name};
+  const bool in_memory = nb::isinstance<nb::bytes>(source);
+  const std::string_view archive = in_memory ? view_of(nb::borrow<nb::bytes>(source)) : "";
+  const std::string path = in_memory ? "" : encoded_path(source);
+  const nb::gil_scoped_release unlocked;
+  return in_memory ? load_model_from_memory(archive, options) : load_model(path, options);
+}
+
+template <class Read>
+auto read_source(nb::handle source, const Read& read) {
+  if (nb::isinstance<nb::bytes>(source)) {
+    return read(io::Bytes::copy_of(view_of(nb::borrow<nb::bytes>(source))));
+  }
+  const std::string path = encoded_path(source);
+  return io::in_file(path, [&] { return read(io::Bytes::of_file(path)); });
+}
+
+template <class ModelOrSession>
+nb::list run(ModelOrSession& runner, const nb::list& objects) {
   std::vector<Tensor> inputs;
   for (const nb::handle object : objects) inputs.emplace_back(to_tensor(object));
   std::vector<Tensor> outputs;
   {
     const nb::gil_scoped_release unlocked;
-    outputs = model.run(inputs);
+    outputs = runner.run(inputs);
   }
   flush_warnings();
   nb::list results;
@@ -29,11 +55,56 @@ nb::list run(const Model& model, const nb::list& objects) {
   return results;
 }
 
+nb::object state(const Session& session, const std::string& name) {
+  TensorBase copy;
+  {
+    const nb::gil_scoped_release unlocked;
+    copy = session.state(name);
+  }
+  return to_python(copy);
+}
+
+void set_state(Session& session, const std::string& name, nb::handle object) {
+  const Tensor value(to_tensor(object));
+  const nb::gil_scoped_release unlocked;
+  session.set_state(name, value);
+}
+
+nb::list trace(nb::handle source, const nb::list& objects, const nb::callable& callback,
+               const std::string& name) {
+  std::vector<TensorBase> inputs;
+  for (const nb::handle object : objects) inputs.push_back(to_tensor(object));
+  const auto report = [&](const NodeReport& node) {
+    nb::dict values;
+    for (const auto& [key, value] : node.results) values[key.c_str()] = to_python(value);
+    callback(node.name, node.target, values);
+  };
+  ExportedProgram program =
+      read_source(source, [&](const io::Bytes& file) { return read_pt2(file, name); });
+  nb::list outputs;
+  for (const IValue& output : trace_nodes(std::move(program), inputs, report)) {
+    outputs.append(to_python(output));
+  }
+  flush_warnings();
+  return outputs;
+}
+
 }  // namespace
 
 void bind_model(nb::module_& module) {
-  nb::class_<Model>(module, "FlatModel").def("run", run);
+  nb::class_<Model>(module, "FlatModel").def("run", run<const Model>);
+  nb::class_<Session>(module, "FlatSession")
+      .def(nb::init<const Model&>())
+      .def("run", run<Session>)
+      .def("reset", &Session::reset, Unlocked())
+      .def("clone", &Session::clone, Unlocked())
+      .def("state_names", &Session::state_names)
+      .def("state", state)
+      .def("set_state", set_state);
   module.def("load_flat_model", load);
+  module.def("list_models", [](nb::handle source) { return read_source(source, list_pt2_models); });
+  module.def("trace_nodes", trace, nb::arg("source"), nb::arg("inputs"), nb::arg("callback"),
+             nb::arg("model_name") = "");
 }
 
 }  // namespace rush::python

@@ -5,10 +5,21 @@
 
 namespace rush {
 
+namespace {
+
+bool observes_strides(const Node& node, size_t index) {
+  if (node.has_bodies()) return node.control.uses[index].observes_strides;
+  const std::string_view name = node.op->short_name();
+  return index == 0 && (name.starts_with("as_strided") || name == "sym_stride" ||
+                        name == "sym_storage_offset" || node.is("aten::view.dtype"));
+}
+
+}  // namespace
+
 const Operand* aliased_operand(const Node& node, size_t output) {
   if (node.op->traits.may_alias) return &node.inputs.front();
   const Schema& schema = node.op->schema();
-  // A list is the only result, however many values it has.
+  // A list is the last result, however many values it has.
   const Argument& result = schema.returns[std::min(output, schema.returns.size() - 1)];
   for (size_t i = 0; result.alias_set != 0 && i < schema.arguments.size(); ++i) {
     if (schema.arguments[i].alias_set == result.alias_set) return &node.inputs[i];
@@ -18,9 +29,11 @@ const Operand* aliased_operand(const Node& node, size_t output) {
 
 Aliases::Aliases(const Graph& graph) : groups_(graph.values.size()), facts_(graph.values.size()) {
   std::iota(groups_.begin(), groups_.end(), 0);
-  for (const ValueId weight : graph.weights) {
-    const ValueId other = graph.values[weight].shares_storage_with;
-    if (other != kNoValue) unite(weight, other);
+  for (const std::vector<ValueId>* given : {&graph.inputs, &graph.weights}) {
+    for (const ValueId value : *given) {
+      const ValueId other = graph.values[value].shares_storage_with;
+      if (other != kNoValue) unite(value, other);
+    }
   }
   for (const Node& node : graph.nodes) {
     for (size_t i = 0; i < node.outputs.size(); ++i) {
@@ -41,6 +54,7 @@ Aliases::Aliases(const Graph& graph) : groups_(graph.values.size()), facts_(grap
   for (const Node& node : graph.nodes) {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (writes_argument(node, i)) for_each_use(node.inputs[i], mark(kWritten));
+      if (observes_strides(node, i)) for_each_use(node.inputs[i], mark(kObserved));
     }
   }
 }
@@ -63,6 +77,7 @@ ValueId Aliases::root_of(ValueId value) {
 void Aliases::unite(ValueId a, ValueId b) { groups_[root_of(a)] = root_of(b); }
 
 bool writes_argument(const Node& node, size_t index) {
+  if (node.has_bodies()) return node.control.uses[index].writes;
   const Schema& schema = node.op->schema();
   const Argument& argument = schema.arguments[index];
   if (argument.is_written) return true;
@@ -81,7 +96,22 @@ bool has_effects(const Node& node) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (writes_argument(node, i)) return true;
   }
-  return node.op->traits.random || node.op->schema().returns.empty();
+  if (node.has_bodies()) return node.control.has_effects;
+  return node.op->traits.random || node.op->schema().returns.empty() || has_user_kernel(*node.op);
+}
+
+void summarise_bodies(Node& node) {
+  ControlFlow& control = node.control;
+  control.uses.assign(node.inputs.size(), {});
+  control.has_effects = false;
+  for (const Graph& body : control.bodies) {
+    const Aliases aliases(body);
+    for (size_t i = 0; i < control.uses.size(); ++i) {
+      control.uses[i].writes |= aliases.is_written(body.inputs[i]);
+      control.uses[i].observes_strides |= aliases.is_observed(body.inputs[i]);
+    }
+    control.has_effects |= std::any_of(body.nodes.begin(), body.nodes.end(), has_effects);
+  }
 }
 
 }  // namespace rush

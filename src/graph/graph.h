@@ -26,7 +26,7 @@ struct ValueInfo {
   /// The sizes and strides at the example inputs. Both are empty if they depend on data.
   DimVector example_sizes;
   DimVector example_strides;
-  /// For a weight, an earlier one with the same storage.
+  /// For a weight, or an input of a nested graph, an earlier one with the same storage.
   ValueId shares_storage_with = kNoValue;
 
   bool has_example() const { return !number && example_strides.size() == sizes.size(); }
@@ -55,16 +55,48 @@ struct Operand {
   bool is_none() const { return is_literal() && literal.is_none(); }
 };
 
+struct Graph;
+
+/// The nested graphs of a node, as graph/control_flow.h describes them.
+struct ControlFlow {
+  /// What the bodies do with one of the node's inputs.
+  struct Use {
+    bool writes = false;
+    bool observes_strides = false;
+  };
+
+  std::vector<Graph> bodies;
+  /// How many of the first inputs a loop carries, and how many after those it takes row by row.
+  size_t carried = 0;
+  size_t sliced = 0;
+  /// Set by `summarise_bodies`, so that an analysis need not descend.
+  std::vector<Use> uses;
+  bool has_effects = false;
+};
+
+/// The autocast regions that a node lies in, until `apply_autocast` has put in the casts.
+struct AutocastState {
+  /// The half type of the innermost region for the CPU, if that is on.
+  std::optional<ScalarType> on_cpu;
+  bool elsewhere = false;
+};
+
 struct Node {
   const Operator* op = nullptr;
-  /// One for each argument of the schema, with defaults filled in.
+  /// One for each argument of the schema, with defaults filled in, or for each input of the bodies.
   std::vector<Operand> inputs;
   /// One for each result, or for each tensor of a result that is a list.
   std::vector<ValueId> outputs;
   /// What errors call it.
   std::string name;
+  ControlFlow control{};
+  AutocastState autocast{};
 
-  bool is(std::string_view full_name) const { return op->full_name() == full_name; }
+  bool has_bodies() const { return !control.bodies.empty(); }
+  /// False if a user gave the operator a kernel, as no pass then knows what it computes.
+  bool is(std::string_view full_name) const {
+    return op->full_name() == full_name && !has_user_kernel(*op);
+  }
   /// By the schema's name for it, which must exist.
   Operand& input(std::string_view argument) {
     return inputs[op->schema().find_argument(argument).value()];
@@ -98,6 +130,15 @@ void for_each_use(OperandOrNode& user, const Visit& visit) {
   } else {
     if (user.is_value()) visit(user.value);
     for (auto& item : user.items) for_each_use(item, visit);
+  }
+}
+
+/// Calls `visit` on a graph, and then on all that are nested in it.
+template <class AnyGraph, class Visit>
+void for_each_graph(AnyGraph& graph, const Visit& visit) {
+  visit(graph);
+  for (auto& node : graph.nodes) {
+    for (auto& body : node.control.bodies) for_each_graph(body, visit);
   }
 }
 

@@ -1,9 +1,11 @@
 #include "graph/interpreter.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "core/check.h"
 #include "core/text.h"
+#include "graph/control_flow.h"
 
 namespace rush {
 namespace {
@@ -25,58 +27,97 @@ IValue make_list(const Stack& items) {
   return ArrayRef<TensorBase>(tensors);
 }
 
-Stack evaluate(const std::vector<Operand>& operands, const Stack& values) {
+// A graph has a value for each item of a result that is a list.
+Stack flattened(Stack results) {
+  Stack flat;
+  for (IValue& result : results) {
+    if (result.kind() == IValue::Kind::TensorList) {
+      flat.insert(flat.end(), result.tensors().begin(), result.tensors().end());
+    } else if (result.kind() == IValue::Kind::IntList) {
+      flat.insert(flat.end(), result.to_int_list().begin(), result.to_int_list().end());
+    } else {
+      flat.push_back(std::move(result));
+    }
+  }
+  return flat;
+}
+
+Stack run_node(const Node& node, Stack arguments, const InterpreterHooks& hooks) try {
+  const auto run_body = [&](const Graph& body, const Stack& inputs) {
+    return hooks.run_body ? hooks.run_body(body, inputs) : interpret(body, inputs, {});
+  };
+  if (node.has_bodies()) return run_control_flow(node, std::move(arguments), run_body);
+  Stack results = flattened(node.op->call(std::move(arguments)));
+  check(node.outputs.empty() || results.size() == node.outputs.size(),
+        "{} gave {} results, but {} when it was exported. Use sizes that split as the example did.",
+        node.op->short_name(), results.size(), node.outputs.size());
+  return results;
+} catch (Error& error) {
+  add_node_context(error, node.name);
+  throw;
+}
+
+// Holds each value from its definition to its last use.
+class LiveValues {
+ public:
+  explicit LiveValues(const Section& section) {
+    const auto count = [&](ValueId id) { ++entries_[id].uses_left; };
+    for (const Node& node : section.nodes) for_each_use(node, count);
+    for (const Operand& output : section.outputs) for_each_use(output, count);
+  }
+
+  void define(ArrayRef<ValueId> ids, const Stack& values) {
+    for (size_t i = 0; i < ids.size(); ++i) {
+      if (const auto used = entries_.find(ids[i]); used != entries_.end()) {
+        used->second.value = values[i];
+      }
+    }
+  }
+
+  Stack use(ArrayRef<Operand> operands) {
+    return evaluate(operands, [&](ValueId id) {
+      Entry& entry = entries_[id];
+      return --entry.uses_left == 0 ? std::exchange(entry.value, {}) : entry.value;
+    });
+  }
+
+ private:
+  struct Entry {
+    IValue value;
+    int64_t uses_left = 0;
+  };
+
+  std::unordered_map<ValueId, Entry> entries_;
+};
+
+}  // namespace
+
+Stack evaluate(ArrayRef<Operand> operands, detail::FunctionRef<IValue(ValueId)> value_of) {
   Stack stack;
   stack.reserve(operands.size());
   for (const Operand& operand : operands) {
     if (operand.kind == Operand::Kind::List) {
-      stack.push_back(make_list(evaluate(operand.items, values)));
+      stack.push_back(make_list(evaluate(operand.items, value_of)));
     } else {
-      stack.push_back(operand.is_value() ? values[operand.value] : operand.literal);
+      stack.push_back(operand.is_value() ? value_of(operand.value) : operand.literal);
     }
   }
   return stack;
 }
 
-void store_results(const Node& node, Stack results, Stack& values) {
-  if (results.size() == 1 && results[0].kind() == IValue::Kind::TensorList) {
-    const ArrayRef<TensorBase> list = results[0].to_tensor_list();
-    results = Stack(list.begin(), list.end());
+Stack interpret(const Section& section, const Stack& inputs, const Stack& weights,
+                const InterpreterHooks& hooks) {
+  LiveValues values(section);
+  values.define(section.inputs, inputs);
+  values.define(section.weights, weights);
+  for (const Node& node : section.nodes) {
+    Stack arguments = values.use(node.inputs);
+    const Stack observed = hooks.observe ? arguments : Stack();
+    const Stack results = run_node(node, std::move(arguments), hooks);
+    if (hooks.observe) hooks.observe(node, observed, results);
+    values.define(node.outputs, results);
   }
-  check(node.outputs.empty() || results.size() == node.outputs.size(),
-        "{} gave {} results, but {} when it was exported. Use sizes that split as the example did.",
-        node.op->short_name(), results.size(), node.outputs.size());
-  for (size_t i = 0; i < node.outputs.size(); ++i) {
-    if (node.outputs[i] != kNoValue) values[node.outputs[i]] = std::move(results[i]);
-  }
-}
-
-}  // namespace
-
-Stack interpret(const Graph& graph, const Stack& inputs, const Stack& weights,
-                const NodeObserver& observer) {
-  Stack values(graph.values.size());
-  for (size_t i = 0; i < graph.inputs.size(); ++i) values[graph.inputs[i]] = inputs[i];
-  for (size_t i = 0; i < graph.weights.size(); ++i) values[graph.weights[i]] = weights[i];
-
-  std::vector<int64_t> uses_left(graph.values.size());
-  const auto count = [&](ValueId value) { ++uses_left[value]; };
-  for (const Node& node : graph.nodes) for_each_use(node, count);
-  for (const Operand& output : graph.outputs) for_each_use(output, count);
-
-  for (const Node& node : graph.nodes) {
-    try {
-      store_results(node, node.op->call(evaluate(node.inputs, values)), values);
-    } catch (Error& error) {
-      add_node_context(error, node.name);
-      throw;
-    }
-    if (observer) observer(node, evaluate(node.inputs, values));
-    for_each_use(node, [&](ValueId value) {
-      if (--uses_left[value] == 0) values[value] = IValue();
-    });
-  }
-  return evaluate(graph.outputs, values);
+  return values.use(section.outputs);
 }
 
 void add_node_context(Error& error, std::string_view node_name) {

@@ -38,8 +38,8 @@ struct Guard {
 /// A model as `torch.export` saved it.
 ///
 /// Python constants given to `export` are literals in the graph, not inputs. A functional graph's
-/// mutation outputs are `copy_` nodes at its end, so the outputs are the user's alone. Regions that
-/// change nothing for inference (no-grad, disabled autocast) are inlined.
+/// mutation outputs are `copy_` nodes at its end, so the outputs are the user's alone. No-grad and
+/// autocast regions are inlined, and their nodes are named "region/node".
 struct ExportedProgram {
   Graph graph;
   /// In step with `graph.weights`, `graph.inputs` and `graph.outputs`.

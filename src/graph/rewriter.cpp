@@ -1,5 +1,6 @@
 #include "graph/rewriter.h"
 
+#include <algorithm>
 #include <iterator>
 
 #include "core/make_tensor.h"
@@ -18,7 +19,7 @@ void Rewriter::run(detail::FunctionRef<bool(Node&)> rewrite) {
   for (Node& node : graph_.nodes) {
     current_ = &node;
     for_each_use(node, update);
-    if (!rewrite(node)) keep(std::move(node));
+    if (node.has_bodies() || has_user_kernel(*node.op) || !rewrite(node)) keep(std::move(node));
   }
   for (Operand& output : graph_.outputs) for_each_use(output, update);
   graph_.nodes.assign(std::make_move_iterator(emitted_.begin()),
@@ -39,6 +40,12 @@ const Node* Rewriter::fusable_producer(const Operand& operand, std::string_view 
   const bool fusable = node != nullptr && node->is(full_name) && facts_[operand.value].uses == 1 &&
                        !aliases_.touches_written(*node);
   return fusable ? node : nullptr;
+}
+
+bool Rewriter::is_stale(const Node& node) const {
+  const ValueId result = node.outputs.front();
+  return aliases_.touches_written(node) &&
+         (result == kNoValue || facts_[result].writes_before != writes_);
 }
 
 Operand Rewriter::emit(std::string_view full_name, std::vector<Operand> inputs) {
@@ -67,8 +74,11 @@ void Rewriter::keep(Node node) {
   const Node& kept = emitted_.emplace_back(std::move(node));
   constants_.add(kept);
   for (const ValueId output : kept.outputs) {
-    if (output != kNoValue) facts_[output].producer = &kept;
+    if (output == kNoValue) continue;
+    facts_[output].producer = &kept;
+    facts_[output].writes_before = writes_;
   }
+  for (size_t i = 0; i < kept.inputs.size(); ++i) writes_ += writes_argument(kept, i) ? 1 : 0;
 }
 
 void Rewriter::apply_replacement(ValueId& value) const {
@@ -85,12 +95,22 @@ Node make_node(std::string_view full_name, std::vector<Operand> inputs) {
   return node;
 }
 
+bool any_user_kernel(std::initializer_list<std::string_view> full_names) {
+  return std::any_of(full_names.begin(), full_names.end(), [](std::string_view name) {
+    const Operator* op = find_operator(name);
+    return op != nullptr && has_user_kernel(*op);
+  });
+}
+
 std::optional<double> literal_number(const Operand& operand) {
   if (!operand.is_literal()) return std::nullopt;
   const IValue& value = operand.literal;
-  if (value.is_number()) return value.to_double();
+  const auto real = [](const Scalar& number) {
+    return number.isComplex() ? std::nullopt : std::optional(number.toDouble());
+  };
+  if (value.is_number()) return real(value.to_scalar());
   if (!value.is_tensor() || !is_wrapped_number(value.to_tensor())) return std::nullopt;
-  return read_scalar(value.to_tensor()).toDouble();
+  return real(read_scalar(value.to_tensor()));
 }
 
 }  // namespace rush

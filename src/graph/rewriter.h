@@ -18,7 +18,8 @@ class Rewriter {
   explicit Rewriter(Graph& graph);
 
   /// `rewrite` returns true if it has replaced or dropped the node. Otherwise the node is kept,
-  /// with any change that `rewrite` made to it.
+  /// with any change that `rewrite` made to it. It is not shown control flow, or calls of a user's
+  /// kernels.
   void run(detail::FunctionRef<bool(Node&)> rewrite);
 
   const Aliases& aliases() const { return aliases_; }
@@ -33,6 +34,9 @@ class Rewriter {
   /// result, and no write could come between the two.
   const Node* fusable_producer(const Operand& operand, std::string_view full_name) const;
 
+  /// Whether something that an earlier node read or gave may have been written since.
+  bool is_stale(const Node& node) const;
+
   /// Adds a call with one result. Trailing arguments that have defaults may be left out.
   Operand emit(std::string_view full_name, std::vector<Operand> inputs);
   /// Adds `node` in place of the current one, whose first result it defines.
@@ -45,6 +49,8 @@ class Rewriter {
     const Node* producer = nullptr;
     int64_t uses = 0;
     ValueId replacement = kNoValue;
+    /// How many writes came before its definition.
+    int64_t writes_before = 0;
   };
 
   void keep(Node node);
@@ -57,14 +63,18 @@ class Rewriter {
   // A deque, so that producers stay where they are.
   std::deque<Node> emitted_;
   const Node* current_ = nullptr;
+  int64_t writes_ = 0;
 };
 
 /// A call with no outputs yet. Trailing arguments that have defaults may be left out.
 Node make_node(std::string_view full_name, std::vector<Operand> inputs);
 
+/// Whether a user gave one of these a kernel, which a rewrite of their callers would bypass.
+bool any_user_kernel(std::initializer_list<std::string_view> full_names);
+
 inline Operand literal(IValue value) { return Operand::of_literal(std::move(value)); }
 
-/// The value of a literal number, also of one that is wrapped as a tensor.
+/// The value of a literal real number, also of one that is wrapped as a tensor.
 std::optional<double> literal_number(const Operand& operand);
 
 }  // namespace rush

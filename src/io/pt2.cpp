@@ -1,10 +1,13 @@
 #include "io/pt2.h"
 
 #include "core/os/mapped_file.h"
+#include "graph/aliases.h"
 #include "graph/symbolic_parser.h"
+#include "graph/verify.h"
 #include "io/file_kind.h"
 #include "io/pt2/archive.h"
 #include "io/pt2/call.h"
+#include "io/pt2/mutation.h"
 #include "io/pt2/nodes.h"
 
 namespace rush {
@@ -47,6 +50,18 @@ void check_matches_record(const TensorBase& tensor, const ValueInfo& record) {
                    tensor.dtype(), tensor.sizes(), record.dtype, IntArrayRef(record.example_sizes));
 }
 
+void summarise_all_bodies(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    for (Graph& body : node.control.bodies) summarise_all_bodies(body);
+    if (node.has_bodies()) summarise_bodies(node);
+  }
+}
+
+void check_is_model(const Bytes& file) {
+  const FileKind kind = identify(file);
+  if (kind != FileKind::ExportedProgram) refuse_as_model(kind);
+}
+
 class ProgramReader {
  public:
   ProgramReader(Archive& archive, const Json& root)
@@ -63,7 +78,12 @@ class ProgramReader {
       read_ranges();
       read_guards();
     });
-    if (program_.missing_operators.empty()) unsupported_.throw_if_any();
+    if (program_.missing_operators.empty()) {
+      unsupported_.throw_if_any();
+      verify(program_.graph);
+      summarise_all_bodies(program_.graph);
+      append_updates(program_.graph, std::move(updates_));
+    }
     try {
       program_.example_inputs = read_example_inputs();
     } catch (const Error& error) {
@@ -143,7 +163,7 @@ class ProgramReader {
     for (size_t i = 0; i < outputs.size(); ++i) {
       const Json spec = specs[i].only_member();
       if (spec.key().ends_with("_mutation")) {
-        nodes_.add_copy(mutated_by(spec), outputs[i]);
+        updates_.push_back({mutated_by(spec), outputs[i]});
       } else if (spec.key() != "token") {
         program_.graph.outputs.push_back(returnable(outputs[i]));
       }
@@ -267,16 +287,16 @@ class ProgramReader {
   Scope scope_;
   NodeReader nodes_{program_, unsupported_};
   std::vector<ArgumentLeaf> leaves_;
+  std::vector<Update> updates_;
   std::unordered_map<std::string, ValueId> weight_values_;
 };
 
 }  // namespace
 }  // namespace io::pt2
 
-ExportedProgram read_pt2(const io::Bytes& file) {
-  const io::FileKind kind = io::identify(file);
-  if (kind != io::FileKind::ExportedProgram) io::refuse_as_model(kind);
-  io::pt2::Archive archive(file);
+ExportedProgram read_pt2(const io::Bytes& file, std::string_view model_name) {
+  io::pt2::check_is_model(file);
+  io::pt2::Archive archive(file, model_name);
   const io::JsonDocument document(archive.program_text().view(), "model.json");
   io::pt2::check_version(document.root());
   ExportedProgram program = io::pt2::ProgramReader(archive, document.root()).read();
@@ -291,8 +311,9 @@ ExportedProgram read_pt2(const io::Bytes& file) {
   return program;
 }
 
-ExportedProgram read_pt2(const std::string& path) {
-  return io::in_file(path, [&] { return read_pt2(io::Bytes::of_file(path)); });
+std::vector<std::string> list_pt2_models(const io::Bytes& file) {
+  io::pt2::check_is_model(file);
+  return io::pt2::Archive::models_in(file);
 }
 
 }  // namespace rush

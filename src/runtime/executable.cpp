@@ -1,10 +1,11 @@
 #include "runtime/executable.h"
 
+#include <algorithm>
+
 #include "core/check.h"
+#include "core/make_tensor.h"
 #include "core/overlap.h"
 #include "core/text.h"
-#include "graph/aliases.h"
-#include "graph/interpreter.h"
 #include "graph/passes/passes.h"
 #include "runtime/weights.h"
 
@@ -14,57 +15,113 @@ namespace {
 // Some fifty shapes of a BERT-sized graph.
 constexpr size_t kPlanCacheBytes = size_t{16} << 20;
 
-// Export bakes the example's device into factories and conversions.
-void move_to_device(Graph& graph, Device device) {
-  for (Node& node : graph.nodes) {
-    for (Operand& operand : node.inputs) {
-      if (operand.literal.kind() == IValue::Kind::Device) operand.literal = device;
-    }
-  }
+void copy(const TensorBase& destination, const TensorBase& source) {
+  static const Operator& op = get_operator("aten::copy_");
+  op.call({destination, source});
 }
 
-std::vector<size_t> written_among(const std::vector<ValueId>& values, const Aliases& aliases) {
-  std::vector<size_t> indices;
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (aliases.is_written(values[i])) indices.push_back(i);
-  }
-  return indices;
+// The offsets that a graph gives to `as_strided` assume an input at the start of its storage.
+TensorBase at_offset_zero(const TensorBase& input) {
+  if (input.storage_offset() == 0) return input;
+  TensorBase moved =
+      allocate_tensor({input.sizes(), input.strides(), input.dtype()}, input.device());
+  copy(moved, input);
+  return moved;
 }
 
 }  // namespace
 
+void adapt_graph(Graph& graph, Device device) {
+  // Export bakes the example's device into factories and conversions.
+  for_each_graph(graph, [&](Graph& each) {
+    for (Node& node : each.nodes) {
+      for (Operand& operand : node.inputs) {
+        if (operand.literal.kind() == IValue::Kind::Device) operand.literal = device;
+      }
+    }
+  });
+  apply_autocast(graph);
+}
+
 Executable::Executable(ExportedProgram program, Device device, bool keep_mapping)
-    : device_(device),
-      input_checks_(program),
+    : input_checks_(program),
       input_names_(program.input_names),
-      plans_(kPlanCacheBytes),
-      arenas_(device) {
+      workspace_{device, PlanCache(kPlanCacheBytes), ArenaPool(device)} {
   link_shared_weights(program);
   graph_ = std::move(program.graph);
-  move_to_device(graph_, device);
-  for (const Pass& pass : optimisation_passes()) pass.run(graph_);
+  std::unordered_map<ValueId, std::string> weight_names;
+  for (size_t i = 0; i < graph_.weights.size(); ++i) {
+    weight_names[graph_.weights[i]] = program.weights[i].name;
+  }
+  adapt_graph(graph_, device);
+  optimise(graph_);
   const Graph recipe = split_off_constants(graph_);
   own_outputs(graph_);
 
   const Aliases aliases(graph_);
-  written_weights_ = written_among(graph_.weights, aliases);
-  written_inputs_ = written_among(graph_.inputs, aliases);
+  for (size_t i = 0; i < graph_.inputs.size(); ++i) {
+    if (aliases.is_written(graph_.inputs[i])) written_inputs_.push_back(i);
+    if (aliases.is_observed(graph_.inputs[i])) observed_inputs_.push_back(i);
+  }
 
-  weights_ = prepare_weights(recipe, program);
-  if (!keep_mapping) copy_out_of_file(weights_, program);
+  Stack weights = prepare_weights(recipe, program);
+  if (!keep_mapping) copy_out_of_file(weights, program);
+  Schedule::Constants constants = take_state_from(weights, aliases, weight_names);
+  schedule_ = std::make_unique<const Schedule>(graph_, std::move(constants), workspace_);
 }
 
+// Turns the weights that are written into inputs, and returns the others.
+Schedule::Constants Executable::take_state_from(
+    const Stack& weights, const Aliases& aliases,
+    const std::unordered_map<ValueId, std::string>& names) {
+  Schedule::Constants constants;
+  for (size_t slot = 0; slot < weights.size(); ++slot) {
+    const ValueId value = graph_.weights[slot];
+    if (aliases.is_written(value)) {
+      graph_.inputs.push_back(value);
+      state_names_.push_back(names.at(value));
+      exported_state_.push_back(weights[slot]);
+    } else {
+      constants.emplace(value, weights[slot]);
+      for (const TensorBase& tensor : weights[slot].tensors()) {
+        if (tensor.defined()) constant_storages_.insert(tensor.impl().storage);
+      }
+    }
+  }
+  std::erase_if(graph_.weights, [&](ValueId value) { return !constants.contains(value); });
+  return constants;
+}
+
+Stack Executable::fresh_state() const { return copy_storages(exported_state_); }
+
 std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs) const {
-  const Stack prepared = input_checks_.prepare(inputs, device_);
+  return run(inputs, fresh_state());
+}
+
+std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs, const Stack& state) const {
+  Stack prepared = input_checks_.prepare(inputs, workspace_.device);
+  input_checks_.check_sizes(prepared);
   check_written_inputs(inputs);
-  std::vector<TensorBase> outputs =
-      written_weights_.empty() ? compute(prepared, weights_)
-                               : compute(prepared, with_own_copies(weights_, written_weights_));
+  for (const size_t i : observed_inputs_) prepared[i] = at_offset_zero(prepared[i].to_tensor());
+  prepared.insert(prepared.end(), state.begin(), state.end());
+
+  std::vector<TensorBase> outputs;
+  for (IValue& output : schedule_->run(prepared)) {
+    if (is_models_own(output.to_tensor(), state))
+      output = get_operator("aten::clone").call({output})[0];
+    outputs.push_back(output.to_tensor());
+  }
   for (const size_t i : written_inputs_) {
-    if (prepared[i].to_tensor().is_alias_of(inputs[i])) continue;
-    get_operator("aten::copy_").call({inputs[i], prepared[i]});
+    if (!prepared[i].to_tensor().is_alias_of(inputs[i])) copy(inputs[i], prepared[i].to_tensor());
   }
   return outputs;
+}
+
+// Only an operator that returns its argument without declaring so leads to that.
+bool Executable::is_models_own(const TensorBase& output, const Stack& state) const {
+  const auto is_viewed = [&](const IValue& held) { return output.is_alias_of(held.to_tensor()); };
+  return output.defined() && (constant_storages_.contains(output.impl().storage) ||
+                              std::any_of(state.begin(), state.end(), is_viewed));
 }
 
 // The graph was optimised, and is planned, as if each input had memory of its own.
@@ -80,35 +137,6 @@ void Executable::check_written_inputs(ArrayRef<TensorBase> inputs) const {
                        other == written ? "itself" : rush::quoted(input_names_[other]));
     }
   }
-}
-
-std::vector<TensorBase> Executable::compute(const Stack& inputs, const Stack& weights) const {
-  PlanKey key = plan_key(inputs);
-  std::optional<Plan> plan = plans_.take(key);
-  if (!plan) {
-    input_checks_.check_sizes(inputs);
-    if (depends_on_data_) return compute_eagerly(inputs, weights);
-    try {
-      plan = specialise(graph_, inputs, weights, device_);
-    } catch (const DataDependence&) {
-      depends_on_data_ = true;
-      return compute_eagerly(inputs, weights);
-    }
-  }
-  std::unique_ptr<Arena> arena = arenas_.take(plan->arena_bytes);
-  std::vector<TensorBase> outputs = plan->run(inputs, weights, arena->data());
-  arenas_.put(std::move(arena));
-  plans_.put(std::move(key), *std::move(plan));
-  return outputs;
-}
-
-std::vector<TensorBase> Executable::compute_eagerly(const Stack& inputs,
-                                                    const Stack& weights) const {
-  std::vector<TensorBase> outputs;
-  for (const IValue& output : interpret(graph_, inputs, weights)) {
-    outputs.push_back(output.to_tensor());
-  }
-  return outputs;
 }
 
 }  // namespace rush

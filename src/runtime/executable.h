@@ -1,43 +1,57 @@
 #pragma once
 
-#include <atomic>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "graph/program.h"
-#include "runtime/arena_pool.h"
 #include "runtime/input_checks.h"
-#include "runtime/plan_cache.h"
+#include "runtime/schedule.h"
 
 namespace rush {
 
 /// A program made ready to run: its graph optimised and its weights folded and packed. Any number
-/// of threads may run it at once.
+/// of threads may run it at once, each with a state of its own.
 class Executable {
  public:
   /// With `keep_mapping`, weights that are used as they are stay in the file.
   Executable(ExportedProgram program, Device device, bool keep_mapping);
 
+  /// `state` has a tensor for each of `state_names`, which the run updates in place.
+  std::vector<TensorBase> run(ArrayRef<TensorBase> inputs, const Stack& state) const;
+  /// From the exported state.
   std::vector<TensorBase> run(ArrayRef<TensorBase> inputs) const;
 
+  /// The buffers and constants that the graph writes to.
+  const std::vector<std::string>& state_names() const { return state_names_; }
+  /// A copy of those as they were exported.
+  Stack fresh_state() const;
+
   const Graph& graph() const { return graph_; }
+  const Schedule& schedule() const { return *schedule_; }
 
  private:
-  std::vector<TensorBase> compute(const Stack& inputs, const Stack& weights) const;
-  std::vector<TensorBase> compute_eagerly(const Stack& inputs, const Stack& weights) const;
+  Schedule::Constants take_state_from(const Stack& weights, const Aliases& aliases,
+                                      const std::unordered_map<ValueId, std::string>& names);
+  bool is_models_own(const TensorBase& output, const Stack& state) const;
   void check_written_inputs(ArrayRef<TensorBase> inputs) const;
 
-  Device device_;
   InputChecks input_checks_;
   std::vector<std::string> input_names_;
+  /// Its inputs are the caller's, and then the state.
   Graph graph_;
-  Stack weights_;
-  std::vector<size_t> written_weights_;
   std::vector<size_t> written_inputs_;
-
-  mutable PlanCache plans_;
-  mutable ArenaPool arenas_;
-  /// Set once tracing meets a size that depends on data. Runs then go through the interpreter.
-  mutable std::atomic<bool> depends_on_data_{false};
+  std::vector<size_t> observed_inputs_;
+  std::vector<std::string> state_names_;
+  Stack exported_state_;
+  std::unordered_set<const detail::StorageImpl*> constant_storages_;
+  Workspace workspace_;
+  std::unique_ptr<const Schedule> schedule_;
 };
+
+/// Makes an exported graph fit to run on `device`, with no optimisation.
+void adapt_graph(Graph& graph, Device device);
 
 }  // namespace rush

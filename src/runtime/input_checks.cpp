@@ -5,12 +5,14 @@
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/text.h"
+#include "runtime/plan_cache.h"
 
 namespace rush {
 namespace {
 
 // Export treats sizes 0 and 1 as special and records 2 as the minimum, but the graph takes them.
 constexpr int64_t kUnenforcedMinimum = 2;
+constexpr size_t kMostRemembered = 1024;
 
 std::string describe_sizes(const std::vector<SymExpr>& sizes) {
   std::string text;
@@ -74,6 +76,8 @@ Stack InputChecks::prepare(ArrayRef<TensorBase> inputs, Device device) const {
 IValue InputChecks::prepare_one(const Input& input, const TensorBase& given, Device device) const {
   const ValueInfo& info = input.info;
   check<ValueError>(given.defined(), "expected a {} tensor, but got none", info.dtype);
+  check<TypeError>(given.impl().kind == nullptr,
+                   "expected a plain tensor, but got a nested or quantized one");
   if (info.number) {
     const bool fits = canCast(given.dtype(), info.dtype);
     check<TypeError>(given.dim() == 0 && fits,
@@ -97,7 +101,8 @@ IValue InputChecks::prepare_one(const Input& input, const TensorBase& given, Dev
   // The strides of dimensions of size 1 are set too, so that the sizes alone decide the plan.
   ViewSpec spec = ViewSpec::of(given);
   spec.strides = dense_strides(spec.sizes, input.dim_order);
-  if (is_dense_in_order(given.sizes(), given.strides(), input.dim_order)) {
+  const bool is_lazy = given.is_conj() || given.is_neg() || given._is_zerotensor();
+  if (!is_lazy && is_dense_in_order(given.sizes(), given.strides(), input.dim_order)) {
     return make_view(given, std::move(spec));
   }
   static const Operator& copy = get_operator("aten::copy_");
@@ -124,10 +129,15 @@ std::vector<InputChecks::Extent> InputChecks::extents_of(const Stack& inputs) co
 }
 
 void InputChecks::check_sizes(const Stack& inputs) const {
+  PlanKey key = plan_key(inputs);
+  if (const std::lock_guard lock(mutex_); passed_.contains(key)) return;
   SymbolValues symbols;
   const std::vector<Extent> extents = extents_of(inputs);
   for (const Extent& extent : extents) check_extent(extent, extents, symbols);
   check_guards(inputs, symbols);
+  const std::lock_guard lock(mutex_);
+  if (passed_.size() == kMostRemembered) passed_.clear();
+  passed_.insert(std::move(key));
 }
 
 void InputChecks::check_extent(const Extent& extent, const std::vector<Extent>& all,

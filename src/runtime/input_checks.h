@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,8 +18,8 @@ class InputChecks {
   /// them: numbers unwrapped, and tensors laid out as at export, by a copy if need be.
   Stack prepare(ArrayRef<TensorBase> inputs, Device device) const;
 
-  /// Checks prepared inputs against the sizes, ranges and guards. The outcome depends only on
-  /// their `plan_key`.
+  /// Checks prepared inputs against the sizes, ranges and guards. It remembers some that passed,
+  /// so a repeat costs one look-up.
   void check_sizes(const Stack& inputs) const;
 
  private:
@@ -37,6 +39,9 @@ class InputChecks {
   std::vector<Input> inputs_;
   std::vector<SizeRange> ranges_;
   std::vector<Guard> guards_;
+  mutable std::mutex mutex_;
+  /// Plan keys.
+  mutable std::set<std::vector<int64_t>> passed_;
 };
 
 /// Null if `size` has none.

@@ -5,7 +5,6 @@
 #include "core/backend.h"
 #include "core/check.h"
 #include "core/text.h"
-#include "graph/verify.h"
 
 namespace rush {
 namespace {
@@ -37,12 +36,15 @@ PrecisionInfo info_of(Precision precision) {
 // Half models keep some steps in float32, so a model's precision is its narrowest float type.
 ScalarType exported_precision(const Graph& graph) {
   ScalarType narrowest = ScalarType::Undefined;
-  for (const ValueInfo& value : graph.values) {
-    if (value.number || !isFloatingType(value.dtype)) continue;
+  const auto note = [&](const ValueInfo& value) {
+    if (value.number || !isFloatingType(value.dtype) || isFloat8Type(value.dtype)) return;
     if (narrowest == ScalarType::Undefined || elementSize(value.dtype) < elementSize(narrowest)) {
       narrowest = value.dtype;
     }
-  }
+  };
+  for_each_graph(graph, [&](const Graph& each) {
+    std::for_each(each.values.begin(), each.values.end(), note);
+  });
   return narrowest == ScalarType::Undefined ? kFloat : narrowest;
 }
 
@@ -61,14 +63,17 @@ void check_program(const ExportedProgram& program, const LoadOptions& options) {
       names += (names.empty() ? "" : ", ") + escaped(entry.first);
     }
     fail<NotImplementedError>(
-        "the model needs operators that Rushlight lacks: {}. Write those parts with other "
-        "operators, or add these (see docs/adding-an-operator.md).",
+        "the model needs operators that Rushlight lacks: {}. Define operators of your own before "
+        "you load it: in C++, in Python, or in a plug-in for --plugin. For PyTorch's, try "
+        "run_decompositions() before saving.",
         names);
   }
-  verify(program.graph);
+  check_precision(program, options.precision);
+}
 
-  if (options.precision == Precision::AsExported) return;
-  const PrecisionInfo asked = info_of(options.precision);
+void check_precision(const ExportedProgram& program, Precision precision) {
+  if (precision == Precision::AsExported) return;
+  const PrecisionInfo asked = info_of(precision);
   const ScalarType exported = exported_precision(program.graph);
   check<NotImplementedError>(asked.dtype == exported,
                              "this build cannot run a {} model at the precision {}. Leave the "

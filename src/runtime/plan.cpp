@@ -1,8 +1,8 @@
 #include "runtime/plan.h"
 
+#include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/sanitizer.h"
-#include "graph/interpreter.h"
 
 namespace rush {
 namespace {
@@ -34,7 +34,11 @@ class ArenaPoison {
 // `view`, moved from its buffer to the tensor that the buffer stands for.
 TensorBase view_within(const TensorBase& owner, const TensorBase& view) {
   ViewSpec spec = ViewSpec::of(view);
-  spec.offset += owner.storage_offset() * owner.element_size() / view.element_size();
+  const int64_t start = owner.storage_offset() * owner.element_size();
+  check(start % view.element_size() == 0,
+        "a {} tensor at offset {} cannot be viewed as {}. Clone it first.", owner.dtype(),
+        owner.storage_offset(), view.dtype());
+  spec.offset += start / view.element_size();
   return make_view(owner, std::move(spec));
 }
 
@@ -49,38 +53,36 @@ size_t Plan::footprint() const {
   return sizeof(Plan) + bytes;
 }
 
-std::vector<TensorBase> Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
-  std::vector<TensorBase> results(outputs.size());
+Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
+  Stack results(outputs.size());
+  const auto owner_of = [&](const Buffer& buffer) -> const TensorBase& {
+    if (buffer.home == Buffer::Home::Output) return results[buffer.place].to_tensor();
+    return (buffer.home == Buffer::Home::Weight ? weights : inputs)[buffer.place].to_tensor();
+  };
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const Output& output = outputs[i];
-    if (!output.view.defined()) continue;
-    const Buffer& buffer = buffers[output.buffer];
+    results[i] = outputs[i].traced;
+    if (!results[i].is_tensor()) continue;
+    const TensorBase& view = outputs[i].traced.to_tensor();
+    const Buffer& buffer = buffers[outputs[i].buffer];
     if (buffer.home == Buffer::Home::Input) {
-      results[i] = view_within(inputs[buffer.place].to_tensor(), output.view);
-    } else if (buffer.place < i) {
-      results[i] = make_view(results[buffer.place], ViewSpec::of(output.view));
+      results[i] = view_within(owner_of(buffer), view);
+    } else if (buffer.home != Buffer::Home::Output || buffer.place < i) {
+      results[i] = make_view(owner_of(buffer), ViewSpec::of(view));
     } else {
       const auto bytes = static_cast<int64_t>(buffer.bytes());
-      results[i] = allocate_tensor({{bytes}, {1}, kByte}, output.view.device());
-      set_view(results[i], ViewSpec::of(output.view));
+      results[i] = allocate_tensor({{bytes}, {1}, kByte}, view.device());
+      set_view(results[i].to_tensor(), ViewSpec::of(view));
     }
   }
 
   for (const Buffer& buffer : buffers) {
     std::byte*& data = buffer.view.impl().storage->data;
-    switch (buffer.home) {
-      case Buffer::Home::Arena:
-        data = arena + buffer.place;
-        break;
-      case Buffer::Home::Input:
-        data = static_cast<std::byte*>(inputs[buffer.place].to_tensor().data_ptr());
-        break;
-      case Buffer::Home::Weight:
-        data = weights[buffer.place].to_tensor().impl().storage->data;
-        break;
-      case Buffer::Home::Output:
-        data = results[buffer.place].impl().storage->data;
-        break;
+    if (buffer.home == Buffer::Home::Arena) {
+      data = arena + buffer.place;
+    } else if (buffer.home == Buffer::Home::Input) {
+      data = static_cast<std::byte*>(owner_of(buffer).data_ptr());
+    } else {
+      data = owner_of(buffer).impl().storage->data;
     }
   }
 

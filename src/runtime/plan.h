@@ -1,16 +1,18 @@
 #pragma once
 
+#include <exception>
 #include <string_view>
 #include <vector>
 
 #include "dispatch/tracer.h"
-#include "graph/graph.h"
+#include "graph/interpreter.h"
 
 namespace rush {
 
 /// A storage that a plan's steps use. Its address is set when a run starts.
 struct Buffer {
-  enum class Home : uint8_t { Arena, Input, Weight, Output };
+  /// An `Input` starts at the input's first element, and an `InputStorage` where its storage does.
+  enum class Home : uint8_t { Arena, Input, InputStorage, Weight, Output };
 
   /// Any tensor that views it.
   TensorBase view;
@@ -32,12 +34,12 @@ struct Step {
   std::string_view node_name;
 };
 
-/// A graph specialised for one set of input sizes: only kernel calls remain. It refers to weights
-/// by slot, and holds no memory for tensors. One run at a time may use it.
+/// A section of a graph, specialised for one set of input sizes: only kernel calls remain. It
+/// refers to weights by slot, and holds no memory for tensors. One run at a time may use it.
 struct Plan {
   struct Output {
-    /// Undefined for None.
-    TensorBase view;
+    /// A view of the buffer, or else the very number or None that every run gives.
+    IValue traced;
     size_t buffer = 0;
   };
 
@@ -51,11 +53,21 @@ struct Plan {
 
   /// The inputs must be like those that it was specialised for, and `arena` large enough. Only the
   /// outputs are allocated.
-  std::vector<TensorBase> run(const Stack& inputs, const Stack& weights, std::byte* arena);
+  Stack run(const Stack& inputs, const Stack& weights, std::byte* arena);
 };
 
-/// Traces `graph`, which must outlive the plan, on meta tensors like these. Throws
-/// `DataDependence` if a size or a branch depends on data.
-Plan specialise(const Graph& graph, const Stack& inputs, const Stack& weights, Device device);
+/// A node that only the interpreter can run: it needs data to tell a size or a value, or works on a
+/// kind of tensor that a plain view cannot stand for.
+struct UnplannableNode : std::exception {
+  explicit UnplannableNode(size_t node_index) : index(node_index) {}
+  /// Within the section.
+  size_t index;
+};
+
+/// Traces `section`, whose nodes must outlive the plan, on meta tensors like these, or throws
+/// `UnplannableNode`. An anchored input is traced at its place in its storage, which matters where
+/// that is written or observed. The plan serves the others wherever they lie.
+Plan specialise(const Section& section, const Stack& inputs, const Stack& weights, Device device,
+                const std::vector<bool>& is_anchored = {});
 
 }  // namespace rush

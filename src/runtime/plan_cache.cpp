@@ -1,5 +1,6 @@
 #include "runtime/plan_cache.h"
 
+#include <algorithm>
 #include <bit>
 #include <iterator>
 
@@ -9,19 +10,43 @@ namespace {
 // Kept whatever their size, so that a huge graph is not specialised again for every run.
 constexpr size_t kFewestPlans = 4;
 
+void append_layout(const TensorBase& tensor, PlanKey& key) {
+  key.insert(key.end(), {static_cast<int64_t>(tensor.dtype()), tensor.impl().layers});
+  // What is not plain is never planned, and may have no strides.
+  if (tensor.impl().layers != 0) return;
+  key.push_back(tensor.dim());
+  key.insert(key.end(), tensor.sizes().begin(), tensor.sizes().end());
+  key.insert(key.end(), tensor.strides().begin(), tensor.strides().end());
+}
+
+void append_number(const Scalar& number, PlanKey& key) {
+  if (number.isComplex()) {
+    append_number(number.toComplexDouble().real(), key);
+    append_number(number.toComplexDouble().imag(), key);
+  } else {
+    key.push_back(number.isFloatingPoint() ? std::bit_cast<int64_t>(number.toDouble())
+                                           : number.toLong());
+  }
+}
+
 }  // namespace
 
-PlanKey plan_key(const Stack& inputs) {
+PlanKey plan_key(const Stack& inputs, const std::vector<bool>& is_anchored) {
+  constexpr size_t kUsualLength = 16;
   PlanKey key;
-  for (const IValue& input : inputs) {
-    if (input.is_tensor()) {
-      const IntArrayRef sizes = input.to_tensor().sizes();
-      key.insert(key.end(), sizes.begin(), sizes.end());
-    } else {
-      const Scalar number = input.to_scalar();
-      key.push_back(number.isFloatingPoint() ? std::bit_cast<int64_t>(number.toDouble())
-                                             : number.toLong());
-    }
+  key.reserve(inputs.size() * kUsualLength + 1);
+  std::vector<const detail::StorageImpl*> storages;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    key.push_back(static_cast<int64_t>(inputs[i].kind()));
+    if (inputs[i].is_number()) append_number(inputs[i].to_scalar(), key);
+    if (!inputs[i].is_tensor()) continue;
+    const TensorBase& tensor = inputs[i].to_tensor();
+    append_layout(tensor, key);
+    if (is_anchored.empty() || !is_anchored[i]) continue;
+    const detail::StorageImpl* storage = storages.emplace_back(tensor.impl().storage);
+    const auto first_sharer = std::find(storages.begin(), storages.end(), storage);
+    key.insert(key.end(), {first_sharer - storages.begin(), tensor.storage_offset(),
+                           static_cast<int64_t>(storage->nbytes)});
   }
   return key;
 }

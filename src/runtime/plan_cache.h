@@ -10,9 +10,9 @@
 
 namespace rush {
 
-/// All that tells one set of checked inputs from another: their sizes, and the values of numbers.
+/// All that `specialise` sees of its inputs.
 using PlanKey = std::vector<int64_t>;
-PlanKey plan_key(const Stack& inputs);
+PlanKey plan_key(const Stack& inputs, const std::vector<bool>& is_anchored = {});
 
 /// The plans that no run is using. A run takes one out and puts it back, so concurrent runs of one
 /// shape each have their own. Past the limit, those unused for longest are dropped.

@@ -1,8 +1,7 @@
+#include <algorithm>
 #include <unordered_map>
 
-#include "core/check.h"
 #include "core/make_tensor.h"
-#include "graph/interpreter.h"
 #include "runtime/plan.h"
 #include "runtime/plan_memory.h"
 
@@ -34,58 +33,115 @@ class BufferList {
   std::unordered_map<const StorageImpl*, size_t> indices_;
 };
 
-// An input's buffer starts at its first element, so that its offset is no part of the plan.
-Stack stand_ins_for_inputs(const Stack& inputs, BufferList& buffers) {
-  Stack stand_ins = inputs;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i].is_tensor()) continue;
-    const TensorBase& input = inputs[i].to_tensor();
-    stand_ins[i] = allocate_tensor({input.sizes(), input.strides(), input.dtype()}, kMeta);
-    buffers.add(stand_ins[i].to_tensor(), Buffer::Home::Input, i);
-  }
-  return stand_ins;
+// Conjugate, zero, nested and quantized tensors are more than views of a storage.
+bool is_plain(const IValue& value) {
+  const ArrayRef<TensorBase> tensors = value.tensors();
+  return std::all_of(tensors.begin(), tensors.end(), [](const TensorBase& tensor) {
+    return !tensor.defined() || (tensor.impl().layers == 0 && !isQIntType(tensor.dtype()));
+  });
 }
 
-// Weights that share a storage share a buffer, so that a write to one shows in the other.
-Stack stand_ins_for_weights(const Stack& weights, BufferList& buffers) {
-  Stack stand_ins = weights;
-  std::unordered_map<const StorageImpl*, TensorBase> storages;
-  for (size_t i = 0; i < weights.size(); ++i) {
-    if (!weights[i].is_tensor()) continue;
-    const TensorBase& weight = weights[i].to_tensor();
-    TensorBase& storage = storages[weight.impl().storage];
-    if (!storage.defined()) {
-      storage = borrow_bytes(nullptr, weight.impl().storage->nbytes, kMeta);
-      buffers.add(storage, Buffer::Home::Weight, i);
+void require_plain(const Section& section, ArrayRef<ValueId> ids, const Stack& values) {
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (is_plain(values[i])) continue;
+    for (size_t node = 0; node < section.nodes.size(); ++node) {
+      for_each_use(section.nodes[node], [&](ValueId used) {
+        if (used == ids[i]) throw UnplannableNode(node);
+      });
     }
-    stand_ins[i] = make_view(storage, ViewSpec::of(weight));
   }
-  return stand_ins;
+}
+
+size_t producer_of(const Section& section, ValueId value) {
+  const auto defines = [&](const Node& node) {
+    return std::count(node.outputs.begin(), node.outputs.end(), value) != 0;
+  };
+  return std::find_if(section.nodes.begin(), section.nodes.end(), defines) - section.nodes.begin();
+}
+
+// Makes the meta tensors that are traced in place of the real ones.
+class StandIns {
+ public:
+  explicit StandIns(BufferList& buffers) : buffers_(buffers) {}
+
+  Stack for_inputs(Stack inputs, const std::vector<bool>& is_anchored) {
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!inputs[i].is_tensor()) continue;
+      const TensorBase input = inputs[i].to_tensor();
+      if (!is_anchored.empty() && is_anchored[i]) {
+        inputs[i] = anchored(input, Buffer::Home::InputStorage, i);
+      } else {
+        inputs[i] = allocate_tensor({input.sizes(), input.strides(), input.dtype()}, kMeta);
+        buffers_.add(inputs[i].to_tensor(), Buffer::Home::Input, i);
+      }
+    }
+    return inputs;
+  }
+
+  Stack for_weights(Stack weights) {
+    // An input that views a weight in this run need not in the next.
+    storages_.clear();
+    for (size_t i = 0; i < weights.size(); ++i) {
+      if (!weights[i].is_tensor()) continue;
+      weights[i] = anchored(weights[i].to_tensor(), Buffer::Home::Weight, i);
+    }
+    return weights;
+  }
+
+ private:
+  // Tensors that share a storage share a buffer, so that an operator sees where they overlap.
+  TensorBase anchored(const TensorBase& tensor, Buffer::Home home, size_t place) {
+    TensorBase& storage = storages_[tensor.impl().storage];
+    if (!storage.defined()) {
+      storage = borrow_bytes(nullptr, tensor.impl().storage->nbytes, kMeta);
+      buffers_.add(storage, home, place);
+    }
+    return make_view(storage, ViewSpec::of(tensor));
+  }
+
+  BufferList& buffers_;
+  std::unordered_map<const StorageImpl*, TensorBase> storages_;
+};
+
+// Appends a step for each kernel that the section launches, and returns its outputs.
+Stack trace(const Section& section, const Stack& inputs, const Stack& weights, DeviceType device,
+            std::vector<Step>& steps) {
+  Tracer tracer(device);
+  size_t nodes_done = 0;
+  const auto add_steps = [&](const Node& node, const Stack&, const Stack&) {
+    for (Launch& launch : tracer.take_launches()) {
+      const AnyKernelSlot::Function kernel = launch.op->kernels->require(device);
+      steps.push_back({std::move(launch), kernel, node.name});
+    }
+    ++nodes_done;
+  };
+  try {
+    return interpret(section, inputs, weights, {.observe = add_steps});
+  } catch (const DataDependence&) {
+    throw UnplannableNode(nodes_done);
+  }
 }
 
 }  // namespace
 
-Plan specialise(const Graph& graph, const Stack& inputs, const Stack& weights, Device device) {
+Plan specialise(const Section& section, const Stack& inputs, const Stack& weights, Device device,
+                const std::vector<bool>& is_anchored) {
+  require_plain(section, section.inputs, inputs);
+  require_plain(section, section.weights, weights);
   Plan plan;
   BufferList buffers(plan.buffers);
-  const Stack meta_inputs = stand_ins_for_inputs(inputs, buffers);
-  const Stack meta_weights = stand_ins_for_weights(weights, buffers);
-
-  Tracer tracer(device.type());
+  StandIns stand_ins(buffers);
+  const Stack meta_inputs = stand_ins.for_inputs(inputs, is_anchored);
   const Stack outputs =
-      interpret(graph, meta_inputs, meta_weights, [&](const Node& node, const Stack&) {
-        for (Launch& launch : tracer.take_launches()) {
-          const AnyKernelSlot::Function kernel = launch.op->kernels->require(device.type());
-          plan.steps.push_back({std::move(launch), kernel, node.name});
-        }
-      });
+      trace(section, meta_inputs, stand_ins.for_weights(weights), device.type(), plan.steps);
 
   for (size_t i = 0; i < outputs.size(); ++i) {
-    const TensorBase& view = outputs[i].to_tensor();
-    const size_t buffer = view.defined() ? buffers.add(view, Buffer::Home::Output, i) : 0;
-    check(!view.defined() || (view.is_meta() && plan.buffers[buffer].home != Buffer::Home::Weight),
-          "output {} shares memory with a constant, but its operator does not declare that", i);
-    plan.outputs.push_back({view, buffer});
+    const TensorBase view = outputs[i].is_tensor() ? outputs[i].to_tensor() : TensorBase();
+    if (view.defined() && (!view.is_meta() || !is_plain(view))) {
+      throw UnplannableNode(producer_of(section, section.outputs[i].value));
+    }
+    plan.outputs.push_back(
+        {outputs[i], view.defined() ? buffers.add(view, Buffer::Home::Output, i) : 0});
   }
   for (size_t step = 0; step < plan.steps.size(); ++step) {
     const Launch& launch = plan.steps[step].launch;

@@ -100,14 +100,25 @@ void link_shared_weights(ExportedProgram& program) {
 Stack prepare_weights(const Graph& recipe, const ExportedProgram& program) {
   Stack originals;
   for (const Weight& weight : program.weights) originals.emplace_back(weight.tensor);
-  return interpret(recipe, {}, originals, [&](const Node&, const Stack& arguments) {
+  const auto release = [&](const Node&, const Stack& arguments, const Stack&) {
     if (!program.release_pages) return;
     for (const IValue& argument : arguments) {
       for (const TensorBase& tensor : argument.tensors()) {
         if (tensor.defined()) program.release_pages(tensor);
       }
     }
-  });
+  };
+  Stack weights = interpret(recipe, {}, originals, {.observe = release});
+  // Plans take only tensors whose storage holds their values.
+  for (IValue& value : weights) {
+    if (!value.is_tensor()) continue;
+    const TensorBase& tensor = value.to_tensor();
+    if (tensor.is_conj() || tensor.is_neg() || tensor._is_zerotensor()) {
+      const TensorBase plain = allocate_tensor(TensorSpec::like(tensor), tensor.device());
+      value = get_operator("aten::copy_").call({plain, tensor})[0];
+    }
+  }
+  return weights;
 }
 
 void copy_out_of_file(Stack& tensors, const ExportedProgram& program) {
@@ -120,14 +131,14 @@ void copy_out_of_file(Stack& tensors, const ExportedProgram& program) {
   move_to_copies(tensors, std::move(regions), program.release_pages);
 }
 
-Stack with_own_copies(const Stack& weights, const std::vector<size_t>& slots) {
+Stack copy_storages(const Stack& tensors) {
   std::unordered_map<const StorageImpl*, Region> regions;
-  for (const size_t slot : slots) {
-    // Plans know the weights' offsets, so the copy is of the whole storage.
-    const StorageImpl* storage = weights[slot].to_tensor().impl().storage;
+  for (const IValue& tensor : tensors) {
+    // Plans know the offsets, so those must stay.
+    const StorageImpl* storage = tensor.to_tensor().impl().storage;
     regions[storage] = {0, static_cast<int64_t>(storage->nbytes), {}};
   }
-  Stack copies = weights;
+  Stack copies = tensors;
   move_to_copies(copies, std::move(regions), nullptr);
   return copies;
 }

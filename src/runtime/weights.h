@@ -14,7 +14,7 @@ Stack prepare_weights(const Graph& recipe, const ExportedProgram& program);
 /// Replaces the tensors that are mapped from the file with copies, which overlap as they did.
 void copy_out_of_file(Stack& tensors, const ExportedProgram& program);
 
-/// `weights`, with private copies of the storages that the given slots view.
-Stack with_own_copies(const Stack& weights, const std::vector<size_t>& slots);
+/// The same views, of copies of the whole storages.
+Stack copy_storages(const Stack& tensors);
 
 }  // namespace rush

@@ -89,11 +89,11 @@ def test_all_missing_operators_are_listed_at_once(library, tmp_path):
 
     path = export(forward, tmp_path / "model.pt2", (torch.ones(2, 2),))
     missing = {f"absent.{name}.default" for name in ("first", "second", "in_branch")}
-    missing |= {"higher_order.cond", "higher_order.wrap_with_autocast"}
     message = refusal(path)
     assert [name for name in missing if name not in message] == []
+    assert "--plugin" in message
 
     report = json.loads(rushlight("inspect", path, "--json").stdout)
     assert set(report["missing_operators"]) == missing
     assert report["operators"]["absent.first.default"] == 2
-    assert "5 missing" in rushlight("inspect", path).stdout
+    assert "3 missing" in rushlight("inspect", path).stdout

@@ -172,7 +172,7 @@ TEST_F(Files, PicklesThatUnfoldWithoutEndAreRefused) {
 }
 
 TEST(Archive, TiedWeightsShareMemoryAndViewsKeepTheirPlace) {
-  const ExportedProgram program = read_pt2(kSamples + "model.pt2");
+  const ExportedProgram program = read_pt2(io::Bytes::of_file(kSamples + "model.pt2"));
   ASSERT_EQ(program.weights.size(), 4);
   EXPECT_TRUE(program.weights[0].tensor.is_alias_of(program.weights[1].tensor));
   EXPECT_EQ(program.weights[2].name, "scale");
@@ -182,7 +182,7 @@ TEST(Archive, TiedWeightsShareMemoryAndViewsKeepTheirPlace) {
 }
 
 TEST(Archive, ConstantsAreNotInputsAndGuardsSpeakOfThose) {
-  const ExportedProgram program = read_pt2(kSamples + "model.pt2");
+  const ExportedProgram program = read_pt2(io::Bytes::of_file(kSamples + "model.pt2"));
   EXPECT_TRUE(program.missing_operators.empty());
   EXPECT_EQ(program.input_names, std::vector<std::string>{"x"});
   EXPECT_EQ(program.output_names, (std::vector<std::string>{"y", "none"}));

@@ -27,6 +27,7 @@ bool is_foldable_norm(const Rewriter& rewriter, const Node& node) {
 // norm(conv(x, w) + b) = conv(x, w * scale) + (b - mean) * scale + shift. The new nodes are
 // constant, so they run once, when the model loads.
 void fold_batch_norm(Graph& graph) {
+  if (any_user_kernel({"aten::native_batch_norm"})) return;
   Rewriter rewriter(graph);
   rewriter.run([&](Node& norm) {
     if (!is_foldable_norm(rewriter, norm)) return false;

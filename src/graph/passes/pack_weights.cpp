@@ -155,6 +155,9 @@ bool pack_convolution(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 void pack_weights(Graph& graph) {
+  const bool packs_products =
+      !any_user_kernel({"aten::linear", "aten::matmul", "aten::mm", "aten::addmm"});
+  const bool packs_convolutions = !any_user_kernel({"aten::convolution", "aten::_convolution"});
   std::unordered_set<ValueId> linear_weights;
   for (const Node& node : graph.nodes) {
     if (node.is("aten::linear")) linear_weights.insert(node.input("weight").value);
@@ -162,12 +165,13 @@ void pack_weights(Graph& graph) {
   Rewriter rewriter(graph);
   rewriter.run([&](Node& node) {
     if (node.is("aten::embedding") && linear_weights.contains(node.input("weight").value)) {
-      return pack_tied_embedding(rewriter, node);
+      return packs_products && pack_tied_embedding(rewriter, node);
     }
     if (const std::optional<Product> product = as_product(node)) {
-      return pack_product(rewriter, *product);
+      return packs_products && pack_product(rewriter, *product);
     }
-    return is_convolution(node) && !has_effects(node) && pack_convolution(rewriter, node);
+    return packs_convolutions && is_convolution(node) && !has_effects(node) &&
+           pack_convolution(rewriter, node);
   });
 }
 

@@ -6,7 +6,20 @@
 
 namespace rush {
 
-/// Drops nodes that return their argument: dropout at inference, a cast to the same dtype.
+/// Puts in the casts that autocast regions imply, in nested graphs too. Until then a graph with
+/// such regions cannot run.
+void apply_autocast(Graph& graph);
+
+/// Where a functional graph computes a buffer's or an input's new contents and then copies them
+/// back, updates it in place instead.
+void update_in_place(Graph& graph);
+
+/// Takes nested graphs through all passes. What is constant in them, packing among it, moves out to
+/// the graph around them.
+void optimise_bodies(Graph& graph);
+
+/// Drops nodes that return their argument: dropout at inference, a cast to the same dtype, a copy
+/// of something that never changes.
 void remove_identities(Graph& graph);
 
 /// Drops nodes without effects whose results nothing needs.
@@ -18,6 +31,9 @@ void remove_mutation(Graph& graph);
 
 /// Replaces GELU and SiLU that are written out in arithmetic with the operators.
 void recognise_activations(Graph& graph);
+
+/// Puts together operators that `run_decompositions()` took apart, where they have faster kernels.
+void recompose(Graph& graph);
 
 /// Gives each float32 product or convolution with a constant weight a node that packs the weight,
 /// and a node that uses the packed one. Packed convolutions give channels-last results.
@@ -43,6 +59,7 @@ struct Pass {
 
 /// In the order in which a model's graph goes through them.
 ArrayRef<Pass> optimisation_passes();
+void optimise(Graph& graph);
 
 /// Takes every constant node out of `graph`, and returns them as the recipe for its weights: the
 /// recipe reads the old weights, and its outputs are the new ones, slot by slot.
@@ -51,5 +68,8 @@ Graph split_off_constants(Graph& graph);
 /// Makes each output a tensor, or None, that the caller may keep and write to: numbers become 0-d
 /// tensors, and views of weights are copied.
 void own_outputs(Graph& graph);
+
+/// Copies the outputs of a nested graph that may share memory with an input or with each other.
+void separate_outputs(Graph& body);
 
 }  // namespace rush

@@ -1,16 +1,9 @@
-#include <unordered_set>
-
 #include "core/shape.h"
 #include "graph/passes/passes.h"
 #include "graph/rewriter.h"
 
 namespace rush {
 namespace {
-
-bool observes_strides(const Node& node) {
-  const std::string_view name = node.op->short_name();
-  return name.starts_with("as_strided") || name == "sym_stride" || node.is("aten::view.dtype");
-}
 
 // The order of dimensions at export, unless the tensor had gaps or overlaps.
 std::optional<DimVector> exported_order(const ValueInfo& info) {
@@ -28,6 +21,7 @@ ValueId restore_layout(Graph& graph, ValueId value, std::vector<Node>& nodes) {
       make_node("rush::_in_dim_order", {Operand::of_value(value), literal(IntArrayRef(*order))});
   node.name = graph.values[value].name;
   node.outputs = {graph.add_value(graph.values[value])};
+  graph.values.back().shares_storage_with = kNoValue;
   return nodes.emplace_back(std::move(node)).outputs[0];
 }
 
@@ -42,14 +36,9 @@ void allow_copy(Node& node) {
 
 void relax_layouts(Graph& graph) {
   const Aliases aliases(graph);
-  std::unordered_set<ValueId> observed_groups;
-  for (const Node& node : graph.nodes) {
-    if (!observes_strides(node) || !node.inputs[0].is_value()) continue;
-    observed_groups.insert(aliases.group_of(node.inputs[0].value));
-  }
   // With a write, it also matters whether `reshape` or `contiguous` copies.
   const auto is_observed = [&](ValueId value) {
-    return aliases.is_written(value) || observed_groups.contains(aliases.group_of(value));
+    return aliases.is_written(value) || aliases.is_observed(value);
   };
 
   std::vector<ValueId> stand_ins(graph.values.size(), kNoValue);
@@ -60,6 +49,12 @@ void relax_layouts(Graph& graph) {
   for (Node& node : graph.nodes) {
     if (!aliases.touches_written(node)) allow_copy(node);
     for_each_use(node, use_stand_in);
+    // A user's kernel may count on the layouts that it was exported with.
+    for (size_t i = 0; i < node.inputs.size() && has_user_kernel(*node.op); ++i) {
+      if (writes_argument(node, i) || node.op->schema().arguments[i].alias_set != 0) continue;
+      for_each_use(node.inputs[i],
+                   [&](ValueId& value) { value = restore_layout(graph, value, nodes); });
+    }
     nodes.push_back(node);
     // Views follow from their base, so only new storages need restoring.
     for (size_t i = 0; i < node.outputs.size(); ++i) {

@@ -2,35 +2,23 @@
 
 #include <rushlight/error.h>
 
-#include "core/make_tensor.h"
 #include "graph/aliases.h"
+#include "graph/examples.h"
 #include "graph/passes/passes.h"
 
 namespace rush {
 namespace {
 
-// A meta tensor like the one at export. No dtype depends on the value of a number.
-std::optional<IValue> example_of(const Graph& graph, const Operand& operand) {
-  if (operand.is_literal()) return operand.literal;
-  if (!operand.is_value()) return std::nullopt;
-  const ValueInfo& info = graph.values[operand.value];
-  if (info.number) return info.dtype == kDouble ? IValue(1.0) : IValue(1);
-  if (!info.has_example()) return std::nullopt;
-  return allocate_tensor({info.example_sizes, info.example_strides, info.dtype}, kMeta);
-}
-
 // The in-place form casts its result and keeps the tensor's strides; the functional one does not.
 bool functional_form_gives_the_same(const Graph& graph, const Node& node) {
   try {
-    Stack arguments;
-    for (const Operand& operand : node.inputs) {
-      std::optional<IValue> example = example_of(graph, operand);
-      if (!example) return false;
-      arguments.push_back(*std::move(example));
+    const std::optional<Stack> arguments = example_arguments(graph, node);
+    if (!arguments || has_user_kernel(*node.op) || has_user_kernel(*node.op->functional)) {
+      return false;
     }
-    const TensorBase self = arguments.front().to_tensor();
+    const TensorBase self = arguments->front().to_tensor();
     return self.is_non_overlapping_and_dense() &&
-           node.op->functional->call(arguments).front().to_tensor().dtype() == self.dtype();
+           node.op->functional->call(*arguments).front().to_tensor().dtype() == self.dtype();
   } catch (const Error&) {
     // The node stays as it is, and reports any real fault when it runs.
     return false;

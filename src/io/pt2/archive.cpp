@@ -18,39 +18,56 @@ DimVector read_integers(const Json& list) {
   return values;
 }
 
+// The top folder has the name that the file had when it was saved, or none if it was zipped again.
+std::string root_of(const ZipReader& zip) {
+  for (const char* landmark : {kFlatProgram, "archive_format", "models/model.json"}) {
+    if (const auto root = zip.folder_holding(landmark)) return std::string(*root);
+  }
+  return "";
+}
+
+bool is_flat(const ZipReader& zip) { return zip.folder_holding(kFlatProgram).has_value(); }
+
+std::vector<std::string> model_names(const ZipReader& zip) {
+  if (is_flat(zip)) return {kDefaultModel};
+  const std::string folder = root_of(zip) + "models/";
+  std::vector<std::string> names;
+  for (const ZipEntry& entry : zip.entries()) {
+    if (!entry.name.starts_with(folder) || !entry.name.ends_with(".json")) continue;
+    names.push_back(entry.name.substr(folder.size(), entry.name.rfind('.') - folder.size()));
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::string choose_model(const std::vector<std::string>& names, std::string_view wanted) {
+  if (wanted.empty() && names.size() <= 1) return names.empty() ? kDefaultModel : names[0];
+  const std::string name(wanted.empty() ? kDefaultModel : wanted);
+  if (std::find(names.begin(), names.end(), name) != names.end()) return name;
+  constexpr size_t kMostShown = 20;
+  std::string shown;
+  for (size_t i = 0; i < std::min(names.size(), kMostShown); ++i) {
+    shown += (i == 0 ? "" : ", ") + rush::quoted(names[i]);
+  }
+  fail<FileError>(
+      "the archive holds {} model{} ({}{}), and none is named {}. Choose one by name, with the "
+      "option model_name or --model",
+      names.size(), names.size() == 1 ? "" : "s", shown, names.size() > kMostShown ? ", ..." : "",
+      rush::quoted(name));
+}
+
 }  // namespace
 
-Archive::Archive(const Bytes& file) : zip_(file) {
-  find_model();
+Archive::Archive(const Bytes& file, std::string_view model_name)
+    : zip_(file), root_(root_of(zip_)), model_(choose_model(model_names(zip_), model_name)) {
+  if (is_flat(zip_)) model_.clear();
   byte_order_ = byte_order_of_archive(zip_, root_);
   list_tensors("weights", "serialized_state_dict.pt");
   list_tensors("constants", "serialized_constants.pt");
 }
 
-void Archive::find_model() {
-  if (const auto root = zip_.folder_holding(kFlatProgram)) {
-    root_ = *root;
-    return;
-  }
-  // The top folder has the name that the file had when it was saved, or none if it was zipped
-  // again.
-  auto root = zip_.folder_holding("archive_format");
-  if (!root) root = zip_.folder_holding("models/model.json");
-  root_ = root.value_or("");
-
-  const std::string folder = root_ + "models/";
-  std::vector<std::string> models;
-  for (const ZipEntry& entry : zip_.entries()) {
-    if (!entry.name.starts_with(folder) || !entry.name.ends_with(".json")) continue;
-    models.push_back(entry.name.substr(folder.size(), entry.name.rfind('.') - folder.size()));
-  }
-  model_ = models.size() == 1 ? models[0] : kDefaultModel;
-  if (models.size() > 1 && std::find(models.begin(), models.end(), model_) == models.end()) {
-    fail<FileError>(
-        "the archive holds {} models, such as {} and {}, and none is named \"{}\". "
-        "Save the one to run on its own, with torch.export.save",
-        models.size(), rush::quoted(models[0]), rush::quoted(models[1]), kDefaultModel);
-  }
+std::vector<std::string> Archive::models_in(const Bytes& file) {
+  return model_names(ZipReader(file));
 }
 
 void Archive::list_tensors(const std::string& kind, const std::string& oldest_name) {

@@ -14,7 +14,10 @@ namespace rush::io::pt2 {
 
 class Archive {
  public:
-  explicit Archive(const Bytes& file);
+  /// `model_name` is as `read_pt2` takes it.
+  Archive(const Bytes& file, std::string_view model_name);
+
+  static std::vector<std::string> models_in(const Bytes& file);
 
   /// The JSON that describes the program.
   Bytes program_text() const;
@@ -33,7 +36,6 @@ class Archive {
     Json description;
   };
 
-  void find_model();
   void list_tensors(const std::string& kind, const std::string& oldest_name);
   TensorBase read_payload(const Payload& payload);
   const TensorBase& storage(const ZipEntry& entry, ScalarType dtype);

@@ -88,19 +88,30 @@ const Operand& Scope::named(std::string_view name) const {
   return found->second;
 }
 
-Operand Scope::operand(const Json& argument) const {
-  const Json member = argument.only_member();
-  std::vector<Operand> operands;
-  for (Item& item : read_items(member)) {
-    operands.push_back(item.kind == Item::Kind::Literal
-                           ? Operand::of_literal(std::move(item.literal))
-                           : named(item.name));
+std::vector<Operand> Scope::operands(const Json& argument) const {
+  std::vector<Operand> items;
+  for (Item& item : read_items(argument.only_member())) {
+    items.push_back(item.kind == Item::Kind::Literal ? Operand::of_literal(std::move(item.literal))
+                                                     : named(item.name));
   }
-  if (!member.is_array()) return std::move(operands[0]);
-  const bool has_values = std::any_of(operands.begin(), operands.end(),
-                                      [](const Operand& item) { return item.is_value(); });
-  return has_values ? Operand::of_list(std::move(operands))
-                    : Operand::of_literal(list_of_literals(operands));
+  return items;
+}
+
+Operand Scope::operand(const Json& argument) const {
+  std::vector<Operand> items = operands(argument);
+  if (!argument.only_member().is_array()) return std::move(items[0]);
+  const bool has_values =
+      std::any_of(items.begin(), items.end(), [](const Operand& item) { return item.is_value(); });
+  return has_values ? Operand::of_list(std::move(items))
+                    : Operand::of_literal(list_of_literals(items));
+}
+
+std::vector<ValueId> Scope::define_all(const std::vector<Json>& arguments) {
+  std::vector<ValueId> values;
+  for (const Json& argument : arguments) {
+    for (const ValueId value : define(argument)) values.push_back(value);
+  }
+  return values;
 }
 
 std::vector<ValueId> Scope::define(const Json& argument) {

@@ -17,15 +17,19 @@ class Scope {
 
   /// What an argument such as {"as_tensor": {"name": "x"}} or {"as_ints": [1, 2]} stands for.
   Operand operand(const Json& argument) const;
+  /// The items of a list, or else the one operand.
+  std::vector<Operand> operands(const Json& argument) const;
   const Operand& named(std::string_view name) const;
 
   /// Adds the values that an argument introduces: one, or one for each item of a list. Where it has
   /// a None or a literal, the result has `kNoValue`.
   std::vector<ValueId> define(const Json& argument);
+  std::vector<ValueId> define_all(const std::vector<Json>& arguments);
   /// Lets the names that the arguments introduce stand for existing operands, in flattened order.
   void bind(const std::vector<Json>& arguments, const std::vector<Operand>& operands);
 
   const ValueRecords& records() const { return records_; }
+  Graph& graph() const { return graph_; }
 
  private:
   void add_name(std::string_view name, Operand operand);

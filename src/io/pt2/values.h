@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "core/check.h"
+#include "core/text.h"
 #include "graph/graph.h"
 #include "io/json.h"
 
@@ -22,6 +23,13 @@ class Unsupported {
     } catch (const NotImplementedError& error) {
       if (!first_) first_ = error;
     }
+  }
+  /// Other errors pass on, and gain their context from the caller.
+  template <class Body>
+  void defer_in_node(std::string_view name, const Body& body) {
+    const bool is_first = !first_;
+    defer(body);
+    if (is_first && first_) first_->add_context("node " + quoted(name));
   }
   void throw_if_any() const {
     if (first_) throw NotImplementedError(*first_);

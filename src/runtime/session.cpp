@@ -1,0 +1,80 @@
+#include <rushlight/session.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "core/check.h"
+#include "core/text.h"
+#include "runtime/model_impl.h"
+#include "runtime/weights.h"
+
+namespace rush {
+
+class detail::SessionImpl {
+ public:
+  SessionImpl(std::shared_ptr<const ModelImpl> shared_model, Stack first_state)
+      : model(std::move(shared_model)), state(std::move(first_state)) {}
+
+  Tensor named(std::string_view name) const {
+    const std::vector<std::string>& names = model->executable.state_names();
+    const auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end()) {
+      fail<ValueError>("{}: there is no state {}. The model writes to {}.", model->shown_path,
+                       quoted(name), list_names(names));
+    }
+    return Tensor(state[found - names.begin()].to_tensor());
+  }
+
+  std::shared_ptr<const ModelImpl> model;
+  std::mutex mutex;
+  Stack state;
+};
+
+Session::Session(const Model& model)
+    : Session(std::make_unique<detail::SessionImpl>(model.impl_,
+                                                    model.impl_->executable.fresh_state())) {}
+
+Session::Session(std::unique_ptr<detail::SessionImpl> impl) : impl_(std::move(impl)) {}
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) {
+  const std::lock_guard lock(impl_->mutex);
+  return impl_->model->run(inputs, impl_->state);
+}
+
+std::vector<Tensor> Session::run(const NamedTensors& inputs) {
+  return run(impl_->model->in_order(inputs));
+}
+
+void Session::reset() {
+  const std::lock_guard lock(impl_->mutex);
+  impl_->state = impl_->model->executable.fresh_state();
+}
+
+Session Session::clone() const {
+  const std::lock_guard lock(impl_->mutex);
+  return Session(std::make_unique<detail::SessionImpl>(impl_->model, copy_storages(impl_->state)));
+}
+
+const std::vector<std::string>& Session::state_names() const {
+  return impl_->model->executable.state_names();
+}
+
+Tensor Session::state(std::string_view name) const {
+  const std::lock_guard lock(impl_->mutex);
+  return impl_->named(name).clone();
+}
+
+void Session::set_state(std::string_view name, const Tensor& value) {
+  const std::lock_guard lock(impl_->mutex);
+  const Tensor target = impl_->named(name);
+  if (!value.defined() || value.dtype() != target.dtype() || value.sizes() != target.sizes()) {
+    fail<ValueError>("{}: the state {} is {} {}, but got {}", impl_->model->shown_path,
+                     quoted(name), target.dtype(), target.sizes(), IValue(value));
+  }
+  target.copy_(value);
+}
+
+}  // namespace rush
