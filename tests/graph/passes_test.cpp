@@ -7,6 +7,7 @@
 
 #include <rushlight/rushlight.h>
 
+#include "graph/control_flow.h"
 #include "graph/verify.h"
 #include "support/errors.h"
 #include "support/program_builder.h"
@@ -145,6 +146,70 @@ TEST_F(Passes, ATiedEmbeddingReadsThePackedWeight) {
   EXPECT_EQ(optimised({hidden, call("aten::linear", {hidden, table})}),
             "contiguous _packed_embedding _packed_linear");
   EXPECT_EQ(names_in(recipe_), "_pack_linear_weight");
+}
+
+TEST_F(Passes, ADecomposedHeadSharesItsWeightAndTakesItsActivation) {
+  const Operand table = weight(randn({7, 5}));
+  const Operand hidden = call("aten::embedding", {table, input(arange(7))});
+  const Operand turned = call("aten::permute", {table, ints({1, 0})});
+  const Operand x =
+      call("aten::clone", {call("aten::addmm", {weight(randn({7})), hidden, turned})});
+  const Operand lower = call("aten::clamp", {add(x, literal(3)), literal(0)});
+  const Operand ramp = call("aten::clamp", {lower, Operand(), literal(6)});
+  EXPECT_EQ(optimised({call("aten::div.Tensor", {mul(x, ramp), literal(6)})}),
+            "contiguous _packed_embedding _packed_linear");
+  EXPECT_EQ(names_in(recipe_), "_pack_linear_weight");
+}
+
+TEST_F(Passes, DecomposedAttentionIsPutTogether) {
+  const Operand x = input(randn({1, 2, 3, 3}));
+  const auto product = [&](const Operand& a, const Operand& b) {
+    const auto flat = [&](const Operand& factor) {
+      return call("aten::view",
+                  {call("aten::expand", {factor, ints({1, 2, 3, 3})}), ints({2, 3, 3})});
+    };
+    return call("aten::view", {call("aten::bmm", {flat(a), flat(b)}), ints({1, 2, 3, 3})});
+  };
+  const Operand scores = product(call("aten::mul.Scalar", {x, literal(0.5)}),
+                                 call("aten::mul.Scalar", {call("aten::sin", {x}), literal(3)}));
+  const Operand soft = call("aten::_softmax", {scores, literal(-1), literal(false)});
+  const Operand visible =
+      call("aten::logical_not", {call("aten::eq.Scalar", {scores, literal(-HUGE_VAL)})});
+  const Operand blind =
+      call("aten::logical_not", {call("aten::any.dim", {visible, literal(-1), literal(true)})});
+  const Operand weights =
+      call("aten::where.self", {blind, call("aten::full_like", {soft, literal(0)}), soft});
+  EXPECT_EQ(optimised({product(weights, x)}), "sin transpose scaled_dot_product_attention");
+}
+
+TEST_F(Passes, WeightsInBranchesArePackedOnceOutsideThem) {
+  ProgramBuilder inner;
+  inner.input(ones({}, kBool));
+  const Operand rows = inner.input(randn({3, 4}));
+  const Operand product = inner.call("aten::linear", {rows, inner.input(randn({4, 4}))});
+  const Graph body = inner.finish({inner.call("aten::relu", {product})}).graph;
+
+  Node cond{.op = &kCond,
+            .inputs = {input(ones({}, kBool)), input(randn({3, 4})), weight(randn({4, 4}))},
+            .control = {.bodies = {body, body}}};
+  Graph graph = finish({}).graph;
+  cond.outputs = {graph.add_value({})};
+  summarise_bodies(cond);
+  graph.outputs = {Operand::of_value(cond.outputs[0])};
+  graph.nodes = {cond};
+  optimise(graph);
+  EXPECT_EQ(names_in(split_off_constants(graph)), "_pack_linear_weight");
+  verify(graph);
+  EXPECT_EQ(graph.weights.size(), 1U);
+  EXPECT_EQ(names_in(graph.nodes[0].control.bodies[1]), "_packed_linear");
+}
+
+TEST_F(Passes, AnOperatorWithAUsersKernelIsNotFused) {
+  const Operand y = call("aten::linear", {input(randn({3, 4})), weight(randn({4, 4}))});
+  const Operand result = call("aten::relu", {y});
+  ++get_operator("aten::relu").user_kernels;
+  EXPECT_EQ(optimised({result}), "_packed_linear relu");
+  --get_operator("aten::relu").user_kernels;
 }
 
 TEST_F(Passes, AWrittenWeightIsNotConstant) {

@@ -1,9 +1,11 @@
 """Fixtures for tests that export a few lines of PyTorch and run the archive."""
 
 import copy
+import io
 import itertools
 
 import pytest
+import rushlight
 import torch
 
 import harness
@@ -33,3 +35,25 @@ def check(export):
         harness.assert_runs_like(model, export(model, **inputs), inputs)
 
     return check_model
+
+
+@pytest.fixture
+def load():
+    """load(model, dynamic_shapes=None, **example_inputs) exports, and returns the loaded model.
+
+    `decompose` is True for the default table of decompositions, or a table.
+    """
+
+    def load_model(model, dynamic_shapes=None, *, decompose=False, strict=False, **inputs):
+        module = model.eval() if isinstance(model, torch.nn.Module) else harness.Function(model)
+        module, inputs = copy.deepcopy((module, inputs))
+        program = torch.export.export(
+            module, (), inputs, dynamic_shapes=dynamic_shapes, strict=strict
+        )
+        if decompose is not False:
+            program = program.run_decompositions(None if decompose is True else decompose)
+        archive = io.BytesIO()
+        torch.export.save(program, archive)
+        return rushlight.load_model(archive.getvalue())
+
+    return load_model

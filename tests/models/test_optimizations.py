@@ -6,17 +6,7 @@ from torch import nn
 from torch.nn import functional
 
 from architectures import well_conditioned
-
-
-class Wired(nn.Module):
-    """Layers, and a function of the input and those layers that connects them."""
-
-    def __init__(self, wiring, *layers):
-        super().__init__()
-        self.wiring, self.layers = wiring, nn.ModuleList(layers)
-
-    def forward(self, x):
-        return self.wiring(x, *self.layers)
+from comparing import Wired
 
 
 def check_wired(check, shape, wiring, *layers):

@@ -65,6 +65,14 @@ TEST(Model, TheFileMayBeOverwrittenAfterLoading) {
   std::filesystem::remove(copy);
 }
 
+TEST(Session, OutlivesAModelThatWasLoadedFromMemory) {
+  std::ifstream file(kPath, std::ios::binary);
+  Session session(load_model_from_memory(std::string(std::istreambuf_iterator<char>(file), {})));
+  EXPECT_TRUE(session.clone().run({images(2)})[0].equal(load_model(kPath).run({images(2)})[0]));
+  EXPECT_TRUE(fails_with({"\"cache\"", "none"}, [&] { session.state("cache"); }));
+  EXPECT_EQ(list_models(kPath), std::vector<std::string>{"model"});
+}
+
 TEST(Model, EightThreadsGiveTheResultsOfOne) {
   constexpr int kThreads = 8;
   const std::vector<Tensor> inputs{images(1), images(2), images(5)};

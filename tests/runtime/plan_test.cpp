@@ -47,7 +47,7 @@ class RandomProgram : ProgramBuilder {
     // A write whose source overlaps it has no defined result.
     const Operand source = example(x).is_alias_of(example(other)) ? literal(0.5) : other;
     const auto vector = [&] { return weight(rand({4}) + 0.5); };
-    switch (below(18)) {
+    switch (below(19)) {
       case 0:
       case 1:
         return call("aten::conv2d",
@@ -82,6 +82,11 @@ class RandomProgram : ProgramBuilder {
         return call("aten::dropout", {x, literal(0.1), literal(false)});
       case 16:
         return call("aten::mul.Tensor", {x, call("aten::sigmoid", {x})});
+      case 17:
+        // It cuts the program, so that views and writes reach from one segment into another.
+        return call(
+            "aten::mul.Tensor",
+            {x, call("aten::any", {call("aten::nonzero", {call("aten::ones_like", {x})})})});
       default:
         return call("aten::clone", {x});
     }
@@ -190,6 +195,39 @@ TEST(Executable, ASizeMayDependOnData) {
   const Executable executable(builder.finish({found}), kCPU, false);
   EXPECT_EQ(executable.run(TensorBase(ones({5})))[0].size(0), 5);
   EXPECT_EQ(executable.run(TensorBase(arange(5.0)))[0].size(0), 4);
+}
+
+TEST(Executable, WhatSurroundsADataDependentNodeIsStillPlanned) {
+  ProgramBuilder builder;
+  const Operand x = builder.call("aten::relu", {builder.input(ones({5}))});
+  const Operand found = builder.call("aten::nonzero", {builder.call("aten::sin", {x})});
+  const Operand rest = builder.call("aten::neg", {builder.call("aten::exp", {x})});
+  const Executable executable(builder.finish({found, rest}), kCPU, false);
+  const std::vector<TensorBase> outputs = executable.run(TensorBase(arange(-2.0, 3.0)));
+  EXPECT_EQ(outputs[0].size(0), 2);
+  EXPECT_TRUE(matches(outputs[1], -arange(-2.0, 3.0).relu().exp()));
+  EXPECT_EQ(executable.schedule().planned_segments(), 2U);
+}
+
+// As run_decompositions() writes it: the new cache is computed, and then copied over the old.
+TEST(Executable, AFunctionalUpdateOfStateAllocatesNothing) {
+  constexpr int64_t kRows = 100000;
+  ProgramBuilder builder;
+  const Operand cache = builder.weight(zeros({kRows, 2}));
+  const Operand filled = builder.call("aten::select_scatter",
+                                      {cache, builder.input(ones({2})), literal(0), literal(1)});
+  const Operand doubled = builder.call("aten::mul.Tensor", {filled, literal(2)});
+  const Operand total = builder.call("aten::sum", {doubled});
+  builder.call("aten::copy_", {cache, doubled});
+  ExportedProgram program = builder.finish({total});
+  program.graph.nodes.back().outputs = {kNoValue};
+
+  const Executable executable(program, kCPU, false);
+  const Stack state = executable.fresh_state();
+  EXPECT_EQ(Tensor(executable.run(program.example_inputs, state)[0]).item<float>(), 4);
+  EXPECT_EQ(Tensor(state[0].to_tensor()).sum().item<float>(), 4);
+  const Stack arguments{program.example_inputs[0], state[0]};
+  EXPECT_LT(specialise(executable.graph(), arguments, {}, kCPU).arena_bytes, size_t{kRows});
 }
 
 TEST(Executable, AWrittenInputMayNotShareMemoryWithAnother) {

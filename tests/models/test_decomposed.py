@@ -1,0 +1,61 @@
+"""Archives saved after `run_decompositions()`, with the default table and with an empty one."""
+
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional
+
+from architectures import well_conditioned
+from comparing import Wired, assert_same
+
+
+def convolutions(x, conv, norm, head):
+    y = functional.max_pool2d(functional.hardswish(norm(conv(x))) + x, 2)
+    return head((y * functional.hardsigmoid(y)).mean((2, 3))), functional.max_pool2d(
+        x, 2, return_indices=True
+    )
+
+
+def attention(x, layer, norm, dropout):
+    query, key, value = layer(norm(x)).view(2, 5, 3, 2, 4).permute(2, 0, 3, 1, 4)
+    # Some rows see nothing at all.
+    mask = (x[:, None, :, :5] > 0) & (x[:, None, :, 5:6] > 0)
+    attend = functional.scaled_dot_product_attention
+    results = (
+        attend(query, key, value),
+        attend(query, key, value, is_causal=True, scale=0.3),
+        attend(query, key[:, :1], value[:, :1], mask, enable_gqa=True),
+    )
+    return [dropout(result.transpose(1, 2).reshape(2, 5, 8)) + x for result in results]
+
+
+MODELS = {
+    "convolutions": lambda: (
+        Wired(convolutions, nn.Conv2d(4, 4, 3, padding=1), nn.BatchNorm2d(4), nn.Linear(4, 3)),
+        (2, 4, 6, 6),
+    ),
+    "attention": lambda: (
+        Wired(attention, nn.Linear(8, 24), nn.LayerNorm(8), nn.Dropout()),
+        (2, 5, 8),
+    ),
+}
+
+
+@pytest.mark.parametrize("table", [True, {}], ids=["default", "empty"])
+@pytest.mark.parametrize("name", MODELS)
+def test_a_decomposed_model_matches(load, name, table):
+    module, shape = MODELS[name]()
+    module = well_conditioned(module, {"x": torch.randn(shape)})
+    assert_same(load(module, decompose=table, x=torch.randn(shape)), module, torch.randn(shape))
+
+
+def test_a_call_with_a_token_still_makes_its_check(load):
+    def function(x, info):
+        torch.ops.aten._linalg_check_errors(info, "solve", is_matrix=True)
+        return x + 1
+
+    inputs = {"x": torch.ones(2), "info": torch.tensor(0, dtype=torch.int32)}
+    model = load(function, decompose={}, **inputs)
+    assert_same(model, function, *inputs.values())
+    with pytest.raises(RuntimeError, match="solve"):
+        model(torch.ones(2), torch.tensor(1, dtype=torch.int32))
