@@ -47,15 +47,17 @@ Tensor convolve(int64_t rank, const Tensor& input, const Tensor& weight, const T
 // With three real convolutions in place of four, as Gauss multiplied complex numbers.
 Tensor convolve_complex(const Tensor& input, const Tensor& weight, const Tensor& bias,
                         const ConvolutionWindow& window) {
-  const auto convolve_parts = [&](Tensor (*part)(const Tensor&)) {
-    return rush::convolution(
-        part(input), part(weight), if_defined(bias.defined() ? part(bias) : bias), window.stride,
-        window.padding, window.dilation, window.transposed, window.output_padding, window.groups);
+  const auto convolve_real = [&](const Tensor& x, const Tensor& w) {
+    return rush::convolution(x, w, std::nullopt, window.stride, window.padding, window.dilation,
+                             window.transposed, window.output_padding, window.groups);
   };
-  const Tensor reals = convolve_parts(real);
-  const Tensor imaginaries = convolve_parts(imag);
-  const Tensor sums = convolve_parts([](const Tensor& z) { return real(z) + imag(z); });
-  return complex(reals - imaginaries, sums - reals - imaginaries);
+  const Tensor reals = convolve_real(real(input), real(weight));
+  const Tensor imaginaries = convolve_real(imag(input), imag(weight));
+  const Tensor sums = convolve_real(real(input) + imag(input), real(weight) + imag(weight));
+  const Tensor result = complex(reals - imaginaries, sums - reals - imaginaries);
+  check_per_channel("bias", bias, window, input.dtype());
+  if (bias.defined()) result.movedim(1, -1).add_(bias);
+  return result;
 }
 
 Tensor convolve_padded(int64_t rank, const Tensor& input, const Tensor& weight, const Tensor& bias,

@@ -10,11 +10,10 @@ using Filter = ResamplingFilter;
 constexpr ResampledAxis kOnePixel{Filter::Nearest, 1, 1};
 
 // For some sizes PyTorch ignores the scale that it was given.
-ResampledAxis simplified(ResampledAxis axis, bool has_nearest_shortcuts) {
+ResampledAxis simplified(ResampledAxis axis, bool has_own_kernel) {
   const bool same_size = axis.output_size == axis.input_size;
   if (axis.filter == Filter::Nearest) {
-    if (has_nearest_shortcuts && (same_size || axis.output_size == 2 * axis.input_size))
-      axis.scale = 0;
+    if (has_own_kernel && (same_size || axis.output_size == 2 * axis.input_size)) axis.scale = 0;
   } else if (same_size && axis.filter != Filter::NearestExact && axis.filter != Filter::Cubic) {
     axis = {Filter::Nearest, axis.input_size, axis.output_size};
   }
@@ -44,17 +43,21 @@ void resample_volumes(ResampleProblem planes, const ResampledAxis& depth) {
 void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*/,
               ArrayRef<double> scales, bool align_corners, const TensorBase& result) {
   if (result.numel() == 0) return;
-  const bool has_nearest_shortcuts =
+  // PyTorch has kernels of their own for these, apart from its general one.
+  const bool has_own_kernel =
       self.dim() == 4 ||
       (self.dim() == 5 && self.is_contiguous(MemoryFormat::ChannelsLast3d) && self.size(1) > 3);
   // Sums of bytes with 16-bit weights are exact only in float64.
   const bool blends_bytes =
       self.dtype() == kByte && static_cast<Filter>(filter) > Filter::NearestExact;
+  const bool has_exact_weights = has_own_kernel && static_cast<Filter>(filter) == Filter::Linear;
+  const ScalarType weights_for =
+      blends_bytes || (self.is_floating_point() && !has_exact_weights) ? self.dtype() : kDouble;
   const auto axis = [&](int64_t dim) {
     if (self.dim() + dim < 2) return kOnePixel;
     return simplified({static_cast<Filter>(filter), self.size(dim), result.size(dim),
-                       scales.end()[dim], align_corners, blends_bytes},
-                      has_nearest_shortcuts);
+                       scales.end()[dim], align_corners, weights_for},
+                      has_own_kernel);
   };
   const MemoryFormat format = self.suggest_memory_format();
   const ScalarType dtype = self.dtype() == kDouble || blends_bytes ? kDouble : kFloat;

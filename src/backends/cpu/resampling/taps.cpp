@@ -89,7 +89,7 @@ ResamplingTaps<T>::ResamplingTaps(const ResampledAxis& axis)
       set_antialiased(axis, output);
     }
   }
-  if (axis.has_short_weights) shorten_weights();
+  if (axis.weights_for == kByte) shorten_weights();
 }
 
 template <class T>
@@ -105,13 +105,20 @@ void ResamplingTaps<T>::set_interpolated(const ResampledAxis& axis, int64_t outp
   if (axis.filter == Filter::Linear) position = std::max<T>(position, 0);
   const int64_t below = position < 0 ? -1 : bounded_floor(position, last_source_);
   const T fraction = std::min<T>(position - static_cast<T>(below), 1);
+  const auto rounded = [&](T weight) -> T {
+    if (axis.weights_for == kHalf) return static_cast<float>(Half(static_cast<float>(weight)));
+    if (axis.weights_for == kBFloat16)
+      return static_cast<float>(BFloat16(static_cast<float>(weight)));
+    return weight;
+  };
   if (axis.filter == Filter::Linear) {
-    set(output, 0, below, 1 - fraction);
-    set(output, 1, below + 1, fraction);
+    set(output, 0, below, rounded(1 - rounded(fraction)));
+    set(output, 1, below + 1, rounded(fraction));
     return;
   }
   for (int tap = 0; tap < 4; ++tap) {
-    set(output, tap, below + tap - 1, cubic_weight<T>(fraction - static_cast<T>(tap - 1), -0.75));
+    set(output, tap, below + tap - 1,
+        rounded(cubic_weight<T>(fraction - static_cast<T>(tap - 1), -0.75)));
   }
 }
 

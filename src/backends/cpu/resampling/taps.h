@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include <rushlight/scalar_type.h>
+
 #include "backends/cpu/scratch.h"
 #include "ops/resampling/filter.h"
 
@@ -14,8 +16,8 @@ struct ResampledAxis {
   int64_t output_size;
   double scale;  ///< Outputs per input. If it is not positive, the sizes decide.
   bool align_corners;
-  /// Whether weights are rounded to 16-bit fixed point, as PyTorch does for uint8.
-  bool has_short_weights;
+  /// As in PyTorch, weights are rounded to a half type, or for uint8 to 16-bit fixed point.
+  ScalarType weights_for = kDouble;
 };
 
 /// Each output is a weighted sum of `count` inputs, which are neighbours or repeats. Positions are
