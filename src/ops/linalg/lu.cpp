@@ -32,6 +32,12 @@ Triple factor_square(const Tensor& a, bool check_errors) {
   return rush::linalg_lu_factor_ex(a, /*pivot=*/true, check_errors);
 }
 
+// The transpose has the same determinant, and PyTorch returns its factors if it is column-major.
+Triple factor_for_determinant(const Tensor& a) {
+  check_square("A", a);
+  return rush::linalg_lu_factor_ex(a.is_contiguous() && !a.is_complex() ? a.mT() : a);
+}
+
 // The determinant of the permutation: each pivot that names another row is a swap.
 Tensor permutation_sign(const Tensor& pivots) {
   const Tensor own_rows = rush::arange(1, pivots.size(-1) + 1, pivots.options());
@@ -155,7 +161,7 @@ Tensor linalg_tensorinv(const Tensor& self, int64_t ind) {
 }
 
 Triple _linalg_det(const Tensor& a) {
-  const auto [lu, pivots, info] = factor_square(a, /*check_errors=*/false);
+  const auto [lu, pivots, info] = factor_for_determinant(a);
   return {diagonals_of(lu).prod(-1) * permutation_sign(pivots), lu, pivots};
 }
 
@@ -163,7 +169,7 @@ Tensor linalg_det(const Tensor& a) { return std::get<0>(rush::_linalg_det(a)); }
 Tensor det(const Tensor& self) { return std::get<0>(rush::_linalg_det(self)); }
 
 Quadruple _linalg_slogdet(const Tensor& a) {
-  const auto [lu, pivots, info] = factor_square(a, /*check_errors=*/false);
+  const auto [lu, pivots, info] = factor_for_determinant(a);
   const Tensor diagonal = diagonals_of(lu);
   return {diagonal.sgn().prod(-1) * permutation_sign(pivots), diagonal.abs().log().sum(-1), lu,
           pivots};

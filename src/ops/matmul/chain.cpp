@@ -40,7 +40,7 @@ class Chain {
       const auto depth = static_cast<double>(matrices_[split].size(1));
       const double cost =
           run(first, split).cost + run(split + 1, last).cost + rows * depth * columns;
-      if (cost < best.cost) best = {cost, split};
+      if (cost <= best.cost) best = {cost, split};
     }
     run(first, last) = best;
   }

@@ -32,7 +32,13 @@ Tensor addbmm(const Tensor& self, const Tensor& batch1, const Tensor& batch2, co
   check_rank("batch2", batch2, 3);
   check(batch1.size(0) == batch2.size(0) && batch1.size(2) == batch2.size(1),
         "cannot multiply batches of sizes {} and {}", batch1.sizes(), batch2.sizes());
-  return self.addmm(batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1), beta, alpha);
+  if (!isReducedFloatingType(self.dtype()) || batch1.size(0) == 0)
+    return self.addmm(batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1), beta, alpha);
+  // PyTorch rounds after each product, which shows in the half types.
+  Tensor sum = self;
+  for (int64_t i = 0; i < batch1.size(0); ++i)
+    sum = sum.addmm(batch1[i], batch2[i], i == 0 ? beta : 1, alpha);
+  return sum;
 }
 
 Tensor mv(const Tensor& self, const Tensor& vec) {

@@ -17,6 +17,15 @@ void check_scale(const char* name, const Tensor& scale, IntArrayRef sizes) {
         scale.dtype(), scale.sizes());
 }
 
+// Recipe 0 scales a whole tensor and 1 each row. The others scale blocks, in a GPU's layout.
+const Tensor& only_scale(TensorList scales, IntArrayRef recipes) {
+  check<NotImplementedError>(scales.size() == 1 && (recipes.equals(0) || recipes.equals(1)),
+                             "expected one scale for a tensor or for its rows, but got {} with "
+                             "the recipes {}",
+                             scales.size(), recipes);
+  return scales[0];
+}
+
 Tensor as_factor(const Tensor& scale) { return scale.numel() == 1 ? scale.reshape({}) : scale; }
 
 }  // namespace
@@ -59,6 +68,19 @@ Tensor _scaled_mm(const Tensor& self, const Tensor& mat2, const Tensor& scale_a,
     if (isFloat8Type(dtype)) product /= as_factor(scale_result);
   }
   return product.to(dtype);
+}
+
+Tensor _scaled_mm_v2(const Tensor& self, const Tensor& mat2, TensorList scale_a,
+                     IntArrayRef recipe_a, IntArrayRef /*swizzle_a*/, TensorList scale_b,
+                     IntArrayRef recipe_b, IntArrayRef /*swizzle_b*/, const Tensor& bias,
+                     std::optional<ScalarType> out_dtype, IntArrayRef contraction_dim,
+                     bool use_fast_accum) {
+  check<NotImplementedError>(contraction_dim.empty() || contraction_dim.equals({1, 0}),
+                             "contraction_dim is {}. Transpose the factors instead.",
+                             contraction_dim);
+  return composite::_scaled_mm(self, mat2, only_scale(scale_a, recipe_a),
+                               only_scale(scale_b, recipe_b), bias, Tensor(), out_dtype,
+                               use_fast_accum);
 }
 
 }  // namespace rush::composite

@@ -13,13 +13,13 @@
 namespace rush::composite {
 namespace {
 
-// `x` times a number of no higher kind than its elements.
+// `x` times a number of no higher kind than its elements, which is first rounded to their type.
 Tensor scaled(const Tensor& x, const char* name, const Scalar& factor) {
   const bool is_bool = x.dtype() == kBool;
   check(factor.isBoolean() ? is_bool : canCast(factor.type(), is_bool ? kLong : x.dtype()),
         "{} is {}, which does not suit {} tensors", name, factor, x.dtype());
   if (is_bool) return x * factor.toBool();
-  return factor.equal(1) ? x : x * factor;
+  return factor.equal(1) ? x : x * x.new_full({}, factor);
 }
 
 }  // namespace
