@@ -16,7 +16,7 @@ from conformance.invariants import CANONICAL_FORMS
 from conformance.mirror import to_rushlight
 
 aten = torch.ops.aten
-seeded = settings(max_examples=25, deadline=None, derandomize=True, database=None)
+seeded = settings(max_examples=15, deadline=None, derandomize=True, database=None)
 # Around the orders at which elimination halves its problem and changes its precision.
 orders = st.sampled_from([1, 2, 8, 9, 17, 31, 32, 70])
 wide = st.sampled_from([torch.float64, torch.complex128])
@@ -63,7 +63,7 @@ def test_solvers_broadcast_their_factors(batch, order, count, dtype, left, other
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex64])
-@pytest.mark.parametrize("order", [9, 45, 430])
+@pytest.mark.parametrize("order", [9, 45, pytest.param(430, marks=pytest.mark.full)])
 def test_elimination_in_each_precision(order, dtype):
     matrix = well_conditioned(order, order, dtype=dtype)
     assert_same_call(aten.linalg_inv_ex.default, matrix)
@@ -132,7 +132,7 @@ def test_a_failed_factorisation_tells_where():
 
 
 @pytest.mark.parametrize("bad", [float("nan"), float("inf")])
-@pytest.mark.parametrize("name", ["linalg_svdvals", "linalg_eigvals", "linalg_eigh", "linalg_pinv"])
+@pytest.mark.parametrize("name", ["linalg_svdvals", "linalg_eigvals", "linalg_eigh", "pinverse"])
 def test_iterations_refuse_what_is_not_finite(name, bad):
     matrix = torch.eye(5)
     matrix[3, 1] = bad

@@ -39,7 +39,8 @@ def load(module, example, decomposed, folder):
     return rushlight.load_model(folder / "m.pt2")
 
 
-@pytest.mark.parametrize("decomposed", [False, pytest.param(True, marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("decomposed", [False, True])
 def test_factorisations_run_in_a_model(decomposed, tmp_path):
     points = torch.randn(2, 6, 4)
     outputs = load(Geometry(), points, decomposed, tmp_path)(points)

@@ -40,7 +40,8 @@ class Chain {
       const auto depth = static_cast<double>(matrices_[split].size(1));
       const double cost =
           run(first, split).cost + run(split + 1, last).cost + rows * depth * columns;
-      if (cost <= best.cost) best = {cost, split};
+      // Rounding shows the grouping, so ties go as in PyTorch: to the left only among three.
+      if (cost < best.cost || (cost == best.cost && matrices_.size() == 3)) best = {cost, split};
     }
     run(first, last) = best;
   }
