@@ -219,6 +219,13 @@ def test_older_and_internal_names():
     assert_same_call(aten._trilinear.default, a, b, a, [2], [0], [1], [1, 2])
 
 
+def test_wrong_orders_raise_what_pytorch_raises():
+    assert_both_refuse(aten.linalg_matrix_norm.default, torch.eye(2), 3)
+    assert_both_refuse(aten.linalg_matrix_norm.str_ord, torch.eye(2), "max")
+    with pytest.raises(ValueError, match="invalid norm type"):
+        assert_same_call(aten.linalg_cond.p_str, torch.eye(2), "max")
+
+
 def test_products_of_bytes_are_exact():
     left = torch.randint(-128, -100, (5, 3000), dtype=torch.int8)
     assert_same_call(aten._int_mm.default, left, left.t())

@@ -58,11 +58,19 @@ Tensor norm_of_matrices(const Tensor& self, IntArrayRef dim, bool keepdim, Optio
   return keepdim ? norms.reshape(sizes) : norms;
 }
 
+// PyTorch raises a ValueError for a condition number, and a RuntimeError for a norm.
+template <class Exception>
 void check_matrix_order(double order) {
   const double size = std::abs(order);
-  check<ValueError>(size == 1 || size == 2 || size == kInfinity,
-                    "the order of a matrix norm must be 1, 2 or inf or their negatives, but is {}",
-                    order);
+  check<Exception>(size == 1 || size == 2 || size == kInfinity,
+                   "the order of a matrix norm must be 1, 2 or inf or their negatives, but is {}",
+                   order);
+}
+
+template <class Exception>
+void check_matrix_order(std::string_view order) {
+  if (order == "fro" || order == "nuc") return;
+  fail<Exception>(R"(a named matrix norm must be "fro" or "nuc", but is {})", rush::quoted(order));
 }
 
 template <class Order>
@@ -90,7 +98,7 @@ Tensor linalg_vector_norm(const Tensor& self, const Scalar& ord, OptionalIntArra
 Tensor linalg_matrix_norm(const Tensor& self, const Scalar& ord, IntArrayRef dim, bool keepdim,
                           OptionalDtype dtype) {
   const double order = real_order(ord);
-  check_matrix_order(order);
+  check_matrix_order<Error>(order);
   return norm_of_matrices(self, dim, keepdim, dtype, [&](const Tensor& matrices) {
     const Tensor candidates =
         std::abs(order) == 2 ? rush::linalg_svdvals(matrices)
@@ -102,9 +110,7 @@ Tensor linalg_matrix_norm(const Tensor& self, const Scalar& ord, IntArrayRef dim
 
 Tensor linalg_matrix_norm(const Tensor& self, std::string_view ord, IntArrayRef dim, bool keepdim,
                           OptionalDtype dtype) {
-  if (ord != "fro" && ord != "nuc") {
-    fail<ValueError>(R"(a named matrix norm must be "fro" or "nuc", but is {})", rush::quoted(ord));
-  }
+  check_matrix_order<Error>(ord);
   return norm_of_matrices(self, dim, keepdim, dtype, [&](const Tensor& matrices) {
     return ord == "nuc" ? rush::linalg_svdvals(matrices).sum(-1)
                         : rush::linalg_vector_norm(matrices, 2, {-2, -1});
@@ -134,7 +140,7 @@ Tensor linalg_norm(const Tensor& self, std::string_view ord, OptionalIntArrayRef
 Tensor linalg_cond(const Tensor& self, const std::optional<Scalar>& p) {
   check_matrices("the input", self);
   const double order = real_order(p.value_or(2));
-  check_matrix_order(order);
+  check_matrix_order<ValueError>(order);
   const ScalarType real = toRealValueType(self.dtype());
   if (self.numel() == 0) return self.new_zeros(batch_sizes(self), self.options().dtype(real));
   if (std::abs(order) != 2) return condition_by_inverse(self, Scalar(order));
@@ -144,7 +150,10 @@ Tensor linalg_cond(const Tensor& self, const std::optional<Scalar>& p) {
   return order > 0 ? largest / smallest : smallest / largest;
 }
 
-Tensor linalg_cond(const Tensor& self, std::string_view p) { return condition_by_inverse(self, p); }
+Tensor linalg_cond(const Tensor& self, std::string_view p) {
+  check_matrix_order<ValueError>(p);
+  return condition_by_inverse(self, p);
+}
 
 Tensor norm(const Tensor& self, const Scalar& p) { return rush::linalg_vector_norm(self, p); }
 Tensor norm(const Tensor& self, const std::optional<Scalar>& p, ScalarType dtype) {

@@ -139,7 +139,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> linalg_lstsq(const Tensor& self, cons
   const Driver driver = driver_named(name.value_or("gelsy"));
   const bool is_vector = is_vector_side(self, b);
   const Tensor sides = in_double_precision(is_vector ? b.unsqueeze(-1) : b);
-  check(self.dim() - b.dim() <= 1 && self.dim() >= b.dim() && sides.size(-2) == self.size(-2),
+  check(sides.dim() == self.dim() && sides.size(-2) == self.size(-2),
         "b must be a vector or a matrix of {} rows for each matrix of sizes {}, but has sizes {}",
         self.size(-2), self.sizes(), b.sizes());
 
