@@ -1,29 +1,52 @@
+#include <random>
+
 #include "core/generator_state.h"
 
 namespace rush {
+namespace {
 
 using detail::GeneratorState;
 
-GeneratorState& GeneratorState::of(const std::optional<Generator>& generator) {
-  if (generator && generator->defined()) return *generator->state_;
+// 53 bits, so that it survives a trip through a double.
+uint64_t unpredictable_seed() {
+  std::random_device device;
+  const uint64_t high = device();
+  return (high << 32 | device()) >> 11;
+}
+
+const Generator& shared_generator() {
   // As in libtorch, a program that sets no seed gets other numbers on each run.
-  static GeneratorState shared(std::random_device{}());
+  static const Generator& shared = *new Generator(unpredictable_seed());
   return shared;
+}
+
+}  // namespace
+
+GeneratorState& GeneratorState::of(const std::optional<Generator>& generator) {
+  return *(generator && generator->defined() ? *generator : shared_generator()).state_;
 }
 
 Generator::Generator(uint64_t seed) : state_(std::make_shared<GeneratorState>(seed)) {}
 
 void Generator::set_current_seed(uint64_t seed) {
-  GeneratorState& state = GeneratorState::of(*this);
-  const std::lock_guard lock(state.mutex);
-  state.restart(seed);
+  GeneratorState::of(*this).store(detail::RandomSequence(seed));
 }
 
-uint64_t Generator::current_seed() const {
-  GeneratorState& state = GeneratorState::of(*this);
-  const std::lock_guard lock(state.mutex);
-  return state.seed;
+uint64_t Generator::current_seed() const { return GeneratorState::of(*this).load().seed; }
+
+uint64_t Generator::seed() {
+  const uint64_t chosen = unpredictable_seed();
+  set_current_seed(chosen);
+  return chosen;
 }
+
+Generator Generator::clone() const {
+  Generator copy(0);
+  copy.state_->store(GeneratorState::of(*this).load());
+  return copy;
+}
+
+Generator default_generator() { return shared_generator(); }
 
 void manual_seed(uint64_t seed) { Generator().set_current_seed(seed); }
 

@@ -2,31 +2,42 @@
 
 #include <mutex>
 #include <optional>
-#include <random>
 
 #include <rushlight/generator.h>
 
+#include "core/mersenne_twister.h"
+
 namespace rush::detail {
+
+/// All that decides the numbers to come.
+struct RandomSequence {
+  /// As in PyTorch, only the low 32 bits of the seed choose the sequence.
+  explicit RandomSequence(uint64_t seed) : seed(seed) { engine.seed(static_cast<uint32_t>(seed)); }
+
+  uint64_t seed;
+  MersenneTwister engine;
+  /// Normal numbers come in pairs. This is the second, until it is asked for.
+  std::optional<double> spare_normal;
+};
 
 struct GeneratorState {
   /// The state of `generator`, or the default one if there is none.
   static GeneratorState& of(const std::optional<Generator>& generator);
 
-  explicit GeneratorState(uint64_t seed) { restart(seed); }
+  explicit GeneratorState(uint64_t seed) : sequence(seed) {}
 
-  /// As in PyTorch, only the low 32 bits of the seed choose the sequence.
-  void restart(uint64_t new_seed) {
-    seed = new_seed;
-    engine.seed(static_cast<uint32_t>(new_seed));
-    spare_normal.reset();
+  RandomSequence load() {
+    const std::lock_guard lock(mutex);
+    return sequence;
+  }
+  void store(const RandomSequence& replacement) {
+    const std::lock_guard lock(mutex);
+    sequence = replacement;
   }
 
   /// A kernel holds it for all its draws, so that they are consecutive.
   std::mutex mutex;
-  uint64_t seed = 0;
-  std::mt19937 engine;
-  /// Normal numbers come in pairs. This is the second, until it is asked for.
-  std::optional<double> spare_normal;
+  RandomSequence sequence;
 };
 
 }  // namespace rush::detail

@@ -1,42 +1,27 @@
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include <rushlight/ops/_assert_async.h>
+#include <rushlight/ops/_standard_gamma.h>
+#include <rushlight/ops/cauchy.h>
 #include <rushlight/ops/empty.h>
 #include <rushlight/ops/empty_like.h>
+#include <rushlight/ops/exponential.h>
+#include <rushlight/ops/geometric.h>
+#include <rushlight/ops/log_normal.h>
+#include <rushlight/ops/random.h>
 #include <rushlight/ops/randperm.h>
+#include <rushlight/ops/view_as_real.h>
 
-#include "core/overlap.h"
-#include "core/tensor_spec.h"
+#include "core/shape.h"
 #include "core/visit_dtype.h"
 
-namespace rush {
+namespace rush::composite {
 namespace {
 
 using OptionalGenerator = std::optional<Generator>;
 using OptionalFormat = std::optional<MemoryFormat>;
-
-void check_writable(const TensorBase& self) {
-  check(!overlaps_itself(self),
-        "several elements of the tensor to write are one memory location. Clone it first.");
-}
-
-void check_real(const TensorBase& self) {
-  check(self.is_floating_point(), "expected a floating dtype, but got {}", self.dtype());
-  check_writable(self);
-}
-
-// Whether `dtype` holds `value` and every whole number nearer to 0.
-bool counts_to(ScalarType dtype, int64_t value) {
-  return visit_dtype(dtype, [&]<class T>() {
-    using Limits = std::numeric_limits<T>;
-    if constexpr (std::is_integral_v<T>) {
-      return value >= int64_t{Limits::min()} && value <= int64_t{Limits::max()};
-    } else {
-      return std::abs(static_cast<double>(value)) <= std::ldexp(1.0, Limits::digits);
-    }
-  });
-}
 
 TensorOptions long_by_default(TensorOptions options) {
   return TensorOptions(kLong).merge_in(options);
@@ -44,47 +29,13 @@ TensorOptions long_by_default(TensorOptions options) {
 
 }  // namespace
 
-namespace rules {
-
-void uniform_(const TensorBase& self, double from, double to, OptionalGenerator /*generator*/) {
-  check_real(self);
-  check(from <= to && std::isfinite(to - from),
-        "expected finite bounds, the lower first, but got {} and {}", from, to);
-  for (const double value : {from, to, to - from}) Scalar(value).check_fits(self.dtype());
+// Complex numbers have independent parts, which share the variance.
+void uniform_(const Tensor& self, double from, double to, OptionalGenerator generator) {
+  view_as_real(self).uniform_(from, to, generator);
 }
-
-void normal_(const TensorBase& self, double /*mean*/, double std, OptionalGenerator /*generator*/) {
-  check_real(self);
-  check(std >= 0, "the standard deviation must not be negative, but got {}", std);
+void normal_(const Tensor& self, double mean, double std, OptionalGenerator generator) {
+  view_as_real(self).normal_(mean, std / std::numbers::sqrt2, generator);
 }
-
-void random_(const TensorBase& self, int64_t from, std::optional<int64_t> to,
-             OptionalGenerator /*generator*/) {
-  check_writable(self);
-  check(!to || from < *to, "the range from {} to {} is empty", from, to.value_or(0));
-  for (const int64_t value : {from, to ? *to - 1 : from}) {
-    check(counts_to(self.dtype(), value), "{} cannot hold the whole numbers as far as {}",
-          self.dtype(), value);
-  }
-}
-
-void bernoulli_(const TensorBase& self, const TensorBase& p, OptionalGenerator /*generator*/) {
-  check_writable(self);
-  check(p.is_floating_point() && broadcasts_to(p.sizes(), self.sizes()),
-        "expected floating probabilities that broadcast to {}, but got {} of sizes {}",
-        self.sizes(), p.dtype(), p.sizes());
-}
-
-TensorSpec randperm(int64_t n, OptionalGenerator /*generator*/, TensorOptions options) {
-  const ScalarType dtype = long_by_default(options).dtype();
-  check(n >= 0, "n must not be negative, but got {}", n);
-  check(n == 0 || counts_to(dtype, n - 1), "{} cannot hold the whole numbers below {}", dtype, n);
-  return TensorSpec::contiguous({n}, dtype);
-}
-
-}  // namespace rules
-
-namespace composite {
 
 Tensor rand(IntArrayRef size, OptionalGenerator generator, TensorOptions options) {
   return empty(size, options).uniform_(0, 1, generator);
@@ -123,6 +74,7 @@ Tensor normal(const Tensor& mean, double std, OptionalGenerator generator) {
   return normal(0, std, mean.sizes(), generator, mean.options()).add_(mean);
 }
 Tensor normal(const Tensor& mean, const Tensor& std, OptionalGenerator generator) {
+  check(!std.is_complex(), "the standard deviation must be real, but got {}", std.dtype());
   _assert_async(std.ge(0).all(), "the standard deviation must not be negative");
   const DimVector sizes = broadcast_sizes(mean.sizes(), std.sizes());
   return randn(sizes, generator, mean.options()).mul_(std).add_(mean);
@@ -147,13 +99,40 @@ Tensor randint(int64_t high, IntArrayRef size, OptionalGenerator generator, Tens
 Tensor randint(int64_t high, IntArrayRef size, TensorOptions options) {
   return randint(0, high, size, std::nullopt, options);
 }
+Tensor randint_like(const Tensor& self, int64_t low, int64_t high, OptionalGenerator generator,
+                    TensorOptions options, OptionalFormat memory_format) {
+  return empty_like(self, options, memory_format).random_(low, high, generator);
+}
 Tensor randint_like(const Tensor& self, int64_t low, int64_t high, TensorOptions options,
                     OptionalFormat memory_format) {
-  return empty_like(self, options, memory_format).random_(low, high);
+  return randint_like(self, low, high, std::nullopt, options, memory_format);
+}
+Tensor randint_like(const Tensor& self, int64_t high, OptionalGenerator generator,
+                    TensorOptions options, OptionalFormat memory_format) {
+  return randint_like(self, 0, high, generator, options, memory_format);
 }
 Tensor randint_like(const Tensor& self, int64_t high, TensorOptions options,
                     OptionalFormat memory_format) {
-  return randint_like(self, 0, high, options, memory_format);
+  return randint_like(self, 0, high, std::nullopt, options, memory_format);
+}
+Tensor randint_like(const Tensor& self, const Tensor& high, OptionalGenerator generator,
+                    TensorOptions options, OptionalFormat memory_format) {
+  check(high.dim() == 0, "expected a 0-d upper bound, but got sizes {}", high.sizes());
+  return randint_like(self, 0, high.item().toLong(), generator, options, memory_format);
+}
+Tensor randint_like(const Tensor& self, const Tensor& high, TensorOptions options,
+                    OptionalFormat memory_format) {
+  return randint_like(self, high, std::nullopt, options, memory_format);
+}
+Tensor random(const Tensor& self, int64_t from, std::optional<int64_t> to,
+              OptionalGenerator generator) {
+  return empty_like(self).random_(from, to, generator);
+}
+Tensor random(const Tensor& self, int64_t to, OptionalGenerator generator) {
+  return rush::random(self, 0, to, generator);
+}
+Tensor random(const Tensor& self, OptionalGenerator generator) {
+  return rush::random_(empty_like(self), generator);
 }
 
 void bernoulli_(const Tensor& self, double p, OptionalGenerator generator) {
@@ -166,10 +145,36 @@ Tensor bernoulli(const Tensor& self, OptionalGenerator generator) {
 Tensor bernoulli(const Tensor& self, double p, OptionalGenerator generator) {
   return self.new_empty(self.sizes()).bernoulli_(p, generator);
 }
+Tensor bernoulli(const Tensor& self, const Tensor& p, OptionalGenerator generator) {
+  return empty_like(self).bernoulli_(p, generator);
+}
 
 Tensor randperm(int64_t n, TensorOptions options) {
   return rush::randperm(n, std::nullopt, options);
 }
 
-}  // namespace composite
-}  // namespace rush
+Tensor exponential(const Tensor& self, double lambd, OptionalGenerator generator) {
+  return exponential_(empty_like(self), lambd, generator);
+}
+Tensor cauchy(const Tensor& self, double median, double sigma, OptionalGenerator generator) {
+  return cauchy_(empty_like(self), median, sigma, generator);
+}
+Tensor log_normal(const Tensor& self, double mean, double std, OptionalGenerator generator) {
+  return log_normal_(empty_like(self), mean, std, generator);
+}
+Tensor geometric(const Tensor& self, double p, OptionalGenerator generator) {
+  return geometric_(empty_like(self), p, generator);
+}
+
+// In float64, as small concentrations give tiny gamma samples. No share is rounded to 0 or 1.
+Tensor _sample_dirichlet(const Tensor& self, OptionalGenerator generator) {
+  const auto [least, most] = visit_floating(self.dtype(), []<class T>() {
+    using Limits = std::numeric_limits<T>;
+    return std::pair<double, double>(static_cast<ComputeType<T>>(Limits::min()),
+                                     1 - std::ldexp(1.0, -Limits::digits));
+  });
+  const Tensor samples = _standard_gamma(self.to(kDouble), generator);
+  return samples.div(samples.sum(-1, /*keepdim=*/true)).clamp(least, most).to(self.dtype());
+}
+
+}  // namespace rush::composite

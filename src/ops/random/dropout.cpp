@@ -83,4 +83,8 @@ std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p,
   return {drop_to_zero(input, kept, p), mask};
 }
 
+Tensor native_dropout_backward(const Tensor& grad_output, const Tensor& mask, double scale) {
+  return grad_output.mul(mask).mul(scale);
+}
+
 }  // namespace rush::composite
