@@ -9,6 +9,7 @@
 #include "io/pt2/call.h"
 #include "io/pt2/mutation.h"
 #include "io/pt2/nodes.h"
+#include "io/pt2/vmap.h"
 
 namespace rush {
 namespace io::pt2 {
@@ -50,11 +51,12 @@ void check_matches_record(const TensorBase& tensor, const ValueInfo& record) {
                    tensor.dtype(), tensor.sizes(), record.dtype, IntArrayRef(record.example_sizes));
 }
 
-void summarise_all_bodies(Graph& graph) {
+void finish_nested_graphs(Graph& graph) {
   for (Node& node : graph.nodes) {
-    for (Graph& body : node.control.bodies) summarise_all_bodies(body);
+    for (Graph& body : node.control.bodies) finish_nested_graphs(body);
     if (node.has_bodies()) summarise_bodies(node);
   }
+  vmaps_to_loops(graph);
 }
 
 void check_is_model(const Bytes& file) {
@@ -81,7 +83,8 @@ class ProgramReader {
     if (program_.missing_operators.empty()) {
       unsupported_.throw_if_any();
       verify(program_.graph);
-      summarise_all_bodies(program_.graph);
+      finish_nested_graphs(program_.graph);
+      verify(program_.graph);
       append_updates(program_.graph, std::move(updates_));
     }
     try {

@@ -113,9 +113,12 @@ def test_a_map_holds_a_scan_and_a_size_that_depends_on_data(load):
         assert_same(model, module, torch.randn(4, 2, 3))
 
 
-def test_an_associative_scan_combines_several_tensors(load):
+@pytest.mark.parametrize("mode", ["pointwise", pytest.param("generic", marks=pytest.mark.full)])
+def test_an_associative_scan_combines_several_tensors(load, mode):
     def function(a, b):
-        return associative_scan(lambda p, q: (p[0] * q[0], q[0] * p[1] + q[1]), (a, b), dim=1)
+        return associative_scan(
+            lambda p, q: (p[0] * q[0], q[0] * p[1] + q[1]), (a, b), dim=1, combine_mode=mode
+        )
 
     a, b = torch.rand(2, 9), torch.randn(2, 9)
     state, expected = torch.zeros(2), []
@@ -124,6 +127,20 @@ def test_an_associative_scan_combines_several_tensors(load):
         expected.append(state)
     model = load(function, a=a, b=b)
     assert_same(model, lambda a, b: (a.cumprod(1), torch.stack(expected, 1)), a, b)
+
+
+def test_vmap_nests_and_moves_dimensions(load):
+    def wiring(x, layer):
+        def per_column(column):
+            scaled = layer(column) * torch.arange(3).add_(1)
+            return torch.vmap(lambda item: item + x[0])(scaled), x.sum()
+
+        return torch.vmap(per_column, in_dims=1, out_dims=(2, 0))(x)
+
+    module = Wired(wiring, nn.Linear(3, 3))
+    model = load(module, {"x": {1: Dim("columns")}}, x=torch.randn(3, 4))
+    for columns in (4, 2):
+        assert_same(model, module, torch.randn(3, columns))
 
 
 def test_a_region_that_is_compiled_once_is_inlined(load):

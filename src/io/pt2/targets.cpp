@@ -5,6 +5,7 @@
 #include "core/check.h"
 #include "graph/control_flow.h"
 #include "io/pt2.h"
+#include "io/pt2/vmap.h"
 
 namespace rush {
 
@@ -36,6 +37,7 @@ bool strip_prefix(std::string_view& text, std::string_view prefix) {
 }
 
 const Operator* find_python_function(std::string_view name) {
+  if (const Operator* marker = find_vmap_marker(name)) return marker;
   for (const char* module : {"_operator.", "math.", "builtins.", "torch.sym_", "torch._sym_"}) {
     if (!strip_prefix(name, module)) continue;
     if (name.ends_with('_')) name.remove_suffix(1);  // As in _operator.and_.
