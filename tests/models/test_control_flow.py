@@ -29,6 +29,7 @@ def test_each_branch_has_its_own_weights_and_sizes(load):
         assert_same(model, module, sign * torch.rand(rows, 5))
 
 
+@pytest.mark.full
 def test_a_branch_on_a_size_takes_and_gives_numbers(load):
     def function(x):
         twice = x.shape[0] * 2
@@ -57,7 +58,7 @@ def test_a_branch_gets_a_channels_last_result_and_may_see_its_strides(load):
         assert_same(model, module, sign * torch.rand(1, 4, 5, 5))
 
 
-@pytest.mark.parametrize("decompose", [False, True])
+@pytest.mark.parametrize("decompose", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_a_loop_runs_until_its_condition_fails(load, decompose):
     def wiring(x, layer):
         def step(i, t):
@@ -132,8 +133,8 @@ def test_an_associative_scan_combines_several_tensors(load, mode):
 def test_vmap_nests_and_moves_dimensions(load):
     def wiring(x, layer):
         def per_column(column):
-            scaled = layer(column) * torch.arange(3).add_(1)
-            return torch.vmap(lambda item: item + x[0])(scaled), x.sum()
+            sums = torch.vmap(lambda a, b: a + b, in_dims=(0, None))(layer(column), column)
+            return sums, column.sum()
 
         return torch.vmap(per_column, in_dims=1, out_dims=(2, 0))(x)
 
@@ -143,6 +144,7 @@ def test_vmap_nests_and_moves_dimensions(load):
         assert_same(model, module, torch.randn(3, columns))
 
 
+@pytest.mark.full
 def test_a_region_that_is_compiled_once_is_inlined(load):
     @torch.compiler.nested_compile_region
     def block(t):

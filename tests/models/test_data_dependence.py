@@ -54,7 +54,7 @@ def route_to_experts(x, router, *experts):
     return router(result)
 
 
-@pytest.mark.parametrize("decompose", [False, True])
+@pytest.mark.parametrize("decompose", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_a_mixture_of_experts_runs_on_several_threads(load, decompose):
     module = Wired(route_to_experts, nn.Linear(6, 3), *(nn.Linear(6, 6) for _ in range(3)))
     sizes = {"x": {0: torch.export.Dim("tokens")}}

@@ -41,7 +41,9 @@ MODELS = {
 }
 
 
-@pytest.mark.parametrize("table", [True, {}], ids=["default", "empty"])
+@pytest.mark.parametrize(
+    "table", [True, pytest.param({}, marks=pytest.mark.full)], ids=["default", "empty"]
+)
 @pytest.mark.parametrize("name", MODELS)
 def test_a_decomposed_model_matches(load, name, table):
     module, shape = MODELS[name]()
@@ -57,5 +59,5 @@ def test_a_call_with_a_token_still_makes_its_check(load):
     inputs = {"x": torch.ones(2), "info": torch.tensor(0, dtype=torch.int32)}
     model = load(function, decompose={}, **inputs)
     assert_same(model, function, *inputs.values())
-    with pytest.raises(RuntimeError, match="solve"):
+    with pytest.raises(RuntimeError, match="singular"):
         model(torch.ones(2), torch.tensor(1, dtype=torch.int32))

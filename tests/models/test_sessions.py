@@ -9,7 +9,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from comparing import assert_same
+from comparing import as_outputs, assert_same
+from tools.zoo.matching import assert_outputs_match
 
 both_forms = pytest.mark.parametrize("decompose", [False, True])
 
@@ -61,6 +62,31 @@ def test_a_decoder_keeps_its_cache(load, decompose):
     session.reset()
     for runner, tokens in [(model, [7]), (model, [8]), (session, [2, 6])]:
         feed(runner, copy.deepcopy(decoder), tokens)
+
+
+@pytest.mark.full
+def test_a_transformers_decoder_with_a_static_cache(load):
+    from transformers import GenerationConfig, LlamaConfig, LlamaForCausalLM
+    from transformers.integrations.executorch import TorchExportableModuleWithStaticCache
+
+    sizes = {"hidden_size": 16, "intermediate_size": 24, "vocab_size": 11, "num_hidden_layers": 1}
+    llama = LlamaForCausalLM(LlamaConfig(num_attention_heads=4, num_key_value_heads=2, **sizes))
+    for parameter in llama.eval().parameters():
+        nn.init.normal_(parameter, std=0.4)
+    llama.generation_config = GenerationConfig(
+        cache_implementation="static",
+        use_cache=True,
+        cache_config={"batch_size": 1, "max_cache_len": 8},
+    )
+    example = {"input_ids": torch.tensor([[1]]), "cache_position": torch.tensor([0])}
+    with torch.no_grad():
+        model = load(TorchExportableModuleWithStaticCache(llama), **example)
+        tokens = torch.tensor([[3, 1, 4, 1, 5]])
+        expected = llama(tokens, use_cache=False).logits
+    session = rushlight.Session(model)
+    for i in range(5):
+        logits = session(tokens[:, i : i + 1], torch.tensor([i]))
+        assert_outputs_match(as_outputs(logits), expected[:, i : i + 1])
 
 
 class Counter(nn.Module):
