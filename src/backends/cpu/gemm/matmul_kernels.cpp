@@ -44,7 +44,8 @@ Batch<T> batch_of(const TensorBase& tensor, IntArrayRef sizes) {
 template <class T>
 struct Operands {
   explicit Operands(const Arguments& arguments)
-      : count(arguments.out.dim() == 3 ? arguments.out.size(0) : 1),
+      : is_batch(arguments.out.dim() == 3),
+        count(is_batch ? arguments.out.size(0) : 1),
         left(batch_of<const T>(arguments.left, arguments.left.sizes())),
         right(batch_of<const T>(arguments.right, arguments.right.sizes())),
         out(batch_of<T>(arguments.out, arguments.out.sizes())),
@@ -63,6 +64,7 @@ struct Operands {
             kMaxPanelBytes / sizeof(float)};
   }
 
+  bool is_batch;
   int64_t count;
   Batch<const T> left;
   Batch<const T> right;
@@ -72,9 +74,37 @@ struct Operands {
   ComputeType<T> beta;
 };
 
+// Each element is one sum in order, of type `Sum`.
+template <class Sum, class T>
+void multiply_plainly(const Operands<T>& operands) {
+  const auto wide = [](T value) { return static_cast<Sum>(value); };
+  for_each_share(operands.workload(), [&](const Share& share) {
+    const Matrix<const T> left = operands.left[share.item];
+    const Matrix<const T> right = operands.right[share.item];
+    for (int64_t i = share.rows.first; i < share.rows.end(); ++i) {
+      for (int64_t j = share.columns.first; j < share.columns.end(); ++j) {
+        Sum sum = 0;
+        for (int64_t k = 0; k < left.columns; ++k)
+          sum += wide(*left.at(i, k)) * wide(*right.at(k, j));
+        sum *= wide(operands.alpha);
+        if (operands.beta != 0)
+          sum += wide(operands.beta) * wide(*operands.addend[share.item].at(i, j));
+        *operands.out[share.item].at(i, j) = static_cast<T>(sum);
+      }
+    }
+  });
+}
+
 template <class T>
   requires std::is_floating_point_v<T>
 void multiply(const Operands<T>& operands) {
+  // Batches of tinier products than this gain little from tiles, and PyTorch sums them in order.
+  constexpr int64_t kLeastTiledWork = 400;
+  const int64_t results = operands.out.first.rows * operands.out.first.columns;
+  if (operands.is_batch && results < kLeastTiledWork &&
+      results * std::min(operands.left.first.columns, kLeastTiledWork) < kLeastTiledWork) {
+    return multiply_plainly<T>(operands);
+  }
   run_gemm<T>({.count = operands.count,
                .left = operands.left,
                .right = operands.right,
@@ -87,22 +117,7 @@ void multiply(const Operands<T>& operands) {
 template <class T>
   requires std::is_integral_v<T>
 void multiply(const Operands<T>& operands) {
-  const auto wide = [](T value) { return static_cast<uint64_t>(value); };
-  for_each_share(operands.workload(), [&](const Share& share) {
-    const Matrix<const T> left = operands.left[share.item];
-    const Matrix<const T> right = operands.right[share.item];
-    for (int64_t i = share.rows.first; i < share.rows.end(); ++i) {
-      for (int64_t j = share.columns.first; j < share.columns.end(); ++j) {
-        uint64_t sum = 0;
-        for (int64_t k = 0; k < left.columns; ++k)
-          sum += wide(*left.at(i, k)) * wide(*right.at(k, j));
-        sum *= wide(operands.alpha);
-        if (operands.beta != 0)
-          sum += wide(operands.beta) * wide(*operands.addend[share.item].at(i, j));
-        *operands.out[share.item].at(i, j) = static_cast<T>(sum);
-      }
-    }
-  });
+  multiply_plainly<uint64_t>(operands);
 }
 
 template <class T>
