@@ -1,5 +1,6 @@
 #include "core/make_tensor.h"
 
+#include <cstddef>
 #include <cstring>
 #include <memory>
 #include <new>
@@ -7,6 +8,7 @@
 #include "core/caching_allocator.h"
 #include "core/check.h"
 #include "core/sanitizer.h"
+#include "core/set_storage.h"
 #include "core/visit_dtype.h"
 
 namespace rush {
@@ -101,19 +103,33 @@ bool drop_reference(std::atomic<int32_t>& references) {
          references.fetch_sub(1, std::memory_order_acq_rel) == 1;
 }
 
+void release_storage(StorageImpl* storage) {
+  if (!drop_reference(storage->references)) return;
+  if (storage->release != nullptr) storage->release(*storage);
+  ::operator delete(storage);
+}
+
+// The storage in whose block a tensor lives, if any. The tensor holds a reference to it even after
+// `set_storage` gives it another.
+StorageImpl* home_of(TensorImpl* impl) {
+  if (!impl->embedded) return nullptr;
+  return reinterpret_cast<StorageImpl*>(reinterpret_cast<std::byte*>(impl) -
+                                        offsetof(Block, tensor));
+}
+
 }  // namespace
 
 void TensorBase::release(TensorImpl* impl) noexcept {
   if (!drop_reference(impl->references)) return;
   StorageImpl* storage = impl->storage;
-  if (impl->embedded) {
-    impl->~TensorImpl();
-  } else {
+  StorageImpl* home = home_of(impl);
+  if (home == nullptr) {
     delete impl;
+  } else {
+    impl->~TensorImpl();
+    if (home != storage) release_storage(home);
   }
-  if (!drop_reference(storage->references)) return;
-  if (storage->release != nullptr) storage->release(*storage);
-  ::operator delete(storage);
+  release_storage(storage);
 }
 
 TensorBase allocate_tensor(const TensorSpec& spec, Device device) {
@@ -167,6 +183,19 @@ void set_view(const TensorBase& tensor, ViewSpec spec) {
   impl.strides = std::move(spec.strides);
   impl.offset = spec.offset;
   set_dtype_and_flags(impl, spec.dtype, extent.numel);
+}
+
+void set_storage(const TensorBase& tensor, const TensorBase& view) {
+  TensorImpl& impl = tensor.impl();
+  StorageImpl* home = home_of(&impl);
+  StorageImpl* old = std::exchange(impl.storage, view.impl().storage);
+  if (impl.storage != home) impl.storage->references.fetch_add(1, std::memory_order_relaxed);
+  if (old != home) {
+    release_storage(old);
+  } else if (old != impl.storage && old->references.load() == 1 && old->release != nullptr) {
+    std::exchange(old->release, nullptr)(*old);  // Only the block is still needed, not the data.
+  }
+  set_view(tensor, ViewSpec::of(view));
 }
 
 void resize_tensor(const TensorBase& tensor, IntArrayRef sizes, IntArrayRef strides) {

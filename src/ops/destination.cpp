@@ -64,7 +64,9 @@ Destination::Destination(const TensorBase& target, const TensorSpec& spec, Devic
             "the output is also an input, so it cannot be resized to {}", spec.sizes);
     }
   }
+  const bool resizes = spec.sizes != target.sizes();
   fit_target(target, spec, mode);
+  if (resizes) check_distinct(target, inputs);
   bool direct =
       spec.dtype == target.dtype() && (mode.pointwise || spec.strides == target.strides());
   for (const ArrayRef<TensorBase> group : inputs) {

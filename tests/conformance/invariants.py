@@ -64,11 +64,20 @@ def _eig(results, arguments):
     return [*_eigvals(results, arguments), _relative(residual, matrices).to(values.dtype), lengths]
 
 
+def _kthvalue(results, arguments):
+    """Which of several equal elements the index names is free."""
+    values, indices = results
+    source, dim = arguments["self"], arguments["dim"]
+    index = indices if indices.dim() == source.dim() else indices.unsqueeze(dim)
+    return [values, source.gather(dim, index)]
+
+
 # By operator name: function(results, arguments by name) -> the tensors to compare in their place.
 CANONICAL_FORMS = {
     "_linalg_eigh": _eigh,
     "_linalg_eigvals": _eigvals,
     "_linalg_svd": _svd,
+    "kthvalue": _kthvalue,
     "linalg_eig": _eig,
     "linalg_eigh": _eigh,
     "linalg_eigvals": _eigvals,

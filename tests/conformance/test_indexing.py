@@ -15,6 +15,11 @@ def counting(sizes):
     return torch.arange(float(torch.Size(sizes).numel())).view(sizes)
 
 
+def in_any_order(draw, tensor):
+    order = draw(st.permutations(range(tensor.dim())))
+    return torch.empty_permuted(tensor.shape, order, dtype=tensor.dtype).copy_(tensor)
+
+
 @st.composite
 def indexed_tensors(draw):
     """A tensor, and for some of its dimensions an integer index or a mask, which broadcast."""
@@ -29,9 +34,10 @@ def indexed_tensors(draw):
             indices.append(torch.arange(size) == draw(st.integers(0, size - 1)))
         else:
             shape = draw(st.sampled_from([(), (1,), (3,), (2, 1), (2, 3)]))
-            indices.append(torch.randint(-size, size, shape, dtype=kind, generator=generator))
+            index = torch.randint(-size, size, shape, dtype=kind, generator=generator)
+            indices.append(in_any_order(draw, index))
     assume(any(index is not None for index in indices))
-    return counting(sizes), indices
+    return in_any_order(draw, counting(sizes)), indices
 
 
 @seeded
@@ -95,3 +101,14 @@ def test_an_index_out_of_range_raises_what_pytorch_does(bad):
     ]:
         with pytest.raises(error):
             Comparison().call(overload, x, *args)
+
+
+def test_writes_to_a_transposed_tensor_give_pytorchs_strides():
+    x, ids = counting([4, 4]).t(), torch.tensor([3, 0, 1, 1])
+    assert_same_call(aten.scatter.value, x, 0, ids[None], 1)
+    assert_same_call(aten.scatter_add.default, x, 0, ids[None], x)
+    assert_same_call(aten.scatter_reduce.two, x, 1, ids[None], x, "mean")
+    assert_same_call(aten.index_add.default, x, 0, ids, x)
+    assert_same_call(aten.index_copy.default, x, 1, ids[:3], x[:, :3])
+    assert_same_call(aten.index_reduce.default, x, 0, ids, x, "amin")
+    assert_same_call(aten.index_fill.int_Scalar, x, 0, ids, 1)

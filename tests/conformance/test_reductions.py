@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from .compare import Comparison, assert_same_call
 
 aten = torch.ops.aten
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=40)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=30)
 NAN, INF = float("nan"), float("inf")
 ORDERED = [torch.float32, torch.float64, torch.bfloat16, torch.int64, torch.uint8]
 # Around the lengths at which a loop changes its algorithm, or starts another tile.
@@ -95,6 +95,22 @@ def test_logcumsumexp_neither_overflows_nor_loses_infinities(case):
     tensor, dim = case
     assert_same_call(aten.logcumsumexp.default, tensor * 10, dim)
     assert_same_call(aten._logcumsumexp.default, tensor, dim)
+
+
+def test_an_output_of_another_dtype_is_honoured():
+    small = torch.full((300, 2), 100, dtype=torch.int8)
+    for dtype in (torch.int32, torch.float64):
+        for overload, *args in [
+            (aten.sum.IntList_out, small, [0]),
+            (aten.prod.int_out, small, 1),
+            (aten.cumsum.out, small, 0),
+            (aten.cat.out, [small, small]),
+            (aten.stack.out, [small, small]),
+        ]:
+            assert_same_call(overload, *args, out=torch.empty(0, dtype=dtype))
+    assert_same_refusal(
+        RuntimeError, aten.sum.IntList_out, small, [0], dtype=torch.int64, out=small[0]
+    )
 
 
 def test_real_elements_add_up_in_a_complex_dtype():

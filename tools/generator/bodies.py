@@ -135,19 +135,23 @@ def _dynamic(operator: Operator) -> list[str]:
     return [*lines, f"return {result_type(operator.schema)}({call});"]
 
 
-def _write_mode(operator: Operator) -> str:
-    flags = (operator.form == "inplace", "pointwise" in operator.options)
+def _write_mode(operator: Operator, *, casts: bool = False) -> str:
+    casts = "pointwise" in operator.options or casts
+    flags = (operator.form == "inplace", casts)
     return f"WriteMode{{{', '.join(str(flag).lower() for flag in flags)}}}"
 
 
-def _compute_then_copy(operator: Operator, functional: Operator) -> list[str]:
+def _compute_then_copy(
+    operator: Operator, functional: Operator, *, casts: bool = False
+) -> list[str]:
     targets = operator.returned_arguments
     options = f"{targets[0].name}.options()"
     arguments = (options if p.is_options else p.name for p in functional.parameters)
     lines = [f"const auto results = {_call(f'run_{functional.symbol}', *arguments)};"]
     for i, target in enumerate(targets):
         result = f"std::get<{i}>(results)" if len(targets) > 1 else "results"
-        lines.append(f"write_result({target.name}, {result}, {_write_mode(operator)});")
+        mode = _write_mode(operator, casts=casts)
+        lines.append(f"write_result({target.name}, {result}, {mode});")
     return lines + return_written(operator)
 
 
@@ -157,12 +161,19 @@ def _derived_form(operator: Operator, functional: Operator) -> list[str]:
     lines = []
     if operator.form == "out" and "distinct_out" in operator.options:
         lines += [f"check_distinct({target}, {{{inputs}}});" for target in targets]
+    casts = operator.form == "out" and "casts_out" in operator.options
+    if casts and any(parameter.name == "dtype" for parameter in functional.parameters):
+        lines.append(f"if (!dtype) dtype = {targets[0]}.dtype();")
+        casts = False
     is_factory = any(parameter.is_options for parameter in functional.parameters)
     if functional.kind != "primitive" or is_factory or functional.written:
-        return lines + _compute_then_copy(operator, functional)
+        return lines + _compute_then_copy(operator, functional, casts=casts)
     run_rule, specs = _specs(functional)
     lines += _admit_dtypes(functional, _compute_then_copy(operator, functional))
     lines += [_find_device(operator), run_rule]
+    if casts:
+        cast_copy = _compute_then_copy(operator, functional, casts=True)
+        lines += [f"if ({specs[0]}.dtype != {targets[0]}.dtype()) {{", *cast_copy, "}"]
     for target, spec in zip(targets, specs, strict=True):
         arguments = f"{target}, {spec}, on, {_write_mode(operator)}, {{{inputs}}}"
         lines.append(f"const Destination to_{target}({arguments});")

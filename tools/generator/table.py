@@ -13,7 +13,7 @@ TRAITS = ("pointwise", "random", "may_alias")
 OPTIONS = {
     *TRAITS,
     *("method", "inplace", "out", "rule", "mixed_devices", "no_defaults", "name"),
-    *("complex", "any_dtype", "distinct_out"),
+    *("complex", "any_dtype", "distinct_out", "casts_out"),
 }
 
 

@@ -148,7 +148,7 @@ Tensor _unsafe_masked_index_put_accumulate(const Tensor& self, const Tensor& mas
 
 Tensor take(const Tensor& self, const Tensor& index) {
   check(index.dtype() == kLong, "indices must be int64, but got {}", index.dtype());
-  return _index(self.reshape({-1}), 0, index, 0, /*from_end=*/true);
+  return _index(self.reshape({-1}), 0, index.contiguous(), 0, /*from_end=*/true);
 }
 
 void put_(const Tensor& self, const Tensor& index, const Tensor& source, bool accumulate) {

@@ -27,7 +27,7 @@ std::string_view combine_named(std::string_view reduce) {
 
 Tensor take_along_dim(const Tensor& self, const Tensor& indices, std::optional<int64_t> dim) {
   check(indices.dtype() == kLong, "indices must be int64, but got {}", indices.dtype());
-  if (!dim) return take_along_dim(self.reshape({-1}), indices.reshape({-1}), 0);
+  if (!dim) return self.reshape({-1}).gather(0, indices.reshape({-1}));
   check(indices.dim() == self.dim(), "expected indices with {} dimensions, but got sizes {}",
         self.dim(), indices.sizes());
   const int64_t axis = wrap_dim(*dim, self.dim());
@@ -67,25 +67,26 @@ void scatter_reduce_(const Tensor& self, int64_t dim, const Tensor& index, const
 }
 
 Tensor scatter(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src) {
-  return self.clone().scatter_(dim, index, src);
+  return self.clone(MemoryFormat::Contiguous).scatter_(dim, index, src);
 }
 Tensor scatter(const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value) {
-  return self.clone().scatter_(dim, index, value);
+  return self.clone(MemoryFormat::Contiguous).scatter_(dim, index, value);
 }
 Tensor scatter(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src,
                std::string_view reduce) {
-  return self.clone().scatter_(dim, index, src, reduce);
+  return self.clone(MemoryFormat::Contiguous).scatter_(dim, index, src, reduce);
 }
 Tensor scatter(const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value,
                std::string_view reduce) {
-  return self.clone().scatter_(dim, index, value, reduce);
+  return self.clone(MemoryFormat::Contiguous).scatter_(dim, index, value, reduce);
 }
 Tensor scatter_add(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src) {
-  return self.clone().scatter_add_(dim, index, src);
+  return self.clone(MemoryFormat::Contiguous).scatter_add_(dim, index, src);
 }
 Tensor scatter_reduce(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src,
                       std::string_view reduce, bool include_self) {
-  return self.clone().scatter_reduce_(dim, index, src, reduce, include_self);
+  return self.clone(MemoryFormat::Contiguous)
+      .scatter_reduce_(dim, index, src, reduce, include_self);
 }
 
 Tensor one_hot(const Tensor& self, int64_t num_classes) {

@@ -1,7 +1,9 @@
 #include <algorithm>
 
-#include "core/tensor_spec.h"
+#include "core/make_tensor.h"
 #include "ops/indexing/index_checks.h"
+#include "ops/pointwise/pointwise_spec.h"
+#include "ops/view/reshape_views.h"
 
 namespace rush::rules {
 namespace {
@@ -30,14 +32,20 @@ void check_index(const TensorBase& self, int64_t dim, const TensorBase& index) {
         self.sizes(), dim);
 }
 
-DimVector indexed_sizes(const TensorBase& self, IntArrayRef dims, IntArrayRef index_sizes,
-                        int64_t position) {
-  DimVector sizes;
-  for (int64_t dim = 0; dim < self.dim(); ++dim) {
-    if (dim == position) sizes.append(index_sizes);
-    if (std::ranges::count(dims, dim) == 0) sizes.push_back(self.size(dim));
+// A table's sizes or strides, with those of the indices in place of `dims`.
+DimVector spliced(IntArrayRef of_table, IntArrayRef dims, IntArrayRef of_indices,
+                  int64_t position) {
+  DimVector result;
+  for (int64_t dim = 0; dim < std::ssize(of_table); ++dim) {
+    if (dim == position) result.append(of_indices);
+    if (std::ranges::count(dims, dim) == 0) result.push_back(of_table[dim]);
   }
-  return sizes;
+  return result;
+}
+
+// Unlike `is_contiguous`, this heeds dimensions of size 1, which bear on the order of the others.
+bool is_row_major(const TensorBase& tensor) {
+  return tensor.is_contiguous() && contiguous_strides(tensor.sizes()) == tensor.strides();
 }
 
 }  // namespace
@@ -57,7 +65,7 @@ void _scatter_(const TensorBase& self, int64_t dim, const TensorBase& index, con
 }
 
 TensorSpec _index(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices,
-                  int64_t position, bool /*from_end*/) {
+                  int64_t position, bool from_end) {
   check(!dims.empty() && dims.size() == indices.size() && self.dim() > 0 &&
             wrap_dims(dims, self.dim()) == dims && position >= 0 &&
             position <= std::ranges::min(dims),
@@ -66,8 +74,22 @@ TensorSpec _index(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase>
     check_index_dtype(index);
     check(index.sizes() == indices[0].sizes(), "expected indices of equal sizes");
   }
-  return TensorSpec::contiguous(indexed_sizes(self, dims, indices[0].sizes(), position),
-                                self.dtype());
+  const DimVector sizes = spliced(self.sizes(), dims, indices[0].sizes(), position);
+  if (!from_end || self.numel() == 0 ||
+      (is_row_major(self) && std::ranges::all_of(indices, is_row_major))) {
+    return TensorSpec::contiguous(sizes, self.dtype());
+  }
+  // As for a pointwise operator, whose operands each repeat along the dimensions of the other.
+  const DimVector repeats(indices[0].dim(), 0);
+  const TensorBase table = make_view(self, {sizes, spliced(self.strides(), dims, repeats, position),
+                                            self.storage_offset(), self.dtype()});
+  const auto aligned = [&](const TensorBase& index) {
+    const DimVector own = spliced(DimVector(self.dim(), 1), dims, index.sizes(), position);
+    return make_view(index, {own, strides_for_view(index, own).value(), index.storage_offset(), index.dtype()});
+  };
+  const TensorBase first = aligned(indices.front());
+  const TensorBase last = aligned(indices.back());
+  return pointwise_spec({&table, &first, &last}, self.dtype());
 }
 
 void _index_put_(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices,

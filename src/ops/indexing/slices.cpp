@@ -39,6 +39,7 @@ Tensor index_select(const Tensor& self, int64_t dim, const Tensor& index) {
 }
 
 void index_copy_(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
+  check(index.dtype() == kLong, "indices must be int64, but got {}", index.dtype());
   write_slices(self, dim, index, source, "assign");
 }
 
@@ -59,6 +60,7 @@ void index_reduce_(const Tensor& self, int64_t dim, const Tensor& index, const T
 }
 
 void index_fill_(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& value) {
+  check<IndexError>(index.dtype() == kLong, "indices must be int64, but got {}", index.dtype());
   check_list(index);
   check(value.dim() == 0, "the value must be a 0-d tensor, but has sizes {}", value.sizes());
   std::vector<Tensor> indices(wrap_dim(dim, self.dim()));
@@ -71,11 +73,11 @@ void index_fill_(const Tensor& self, int64_t dim, const Tensor& index, const Sca
 }
 
 Tensor index_copy(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source) {
-  return self.clone().index_copy_(dim, index, source);
+  return self.clone(MemoryFormat::Contiguous).index_copy_(dim, index, source);
 }
 Tensor index_add(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                  const Scalar& alpha) {
-  return self.clone().index_add_(dim, index, source, alpha);
+  return self.clone(MemoryFormat::Contiguous).index_add_(dim, index, source, alpha);
 }
 Tensor index_fill(const Tensor& self, int64_t dim, const Tensor& index, const Scalar& value) {
   return self.clone().index_fill_(dim, index, value);
@@ -86,7 +88,7 @@ Tensor index_fill(const Tensor& self, int64_t dim, const Tensor& index, const Te
 
 Tensor index_reduce(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                     std::string_view reduce, bool include_self) {
-  Tensor result = self.clone();
+  Tensor result = self.clone(MemoryFormat::Contiguous);
   index_reduce_(result, dim, index, source, reduce, include_self);
   return result;
 }

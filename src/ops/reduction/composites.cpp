@@ -1,5 +1,3 @@
-#include <cmath>
-
 #include <rushlight/ops/imag.h>
 #include <rushlight/ops/logcumsumexp.h>
 #include <rushlight/ops/real.h>
@@ -53,7 +51,7 @@ Tensor nansum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Optiona
 }
 
 Tensor nanmean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) {
-  if (!self.is_complex()) require_floating(self.dtype());
+  require_floating(self.dtype());
   return self.nansum(dim, keepdim, dtype) / self.eq(self).sum(dim, keepdim);
 }
 
@@ -106,6 +104,9 @@ Tensor any(const Tensor& self, int64_t dim, bool keepdim) {
 Tensor all(const Tensor& self, int64_t dim, bool keepdim) {
   return self.all(IntArrayRef(dim), keepdim);
 }
+
+Tensor _is_all_true(const Tensor& self) { return self.all(); }
+Tensor _is_any_true(const Tensor& self) { return self.any(); }
 
 // These four serve complex tensors, whose variance is the sum of their two parts' variances.
 Tensor var(const Tensor& self, OptionalIntArrayRef dim, const std::optional<Scalar>& correction,

@@ -1,8 +1,11 @@
-// Operators that give a tensor other sizes and strides, through all its handles.
+// Operators that give a tensor other sizes, strides or memory, through all its handles.
 
 #include <rushlight/tensor.h>
 
+#include "core/check.h"
 #include "core/make_tensor.h"
+#include "core/set_storage.h"
+#include "dispatch/tracer.h"
 
 namespace rush::composite {
 namespace {
@@ -42,6 +45,35 @@ void resize_as_(const Tensor& self, const Tensor& the_template,
   if (memory_format == MemoryFormat::Preserve) memory_format = the_template.suggest_memory_format();
   self.resize_(the_template.sizes(), memory_format);
 }
+
+void set_(const Tensor& self, const Tensor& source) {
+  // The passes learn from schemas which tensors share memory, and this one does not tell.
+  check<NotImplementedError>(Tracer::current() == nullptr, "a graph cannot use set_. Use copy_.");
+  check(self.dtype() == source.dtype() && self.device() == source.device(),
+        "expected a {} source on {}, but got {} on {}", self.dtype(), self.device(), source.dtype(),
+        source.device());
+  check<NotImplementedError>(self.impl().layers == 0 && source.impl().layers == 0,
+                             "expected plain tensors, not conjugated, zero or other special ones");
+  set_storage(self, source);
+}
+
+void set_(const Tensor& self) { set_(self, self.new_empty({0})); }
+
+void set_(const Tensor& self, const Tensor& source, int64_t storage_offset, IntArrayRef size,
+          IntArrayRef stride) {
+  check(source.is_contiguous() && storage_offset >= 0 &&
+            !__builtin_add_overflow(storage_offset, source.storage_offset(), &storage_offset),
+        "expected a contiguous source and an offset into it");
+  const DimVector strides = stride.empty() ? contiguous_strides(size) : DimVector(stride);
+  set_(self, source.as_strided(size, strides, storage_offset));
+}
+
+bool is_set_to(const Tensor& self, const Tensor& tensor) {
+  return self.is_alias_of(tensor) && self.storage_offset() == tensor.storage_offset() &&
+         self.sizes() == tensor.sizes() && self.strides() == tensor.strides();
+}
+
+bool is_same_size(const Tensor& self, const Tensor& other) { return self.sizes() == other.sizes(); }
 
 Tensor resize(const Tensor& self, IntArrayRef size, std::optional<MemoryFormat> memory_format) {
   return self.clone().resize_(size, memory_format);

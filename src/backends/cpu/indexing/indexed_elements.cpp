@@ -13,7 +13,7 @@ namespace {
 constexpr int64_t kGrain = 16384;
 constexpr int64_t kStripWidth = 32;
 
-// The operands of the loops. The first is contiguous, and so makes them run in row-major order.
+// The operands of the loops. The first is dense, and sets the order in which they run.
 enum Operand : size_t { kOrder, kTable, kOffsets, kValues };
 
 // Moves between one row of values and their places in the table.
@@ -126,13 +126,12 @@ RowFunction writer_for(std::string_view combine, ScalarType dtype) {
   return combiner_for<Extreme<false>>(dtype);
 }
 
-LoopNest loops_of(const IndexedElements& elements, const StridedView& values) {
+LoopNest loops_of(const IndexedElements& elements, const StridedView& values, IntArrayRef order) {
   const auto over_sizes = [&](IntArrayRef strides) {
     return StridedView(nullptr, kByte, elements.sizes, strides);
   };
-  return LoopNest({over_sizes(contiguous_strides(elements.sizes)),
-                   over_sizes(elements.table_strides), over_sizes(elements.offset_strides),
-                   values});
+  return LoopNest({over_sizes(order), over_sizes(elements.table_strides),
+                   over_sizes(elements.offset_strides), values});
 }
 
 Transfer transfer_of(const IndexedElements& elements, const StridedView& values) {
@@ -195,7 +194,7 @@ void read_in_strips(const LoopNest& nest, const Transfer& transfer, RowFunction 
 
 void IndexedElements::read(const TensorBase& out) const {
   if (out.numel() == 0) return;
-  const LoopNest nest = loops_of(*this, out);
+  const LoopNest nest = loops_of(*this, out, out.strides());
   const Transfer transfer = transfer_of(*this, out);
   if (is_one_run(nest.axis(0).strides) && nest.axis(0).size <= kGrain) {
     return read_rows(nest, transfer, out.element_size());
@@ -212,7 +211,7 @@ void IndexedElements::read(const TensorBase& out) const {
 }
 
 void IndexedElements::write(const StridedView& values, std::string_view combine) const {
-  const LoopNest nest = loops_of(*this, values);
+  const LoopNest nest = loops_of(*this, values, contiguous_strides(sizes));
   if (nest.steps() == 0) return;
   const RowFunction write_row = writer_for(combine, values.dtype);
   const size_t shared_level = loop_to_share(nest);

@@ -16,7 +16,7 @@ struct IndexedElements {
   DimVector table_strides;
   DimVector offset_strides;
 
-  /// Copies them to `out`, which is contiguous.
+  /// Copies them to `out`, which is dense.
   void read(const TensorBase& out) const;
 
   /// Combines `values`, which broadcast to `sizes`, into them: by "assign", "sum", "prod", "amax"

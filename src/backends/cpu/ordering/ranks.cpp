@@ -49,7 +49,7 @@ void pick_median(const Line& line, bool skips_nan) {
   if (numbers < line.length && !skips_nan) {
     return pick_entries(line, std::ranges::find_if(entries, is_nan));
   }
-  Entry* middle = &entries[((numbers > 0 ? numbers : line.length) - 1) / 2];
+  Entry* middle = &entries[std::max<int64_t>(numbers - 1, 0) / 2];
   std::nth_element(entries.begin(), middle, entries.end(), [&](const Entry& a, const Entry& b) {
     return a.key < b.key || (a.key == b.key && a.index < b.index && !is_nan(a));
   });

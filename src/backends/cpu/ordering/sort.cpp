@@ -47,14 +47,14 @@ void sort_stably(const Line& line, bool descending) {
   pick_entries(line, entries.data());
 }
 
-// False only if no element of the run beats `worst`. It vectorises, and most runs end here.
-template <class T>
-bool may_beat(const T* run, T worst, bool largest) {
+// False only if no element of the run beats `worst`. Most runs end here. The loop vectorises, if
+// it is not unrolled first.
+template <bool kLargest, class T>
+bool may_beat(const T* run, T worst) {
   int beaten = 0;
-  if (largest) {
-    for (int64_t i = 0; i < kScreenedRun; ++i) beaten += run[i] <= worst ? 1 : 0;
-  } else {
-    for (int64_t i = 0; i < kScreenedRun; ++i) beaten += run[i] >= worst ? 1 : 0;
+#pragma GCC unroll 1
+  for (int64_t i = 0; i < kScreenedRun; ++i) {
+    beaten += (kLargest ? run[i] <= worst : run[i] >= worst) ? 1 : 0;
   }
   return beaten != kScreenedRun;
 }
@@ -68,8 +68,11 @@ void select_by_heap(const T* elements, const Line& line, bool largest) {
   for (int64_t i = 0; i < line.pick_count; ++i) heap[i] = entry(i);
   std::make_heap(heap.begin(), spare, ByKey());
   for (int64_t start = line.pick_count; start < line.length; start += kScreenedRun) {
-    const bool is_whole = start + kScreenedRun <= line.length;
-    if (is_whole && !may_beat(elements + start, elements[heap[0].index], largest)) continue;
+    if (start + kScreenedRun <= line.length) {
+      const T* run = elements + start;
+      const T worst = elements[heap[0].index];
+      if (!(largest ? may_beat<true>(run, worst) : may_beat<false>(run, worst))) continue;
+    }
     for (int64_t i = start; i < std::min(start + kScreenedRun, line.length); ++i) {
       *spare = entry(i);
       if (spare->key < heap[0].key) std::pop_heap(heap.begin(), heap.end(), ByKey());
