@@ -85,7 +85,8 @@ TensorSpec _index(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase>
                                             self.storage_offset(), self.dtype()});
   const auto aligned = [&](const TensorBase& index) {
     const DimVector own = spliced(DimVector(self.dim(), 1), dims, index.sizes(), position);
-    return make_view(index, {own, strides_for_view(index, own).value(), index.storage_offset(), index.dtype()});
+    return make_view(
+        index, {own, strides_for_view(index, own).value(), index.storage_offset(), index.dtype()});
   };
   const TensorBase first = aligned(indices.front());
   const TensorBase last = aligned(indices.back());
