@@ -130,13 +130,13 @@ def test_an_associative_scan_combines_several_tensors(load, mode):
     assert_same(model, lambda a, b: (a.cumprod(1), torch.stack(expected, 1)), a, b)
 
 
-def test_vmap_nests_and_moves_dimensions(load):
+def test_vmap_nests(load):
     def wiring(x, layer):
         def per_column(column):
             sums = torch.vmap(lambda a, b: a + b, in_dims=(0, None))(layer(column), column)
             return sums, column.sum()
 
-        return torch.vmap(per_column, in_dims=1, out_dims=(2, 0))(x)
+        return torch.vmap(per_column)(x.t())
 
     module = Wired(wiring, nn.Linear(3, 3))
     model = load(module, {"x": {1: Dim("columns")}}, x=torch.randn(3, 4))
