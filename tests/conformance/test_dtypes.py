@@ -100,7 +100,9 @@ def test_complex_half_computes_in_complex64():
 
 
 def test_complex_half_warns_once():
-    script = "import rushlight as r; [r.ops.aten.zeros([2], dtype=r.complex32) for _ in range(3)]"
+    script = (
+        "import rushlight as r\nfor _ in range(3): r.ops.aten.eye.default(2, dtype=r.complex32)"
+    )
     process = subprocess.run(
         [sys.executable, "-W", "always", "-c", script],
         cwd=Path(rushlight.__file__).parent.parent,

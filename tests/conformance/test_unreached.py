@@ -45,7 +45,9 @@ def arguments_for(overload, dtype):
     values |= {f"Optional[{kind}]": values[kind] for kind in ("Tensor", "number")}
     given = {}
     for argument in overload._schema.arguments:
-        if argument.is_out:
+        if argument.is_out and argument.name == "exponent":
+            given[argument.name] = torch.empty(0, dtype=torch.int32)
+        elif argument.is_out:
             given[argument.name] = torch.empty(0, dtype=dtype)
         elif argument.name in ("condition", "mask"):
             given[argument.name] = torch.rand(2, 3) < 0.5

@@ -32,7 +32,7 @@ Tensor sinc(const Tensor& self) {
 }
 
 Tensor angle(const Tensor& self) {
-  if (self.is_complex()) return rush::imag(self).atan2(rush::real(self));
+  if (self.is_complex()) return rush::imag(self).atan2(rush::real(self)).contiguous();
   const Tensor x = self.to(floating_dtype(self.dtype()));
   return rush::where(x.isnan(), x, (x < 0).to(x.dtype()) * pi);
 }

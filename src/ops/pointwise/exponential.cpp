@@ -2,6 +2,8 @@
 
 #include <numbers>
 
+#include <rushlight/ops/complex.h>
+#include <rushlight/ops/imag.h>
 #include <rushlight/ops/ldexp.h>
 #include <rushlight/ops/ones_like.h>
 #include <rushlight/ops/pow.h>
@@ -23,14 +25,19 @@ ScalarType widest_dtype(bool is_complex) { return is_complex ? kComplexDouble : 
 // Equal infinities are no distance apart, though their difference is NaN.
 Tensor distance(const Tensor& a, const Tensor& b) { return rush::where(a == b, 0, (a - b).abs()); }
 
+// `add` multiplies by a complex 1, which makes NaN of an infinity.
+Tensor add_parts(const Tensor& a, const Tensor& b) {
+  return rush::complex(rush::real(a) + rush::real(b), rush::imag(a) + rush::imag(b));
+}
+
 Tensor complex_logaddexp(const Tensor& a, const Tensor& b) {
-  const Tensor is_first_larger = rush::real(a) > rush::real(b);
+  const Tensor is_first_larger = rush::real(a) >= rush::real(b);
   const Tensor larger = rush::where(is_first_larger, a, b);
   const Tensor smaller = rush::where(is_first_larger, b, a);
   // If both real parts are infinite, their difference is NaN but the plain formula serves.
   const Tensor are_infinite = rush::real(a).isinf() & (rush::real(a) == rush::real(b));
-  return rush::where(are_infinite, (a.exp() + b.exp()).log(),
-                     larger + (smaller - larger).exp().log1p());
+  const Tensor excess = add_parts(smaller, -larger).exp().log1p();
+  return rush::where(are_infinite, (a.exp() + b.exp()).log(), add_parts(larger, excess));
 }
 
 }  // namespace
