@@ -1,5 +1,6 @@
 // Powers, logarithms and the functions made of them.
 
+#include <limits>
 #include <numbers>
 
 #include <rushlight/ops/complex.h>
@@ -34,10 +35,13 @@ Tensor complex_logaddexp(const Tensor& a, const Tensor& b) {
   const Tensor is_first_larger = rush::real(a) >= rush::real(b);
   const Tensor larger = rush::where(is_first_larger, a, b);
   const Tensor smaller = rush::where(is_first_larger, b, a);
-  // If both real parts are infinite, their difference is NaN but the plain formula serves.
-  const Tensor are_infinite = rush::real(a).isinf() & (rush::real(a) == rush::real(b));
-  const Tensor excess = add_parts(smaller, -larger).exp().log1p();
-  return rush::where(are_infinite, (a.exp() + b.exp()).log(), add_parts(larger, excess));
+  Tensor sum = add_parts(larger, add_parts(smaller, -larger).exp().log1p());
+  // Two infinite real parts have no difference. Both terms vanish, or the plain formula serves.
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  sum = rush::where(rush::real(larger) == -kInfinity, smaller, sum);
+  sum = rush::where(rush::real(smaller) == kInfinity, add_parts(a.exp(), b.exp()).log(), sum);
+  constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+  return rush::where(a.isnan() | b.isnan(), Complex<double>(kNaN, kNaN), sum);
 }
 
 }  // namespace
