@@ -229,7 +229,11 @@ TEST(VectorMath, ActivationsAreWithinTheirStatedErrors) {
   const Tensor x = tensor_of(test_floats(), kFloat);
   expect_within(4, x.sigmoid(), [](double v) { return 1 / (1 + std::exp(-v)); }, 1e-31);
   expect_within(4, silu(x), [](double v) { return v / (1 + std::exp(-v)); }, 1e-29);
-  expect_within(3, gelu(x), [](double v) { return v * (std::erfc(-v / std::sqrt(2)) / 2); }, 1);
+  // As in PyTorch, either infinity gives NaN.
+  const auto exact = [](double v) {
+    return std::isinf(v) ? kNaN : v * std::erfc(-v / std::sqrt(2)) / 2;
+  };
+  expect_within(3, gelu(x), exact, 1);
   const auto approximate = [](double v) {
     return v * (1 + std::tanh(std::sqrt(2 / M_PI) * (v + 0.044715 * v * v * v))) / 2;
   };

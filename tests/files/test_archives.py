@@ -256,7 +256,7 @@ INCONSISTENT = {
     "overflow": set_weight(strides=integers(2**62, 2**62)),
     "differ in length": set_weight(strides=integers(1)),
     "expects float32 [3, 4]": set_weight(sizes=integers(2, 4)),
-    "complex64": set_weight(dtype=10),
+    "needs 96 bytes": set_weight(dtype=10),
     "weight_9": (WEIGHTS, lambda config: weight(config).update(path_name="weight_9")),
     "subclass": (WEIGHTS, lambda config: weight(config).update(use_pickle=True)),
     "linear.bias": (WEIGHTS, lambda config: config["config"].pop("linear.bias")),

@@ -241,10 +241,10 @@ TEST(Printing, ShowsComplexAndStorageDtypes) {
   using Number = Complex<double>;
   EXPECT_EQ(printed(tensor({Number(1, 2), Number(-3.5, -1)})),
             "tensor([ 1.0000+2.j, -3.5000-1.j])");
-  const std::vector<std::complex<double>> numbers{{0, 1}};
+  const std::vector<Number> numbers{{0, 1}};
   const Tensor conjugate = conj(tensor(numbers, kComplexDouble));
   EXPECT_EQ(printed(conjugate), "tensor([0.-1.j], dtype=complex128)");
-  EXPECT_EQ(conjugate.item<std::complex<double>>(), std::conj(numbers[0]));
+  EXPECT_EQ(conjugate.item<std::complex<double>>(), std::complex<double>(0, -1));
   EXPECT_EQ(printed(tensor({0.3, 500.0}, kFloat8_e5m2)),
             "tensor([3.1250e-01, 5.1200e+02], dtype=float8_e5m2)");
   uint64_t largest = UINT64_MAX;

@@ -1,6 +1,8 @@
 #include "backends/cpu/cast_in_steps.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 #include "backends/cpu/copy.h"
 #include "core/dtype_set.h"
@@ -58,9 +60,21 @@ void cast_from_complex(TypedRow source, TypedRow target, int64_t count) {
                                  [](Complex<double> z) { return z.real() != 0 || z.imag() != 0; });
 }
 
+template <class Float8>
+void widen_float8(TypedRow source, TypedRow target, int64_t count) {
+  static const auto kValues = [] {
+    std::array<float, 256> values{};
+    for (size_t code = 0; code < values.size(); ++code) {
+      values[code] = static_cast<float>(std::bit_cast<Float8>(static_cast<uint8_t>(code)));
+    }
+    return values;
+  }();
+  convert<uint8_t, float>(source, target, count, [](uint8_t code) { return kValues[code]; });
+}
+
 void cast_float8(TypedRow source, TypedRow target, int64_t count) {
   if (target.dtype == kFloat) {
-    visit_float8(source.dtype, [&]<class T>() { convert<T, float>(source, target, count); });
+    visit_float8(source.dtype, [&]<class T>() { widen_float8<T>(source, target, count); });
   } else if (source.dtype == kFloat) {
     visit_float8(target.dtype, [&]<class T>() { convert<float, T>(source, target, count); });
   } else {
