@@ -12,6 +12,7 @@ struct Request {
   std::string file;
   std::vector<std::string> inputs;
   std::string output;
+  std::vector<std::string> plugins;
   LoadOptions load;
   int runs = 20;
   bool json = false;

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include <rushlight/library.h>
 #include <rushlight/parallel.h>
 
 #include "commands.h"
@@ -124,12 +125,17 @@ void add_commands(CLI::App& program, Request& request) {
   for (CLI::App* command : {&bench, &inspect}) {
     command->add_flag_callback("--json", [&] { request.json = true; }, "Print JSON");
   }
-  for (CLI::App* command : {&program, &run, &bench, &inspect})
+  for (CLI::App* command : {&program, &run, &bench, &inspect}) {
     add_load_options(*command, request.load);
+    add(*command, {"--plugin", "FILE", "Load a shared library of custom operators; may be repeated",
+                   [&](auto& path) { request.plugins.push_back(path); }})
+        ->trigger_on_parse();
+  }
 }
 
 std::string execute(const std::string& command, const Request& request) {
   if (request.load.threads > 0) set_num_threads(request.load.threads);
+  for (const std::string& path : request.plugins) load_library(path);
   if (command == "run") return run(request);
   return command == "bench" ? bench(request) : inspect(request);
 }

@@ -42,6 +42,14 @@ foreach(folder ${folders})
   endforeach()
 endforeach()
 
+# The plug-ins that tests load.
+add_subdirectory(../examples/plugin plugin)
+add_library(faulty_plugin MODULE dispatch/faulty_plugin.cpp)
+target_link_libraries(faulty_plugin PRIVATE rushlight)
+add_dependencies(dispatch_tests faulty_plugin)
+set_property(SOURCE dispatch/library_test.cpp PROPERTY COMPILE_DEFINITIONS
+             RUSH_FAULTY_PLUGIN="$<TARGET_FILE:faulty_plugin>")
+
 if(RUSH_SANITIZE MATCHES "fuzzer-no-link")
   add_executable(read_file_fuzzer fuzz/read_file_fuzzer.cpp)
   target_include_directories(read_file_fuzzer PRIVATE .)

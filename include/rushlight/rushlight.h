@@ -7,6 +7,7 @@
 #include <rushlight/functions.h>
 #include <rushlight/indexing.h>
 #include <rushlight/io.h>
+#include <rushlight/library.h>
 #include <rushlight/model.h>
 #include <rushlight/parallel.h>
 #include <rushlight/session.h>

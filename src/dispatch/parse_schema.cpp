@@ -63,6 +63,10 @@ class SchemaParser {
       if (skip("->")) expect("*");
       expect(")");
     }
+    if (skip("!")) {
+      argument.alias_set = '!';
+      argument.is_written = true;
+    }
     type.is_optional = skip("?");
     if (skip("[")) {
       type.is_list = true;

@@ -1,0 +1,34 @@
+#pragma once
+
+// The functions that users give to operators, their own and the built-in ones.
+
+#include <functional>
+#include <memory>
+
+#include "dispatch/operator.h"
+
+namespace rush {
+
+struct UserKernel {
+  /// From the first choice to the last.
+  enum class Scope { OneDevice, DevicesWithData, Composite };
+
+  Scope scope;
+  /// For `Scope::OneDevice`.
+  DeviceType device = kCPU;
+  /// Whether a tracer may run it.
+  bool is_traceable = false;
+  std::function<Stack(const Operator&, ArrayRef<IValue> arguments)> function;
+};
+
+/// Among kernels of one scope, the last one added wins.
+void add_user_kernel(const Operator& op, std::shared_ptr<const UserKernel> kernel);
+/// The caller keeps `kernel` alive meanwhile. Calls that have already chosen it still finish.
+void remove_user_kernel(const Operator& op, const UserKernel& kernel);
+
+/// The `Operator::run` of each operator that a user defines.
+Stack run_custom_operator(const Operator& op, const IValue* arguments);
+
+inline bool is_custom(const Operator& op) { return op.run == run_custom_operator; }
+
+}  // namespace rush

@@ -1,0 +1,6 @@
+#include <rushlight/library.h>
+
+RUSH_LIBRARY(faulty, m) {
+  m.def("sound() -> ()");
+  m.def("unsound(");
+}
