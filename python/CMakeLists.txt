@@ -22,10 +22,22 @@ foreach(file IN LISTS package_files)
   configure_file("${file}" "${package}/${name}" COPYONLY)
 endforeach()
 
+# The operators' functions, methods and stubs. A change to a table or to a file above configures again.
+set(generated "${CMAKE_CURRENT_BINARY_DIR}/generated")
+execute_process(COMMAND "${Python_EXECUTABLE}" -B -m generator.stubs "${PROJECT_SOURCE_DIR}" "${generated}"
+                WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tools" COMMAND_ERROR_IS_FATAL ANY)
+file(COPY "${generated}/" DESTINATION "${package}")
+
+# As pyproject.toml does for an installed package, this lets torch.compile find the back end.
+set(metadata "${PROJECT_BINARY_DIR}/python/rushlight-${PROJECT_VERSION}.dist-info")
+file(WRITE "${metadata}/METADATA" "Metadata-Version: 2.1\nName: rushlight\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE "${metadata}/entry_points.txt" "[torch_dynamo_backends]\nrushlight = rushlight._backend:backend\n")
+
 # A wheel holds the library beside the module. It can hold no link, so the file takes the soname.
 if(SKBUILD)
   set_target_properties(rushlight_python PROPERTIES INSTALL_RPATH "$ORIGIN")
   install(TARGETS rushlight_python LIBRARY DESTINATION rushlight COMPONENT python)
+  install(DIRECTORY "${generated}/" DESTINATION rushlight COMPONENT python)
   install(PROGRAMS $<TARGET_FILE:rushlight> RENAME $<TARGET_SONAME_FILE_NAME:rushlight>
           DESTINATION rushlight COMPONENT python)
 endif()

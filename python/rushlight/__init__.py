@@ -1,53 +1,72 @@
 """Runs what `torch.export` saved, and PyTorch's operators, without PyTorch."""
 
-from . import ops
-from ._C import LinAlgError, Tensor, device, dtype, from_dlpack, layout, manual_seed, memory_format
+from . import _backend, _tensor, library, ops, overrides
+
+# isort: split
+# The build generates these and `_functions`.
+from . import fft, linalg, special  # type: ignore[attr-defined, unused-ignore]
+from ._C import (
+    Generator,
+    LinAlgError,
+    Tensor,
+    default_generator,
+    device,
+    dtype,
+    from_dlpack,
+    get_num_threads,
+    layout,
+    memory_format,
+    set_num_threads,
+)
+from ._creation import (
+    as_tensor,
+    from_numpy,
+    get_rng_state,
+    initial_seed,
+    is_tensor,
+    manual_seed,
+    seed,
+    set_rng_state,
+    tensor,
+)
+from ._dtypes import *
+from ._functions import *
 from ._model import Model, Session, list_models, load_model
+from ._wrappers import *
 
-bool = dtype.bool
-uint8 = dtype.uint8
-int8 = dtype.int8
-int16 = dtype.int16
-int32 = dtype.int32
-int64 = dtype.int64
-float16 = dtype.float16
-bfloat16 = dtype.bfloat16
-float32 = dtype.float32
-float64 = dtype.float64
-complex32 = dtype.complex32
-complex64 = dtype.complex64
-complex128 = dtype.complex128
-uint16 = dtype.uint16
-uint32 = dtype.uint32
-uint64 = dtype.uint64
-float8_e4m3fn = dtype.float8_e4m3fn
-float8_e4m3fnuz = dtype.float8_e4m3fnuz
-float8_e5m2 = dtype.float8_e5m2
-float8_e5m2fnuz = dtype.float8_e5m2fnuz
-float8_e8m0fnu = dtype.float8_e8m0fnu
-qint8 = dtype.qint8
-quint8 = dtype.quint8
-qint32 = dtype.qint32
-
-strided = layout.strided
-
-contiguous_format = memory_format.contiguous_format
-preserve_format = memory_format.preserve_format
-channels_last = memory_format.channels_last
-channels_last_3d = memory_format.channels_last_3d
-
+# A star import leaves out the operators and dtypes, as some would hide Python's built-ins.
 __all__ = [
+    "Generator",
     "LinAlgError",
     "Model",
     "Session",
     "Tensor",
+    "as_tensor",
+    "default_generator",
     "device",
     "dtype",
+    "fft",
     "from_dlpack",
+    "from_numpy",
+    "get_num_threads",
+    "get_rng_state",
+    "initial_seed",
+    "is_tensor",
     "layout",
+    "library",
+    "linalg",
     "list_models",
     "load_model",
     "manual_seed",
     "memory_format",
     "ops",
+    "overrides",
+    "seed",
+    "set_num_threads",
+    "set_rng_state",
+    "special",
+    "tensor",
 ]
+
+_tensor.install_methods()
+_backend.register_backend()

@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "core/dtype_set.h"
 #include "core/make_tensor.h"
+#include "ops/kinds/tensor_kind.h"
 
 namespace rush::python {
 namespace {
@@ -178,6 +179,10 @@ TensorBase import_dlpack(nb::handle source, std::optional<bool> copy) {
   if (borrowed.obstacle != nullptr) {
     refuse(format_message("the source {}, so it cannot be shared. Copy it.", borrowed.obstacle));
   }
+  // PyTorch hands over the elements of a negated view as they are stored.
+  const bool is_negated = type_name_of(source) != "numpy.ndarray" &&
+                          nb::hasattr(source, "is_neg") && nb::cast<bool>(source.attr("is_neg")());
+  if (is_negated && copy != true) return view_with_signs(borrowed.tensor, {.negated = true});
   return std::move(borrowed.tensor);
 }
 

@@ -7,13 +7,12 @@
 
 #include "io/error_context.h"
 #include "io/pt2.h"
+#include "lock.h"
 #include "runtime/trace_nodes.h"
 #include "values.h"
 
 namespace rush::python {
 namespace {
-
-using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 
@@ -27,7 +26,7 @@ Model load(nb::handle source, const std::string& device, int threads, const std:
   const bool in_memory = nb::isinstance<nb::bytes>(source);
   const std::string_view archive = in_memory ? view_of(nb::borrow<nb::bytes>(source)) : "";
   const std::string path = in_memory ? "" : encoded_path(source);
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   return in_memory ? load_model_from_memory(archive, options) : load_model(path, options);
 }
 
@@ -46,7 +45,7 @@ nb::list run(ModelOrSession& runner, const nb::list& objects) {
   for (const nb::handle object : objects) inputs.emplace_back(to_tensor(object));
   std::vector<Tensor> outputs;
   {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     outputs = runner.run(inputs);
   }
   flush_warnings();
@@ -58,7 +57,7 @@ nb::list run(ModelOrSession& runner, const nb::list& objects) {
 nb::object state(const Session& session, const std::string& name) {
   TensorBase copy;
   {
-    const nb::gil_scoped_release unlocked;
+    const Unlocked unlocked;
     copy = session.state(name);
   }
   return to_python(copy);
@@ -66,7 +65,7 @@ nb::object state(const Session& session, const std::string& name) {
 
 void set_state(Session& session, const std::string& name, nb::handle object) {
   const Tensor value(to_tensor(object));
-  const nb::gil_scoped_release unlocked;
+  const Unlocked unlocked;
   session.set_state(name, value);
 }
 
@@ -96,8 +95,8 @@ void bind_model(nb::module_& module) {
   nb::class_<Session>(module, "FlatSession")
       .def(nb::init<const Model&>())
       .def("run", run<Session>)
-      .def("reset", &Session::reset, Unlocked())
-      .def("clone", &Session::clone, Unlocked())
+      .def("reset", &Session::reset, nb::call_guard<Unlocked>())
+      .def("clone", &Session::clone, nb::call_guard<Unlocked>())
       .def("state_names", &Session::state_names)
       .def("state", state)
       .def("set_state", set_state);

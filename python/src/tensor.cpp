@@ -1,13 +1,12 @@
-// `Tensor`, and the types of its properties.
+// `Tensor` and what it knows of itself. `rushlight._tensor` adds the methods that compute.
 
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
+
+#include <rushlight/parallel.h>
 
 #include "core/check.h"
-#include "core/dtype_set.h"
-#include "core/make_tensor.h"
-#include "dispatch/operator.h"
 #include "dlpack.h"
+#include "operator_call.h"
 #include "values.h"
 
 namespace rush::python {
@@ -17,41 +16,19 @@ using namespace nb::literals;
 
 nb::tuple to_tuple(IntArrayRef list) { return nb::tuple(to_python(list)); }
 
-TensorBase clone(const TensorBase& tensor) {
-  const nb::gil_scoped_release unlocked;
-  return get_operator("aten::clone").call({tensor})[0].to_tensor();
+nb::object size(const TensorBase& self, std::optional<int64_t> dim) {
+  if (!dim) return to_tuple(self.sizes());
+  check(self.size(*dim) >= 0, "dimension {} of this nested tensor has no single size", *dim);
+  return nb::int_(self.size(*dim));
 }
 
-template <class Enum>
-nb::enum_<Enum> bind_enum(nb::module_& module, const char* name) {
-  const auto qualified = [](nb::handle self) { return nb::str("rushlight.") + self.attr("name"); };
-  return nb::enum_<Enum>(module, name).def("__repr__", qualified).def("__str__", qualified);
+nb::object stride(const TensorBase& self, std::optional<int64_t> dim) {
+  return dim ? nb::object(nb::int_(self.stride(*dim))) : to_tuple(self.strides());
 }
 
-void bind_enums(nb::module_& module) {
-  auto dtypes = bind_enum<ScalarType>(module, "dtype");
-  for (const ScalarType dtype : kAllDtypes) dtypes.value(dtype_name(dtype), dtype);
-  bind_enum<Layout>(module, "layout").value("strided", kStrided);
-  bind_enum<MemoryFormat>(module, "memory_format")
-      .value("contiguous_format", MemoryFormat::Contiguous)
-      .value("preserve_format", MemoryFormat::Preserve)
-      .value("channels_last", MemoryFormat::ChannelsLast)
-      .value("channels_last_3d", MemoryFormat::ChannelsLast3d);
-}
-
-void bind_device(nb::module_& module) {
-  nb::class_<Device>(module, "device", "Where a tensor's elements are, such as \"cpu\".")
-      .def(nb::init<const std::string&>(), "name"_a)
-      .def_prop_ro("type", [](const Device& self) { return Device(self.type()).str(); })
-      .def_prop_ro("index",
-                   [](const Device& self) {
-                     return self.has_index() ? std::optional<int>(self.index()) : std::nullopt;
-                   })
-      .def(
-          "__eq__", [](const Device& a, const Device& b) { return a == b; }, nb::is_operator())
-      .def("__hash__", [](const Device& self) { return nb::hash(nb::cast(self.str())); })
-      .def("__str__", &Device::str)
-      .def("__repr__", [](const Device& self) { return format_message("device('{}')", self); });
+int64_t length(const TensorBase& self) {
+  check<TypeError>(self.dim() > 0, "a 0-d tensor has no len()");
+  return self.size(0);
 }
 
 nb::object dunder_dlpack(const TensorBase& self, nb::handle stream, nb::handle max_version,
@@ -61,63 +38,66 @@ nb::object dunder_dlpack(const TensorBase& self, nb::handle stream, nb::handle m
     throw nb::buffer_error("a tensor can be shared only on its own device");
   }
   const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
-  return export_dlpack(copy == true ? clone(self) : self, versioned, copy == true);
+  return export_dlpack(copy == true ? compute("aten::clone", {self}) : self, versioned,
+                       copy == true);
 }
 
-nb::object to_numpy(const TensorBase& self) {
-  check<TypeError>(self.dtype() != kBFloat16, "NumPy has no bfloat16. Convert to float32 first.");
-  return nb::module_::import_("numpy").attr("from_dlpack")(TensorBase(self));
+nb::object as_subclass(const TensorBase& self, nb::handle type) {
+  check<TypeError>(
+      type.is_type() && PyType_IsSubtype(reinterpret_cast<PyTypeObject*>(type.ptr()), tensor_type),
+      "expected Tensor or a subclass of it, but got {}", nb::repr(type).c_str());
+  // A nested or quantized tensor has no views, but its sizes never change either.
+  return wrap_tensor(self.impl().kind ? self : compute("aten::alias", {self}), type);
 }
 
-nb::object dunder_array(const TensorBase& self, nb::handle dtype, std::optional<bool> copy) {
-  const nb::module_ numpy = nb::module_::import_("numpy");
-  // NumPy 1 passes no `copy`, and would refuse one.
-  if (!copy) return numpy.attr("asarray")(to_numpy(self), dtype);
-  return numpy.attr("array")(to_numpy(self), dtype, "copy"_a = *copy);
-}
-
-// Without this, every tensor would be true.
-bool is_nonzero(const TensorBase& self) {
-  check(self.numel() == 1, "a tensor of {} elements is neither true nor false", self.numel());
-  return read_scalar(self).toBool();
+void bind_queries(nb::class_<TensorBase>& tensor) {
+  tensor.def_prop_ro("shape", [](const TensorBase& self) { return to_tuple(self.sizes()); })
+      .def_prop_ro("ndim", &TensorBase::dim)
+      .def_prop_ro("dtype", &TensorBase::dtype)
+      .def_prop_ro("device", &TensorBase::device)
+      .def_prop_ro("layout", &TensorBase::layout)
+      .def_prop_ro("itemsize", &TensorBase::itemsize)
+      .def_prop_ro("nbytes", &TensorBase::nbytes)
+      .def_prop_ro("is_cpu", &TensorBase::is_cpu)
+      .def_prop_ro("is_cuda", &TensorBase::is_cuda)
+      .def_prop_ro("is_meta", &TensorBase::is_meta)
+      .def_prop_ro("is_nested", &TensorBase::is_nested)
+      .def_prop_ro("is_quantized", &TensorBase::is_quantized)
+      .def("size", size, "dim"_a = nb::none())
+      .def("stride", stride, "dim"_a = nb::none())
+      .def("dim", &TensorBase::dim)
+      .def("numel", &TensorBase::numel)
+      .def("element_size", &TensorBase::element_size)
+      .def("storage_offset", &TensorBase::storage_offset)
+      .def("is_contiguous", nb::overload_cast<MemoryFormat>(&TensorBase::is_contiguous, nb::const_),
+           "memory_format"_a = MemoryFormat::Contiguous)
+      .def("is_floating_point", &TensorBase::is_floating_point)
+      .def("is_complex", &TensorBase::is_complex)
+      .def("is_conj", &TensorBase::is_conj)
+      .def("is_neg", &TensorBase::is_neg)
+      .def("_is_zerotensor", &TensorBase::_is_zerotensor)
+      .def("data_ptr",
+           [](const TensorBase& self) { return reinterpret_cast<uintptr_t>(self.data_ptr()); })
+      .def("__len__", length);
 }
 
 }  // namespace
 
 void bind_tensor(nb::module_& module) {
-  bind_enums(module);
-  bind_device(module);
-  nb::class_<TensorBase>(module, "Tensor", "A strided array of numbers.",
-                         nb::is_weak_referenceable())
-      .def_prop_ro("shape", [](const TensorBase& self) { return to_tuple(self.sizes()); })
-      .def_prop_ro("ndim", &TensorBase::dim)
-      .def_prop_ro("dtype", &TensorBase::dtype)
-      .def_prop_ro("device", &TensorBase::device)
-      .def(
-          "stride",
-          [](const TensorBase& self, std::optional<int64_t> dim) {
-            return dim ? nb::cast(self.stride(*dim)) : nb::object(to_tuple(self.strides()));
-          },
-          "dim"_a = nb::none())
-      .def("storage_offset", &TensorBase::storage_offset)
-      .def("is_conj", &TensorBase::is_conj)
-      .def("is_neg", &TensorBase::is_neg)
-      .def("_is_zerotensor", &TensorBase::_is_zerotensor)
-      .def_prop_ro("is_nested", &TensorBase::is_nested)
-      .def_prop_ro("is_quantized", &TensorBase::is_quantized)
-      .def("data_ptr",
-           [](const TensorBase& self) { return reinterpret_cast<uintptr_t>(self.data_ptr()); })
-      .def("numpy", to_numpy, "An array over the same memory.")
-      .def("__array__", dunder_array, "dtype"_a = nb::none(), "copy"_a = nb::none())
+  nb::class_<TensorBase> tensor(module, "Tensor", "A strided array of numbers.",
+                                nb::is_weak_referenceable());
+  tensor_type = reinterpret_cast<PyTypeObject*>(tensor.ptr());
+  // nanobind's shortcut for constructors would pass over the `__new__` that Python gives it.
+  tensor_type->tp_vectorcall = nullptr;
+  bind_queries(tensor);
+  tensor.def("as_subclass", as_subclass, "cls"_a)
       .def("__dlpack__", dunder_dlpack, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none())
-      .def("__dlpack_device__", dlpack_device)
-      .def("__bool__", is_nonzero)
-      .def("__repr__", [](const TensorBase& self) {
-        return format_message("<rushlight.Tensor {} on {}>", IValue(self), self.device());
-      });
+      .def("__dlpack_device__", dlpack_device);
   module.def("from_dlpack", import_dlpack, nb::arg().none(), nb::kw_only(), "copy"_a = nb::none(),
              "A tensor over the memory of a PyTorch tensor, a NumPy array or the like.");
+  module.def("get_num_threads", get_num_threads);
+  module.def("set_num_threads", set_num_threads, "count"_a);
 }
 
 }  // namespace rush::python

@@ -93,7 +93,7 @@ def test_a_missing_or_different_error_is_found(implement, fault, message):
 def test_nothing_falls_back_to_pytorch(monkeypatch):
     case = Case("transpose", "float32", "plain")
     assert run_case(case).status == "passed"
-    monkeypatch.delattr(aten, "transpose")
+    monkeypatch.setattr(aten, "transpose", object())  # It has no overloads.
     with pytest.raises(Missing):
         assert_same_call(theirs.transpose.int, torch.ones(2, 2), 0, 1)
     assert run_case(case).status == "missing"

@@ -25,6 +25,6 @@ def test_schemas_equal_pytorchs():
         theirs = {s.overload_name: s for s in torch._C._jit_get_schemas_for_operator(name)}
         if overload not in theirs:
             wrong.append(f"{full_name} is none of PyTorch's {list(theirs)}")
-        elif normal_form(torch._C.parse_schema(ours._schema)) != normal_form(theirs[overload]):
-            wrong.append(f"{ours._schema}\n  is not\n{theirs[overload]}")
+        elif normal_form(torch._C.parse_schema(ours)) != normal_form(theirs[overload]):
+            wrong.append(f"{ours}\n  is not\n{theirs[overload]}")
     assert not wrong, "\n".join(wrong)

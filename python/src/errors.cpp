@@ -1,0 +1,71 @@
+#include "errors.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <rushlight/error.h>
+
+namespace rush::python {
+namespace {
+
+// The library warns while the interpreter's lock is released, so warnings wait here.
+thread_local std::vector<std::string> pending_warnings;
+
+PyObject* linalg_error = nullptr;
+// Only nanobind's own functions translate all that may be thrown, so this one throws again.
+PyObject* rethrow_function = nullptr;
+thread_local std::exception_ptr in_flight;
+
+template <class T>
+bool is(const Error& error) {
+  return dynamic_cast<const T*>(&error) != nullptr;
+}
+
+PyObject* python_type_of(const Error& error) {
+  if (is<ValueError>(error)) return PyExc_ValueError;
+  if (is<TypeError>(error)) return PyExc_TypeError;
+  if (is<IndexError>(error)) return PyExc_IndexError;
+  if (is<NotImplementedError>(error)) return PyExc_NotImplementedError;
+  if (is<OutOfMemoryError>(error)) return PyExc_MemoryError;
+  if (is<FileError>(error)) return PyExc_OSError;
+  if (is<LinAlgError>(error)) return linalg_error;
+  return PyExc_RuntimeError;
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    pending_warnings.clear();
+    // Unlike PyErr_SetString, this survives a path that is not UTF-8.
+    PyErr_Format(python_type_of(error), "%s", error.what());
+  }
+}
+
+}  // namespace
+
+void bind_errors(nb::module_& module) {
+  linalg_error = PyErr_NewException("rushlight.LinAlgError", PyExc_RuntimeError, nullptr);
+  module.attr("LinAlgError") = nb::handle(linalg_error);
+  const auto rethrow = [] { std::rethrow_exception(std::exchange(in_flight, nullptr)); };
+  rethrow_function = nb::cpp_function(rethrow).release().ptr();
+  nb::register_exception_translator(translate);
+  set_warning_handler([](const std::string& message) { pending_warnings.push_back(message); });
+}
+
+void set_python_error() noexcept {
+  in_flight = std::current_exception();
+  PyObject_CallNoArgs(rethrow_function);
+}
+
+void flush_warnings() {
+  if (pending_warnings.empty()) return;
+  for (const std::string& message : std::exchange(pending_warnings, {})) {
+    if (PyErr_WarnFormat(PyExc_UserWarning, 1, "%s", message.c_str()) != 0) {
+      throw nb::python_error();
+    }
+  }
+}
+
+}  // namespace rush::python
