@@ -121,7 +121,9 @@ TRANSFORMERS = {
     "gemma3": Entry(Small("Gemma3ForCausalLM", WINDOWED), TEXT),
     "mistral": Entry(Small("MistralForCausalLM", WINDOWED), TEXT),
     "phi3": Entry(Small("Phi3ForCausalLM", DECODER), TEXT),
-    "mixtral": Entry(Small("MixtralForCausalLM", EXPERTS | dict(num_local_experts=4)), TEXT),
+    "mixtral": Entry(
+        Small("MixtralForCausalLM", EXPERTS | dict(num_local_experts=4, intermediate_size=72)), TEXT
+    ),
     "qwen3_moe": Entry(
         Small("Qwen3MoeForCausalLM", EXPERTS | dict(num_experts=5, moe_intermediate_size=24)), TEXT
     ),
@@ -167,4 +169,71 @@ CONVOLUTIONAL = {
 
 RECURRENT = {"lstm": Entry(Own(LstmTagger), dict(input_ids=Tokens((3, 17))))}
 
-ZOO = PRETRAINED | TRANSFORMERS | CONVOLUTIONAL | RECURRENT
+SPEECH = dict(input_values=Noise((2, 2400)))
+CONVOLVED_SPEECH = ENCODER | dict(conv_dim=[20] * 7, num_conv_pos_embeddings=16)
+SEQUENCES = dict(vocab_size=211, d_model=48, encoder_layers=2, decoder_layers=2, pad_token_id=0)
+SEQUENCES |= dict(encoder_attention_heads=4, decoder_attention_heads=4, decoder_start_token_id=0)
+
+LESS_USUAL = {
+    "mamba": Entry(Small("MambaForCausalLM", ENCODER | dict(state_size=4)), TEXT),
+    "rwkv": Entry(Small("RwkvForCausalLM", ENCODER), dict(input_ids=Tokens((2, 9)))),
+    "deepseek_v3": Entry(
+        Small(
+            "DeepseekV3ForCausalLM",
+            ENCODER
+            | dict(num_key_value_heads=4, q_lora_rank=20, kv_lora_rank=16, first_k_dense_replace=1)
+            | dict(n_routed_experts=8, n_group=2, topk_group=1, num_experts_per_tok=2)
+            | dict(moe_intermediate_size=24),
+        ),
+        TEXT,
+    ),
+    "gpt_oss": Entry(
+        Small(
+            "GptOssForCausalLM",
+            WINDOWED | EXPERTS | dict(num_local_experts=4, intermediate_size=72),
+        ),
+        TEXT,
+    ),
+    "gptj": Entry(Small("GPTJForCausalLM", ENCODER | dict(rotary_dim=8)), TEXT),
+    "xlnet": Entry(Small("XLNetModel", dict(d_model=48, n_layer=2, n_head=4, d_inner=70)), TEXT),
+    "fnet": Entry(Small("FNetModel", ENCODER), dict(input_ids=Tokens((2, 19)))),
+    "convbert": Entry(Small("ConvBertModel", ENCODER | dict(embedding_size=48)), TEXT),
+    "pegasus": Entry(Small("PegasusForConditionalGeneration", SEQUENCES), TRANSLATION),
+    "wavlm": Entry(Small("WavLMModel", CONVOLVED_SPEECH), SPEECH),
+    "conformer": Entry(Small("Wav2Vec2ConformerModel", CONVOLVED_SPEECH), SPEECH),
+    "siglip": Entry(
+        Small("SiglipVisionModel", SIZES | dict(image_size=48, patch_size=8)), pixels(48)
+    ),
+    "videomae": Entry(
+        Small("VideoMAEModel", SIZES | dict(image_size=32, patch_size=8, num_frames=4)),
+        dict(pixel_values=Noise((2, 4, 3, 32, 32))),
+    ),
+    "dpt": Entry(
+        Small(
+            "DPTForDepthEstimation",
+            SIZES
+            | dict(num_hidden_layers=4, image_size=64, backbone_out_indices=[0, 1, 2, 3])
+            | dict(neck_hidden_sizes=[8, 12, 16, 20], fusion_hidden_size=16),
+        ),
+        pixels(64),
+    ),
+    "swin2sr": Entry(
+        Small(
+            "Swin2SRForImageSuperResolution",
+            dict(image_size=16, embed_dim=12, depths=[2], num_heads=[2], window_size=4),
+        ),
+        pixels(16),
+    ),
+    "xcit": Entry(Timm("xcit_nano_12_p16_224"), images(64)),
+    "nfnet": Entry(Timm("test_nfnet"), images(64)),
+    "levit": Entry(Timm("levit_128s"), images(224)),
+    "googlenet": Entry(
+        Torchvision("googlenet", dict(aux_logits=False, init_weights=False)), images(96)
+    ),
+    "raft": Entry(
+        Torchvision("raft_small"),
+        dict(image1=Noise((1, 3, 128, 128)), image2=Noise((1, 3, 128, 128))),
+    ),
+}
+
+ZOO = PRETRAINED | TRANSFORMERS | CONVOLUTIONAL | RECURRENT | LESS_USUAL
