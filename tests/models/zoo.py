@@ -226,7 +226,8 @@ LESS_USUAL = {
     ),
     "xcit": Entry(Timm("xcit_nano_12_p16_224"), images(64)),
     "nfnet": Entry(Timm("test_nfnet"), images(64)),
-    "levit": Entry(Timm("levit_128s"), images(224)),
+    # Deeper, its random version is so chaotic that PyTorch misses its own float64 result.
+    "levit": Entry(Timm("levit_128s", dict(depth=(1, 1, 1), num_classes=0)), images(224)),
     "googlenet": Entry(
         Torchvision("googlenet", dict(aux_logits=False, init_weights=False)), images(96)
     ),
