@@ -16,6 +16,7 @@ def counting(*sizes):
 CUBE = counting(2, 4, 6).transpose(0, 1)
 WAVES = torch.complex(CUBE, -CUBE)
 RANKS = [counting(), counting(3), counting(2, 3), CUBE]
+IDS = torch.tensor([1, 0, 1])
 CALLS = [
     (aten.detach_copy.default, CUBE),
     (aten.view_copy.dtype, CUBE, torch.int16),
@@ -44,6 +45,13 @@ CALLS = [
     (aten.pad_sequence.default, [counting(2, 3), counting(5, 3), counting(0, 3)]),
     (aten.pad_sequence.default, [counting(4), counting(1)], True, -1.0, "left"),
     (aten.as_strided_scatter.default, counting(5, 6)[1:4], counting(2, 2), [2, 2], [7, 2], 11),
+    (aten._pad_circular.default, CUBE, [2, -1]),
+    (aten._unsafe_index.Tensor, CUBE, [None, IDS]),
+    (aten.meshgrid.default, RANKS[:2]),
+    (aten.movedim.int, CUBE, -1, 0),
+    (aten.repeat_interleave.Tensor, IDS * 3),
+    (aten.scatter_.value, counting(3), 0, IDS, 9),
+    (aten.where.default, CUBE % 5 == 0),
     (aten.is_same_size.default, CUBE, WAVES),
     (aten.is_set_to.default, CUBE, CUBE.detach()),
     (aten.is_set_to.default, CUBE, CUBE[1:]),
@@ -53,6 +61,37 @@ CALLS = [
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: call[0].name())
 def test_calls(call):
     assert_same_call(*call)
+
+
+@pytest.mark.parametrize(
+    ("name", "args"),
+    [
+        *((name, [[CUBE, -CUBE]]) for name in ("concat", "concatenate", "row_stack")),
+        ("im2col", [CUBE, [2, 3], [1, 2], [1, 0], [1, 1]]),
+        *(
+            (f"{mode}_pad{dims}d", [counting(2, 2, *[4] * dims), [1, 3] * dims])
+            for mode in ("reflection", "replication")
+            for dims in (1, 2, 3)
+        ),
+    ],
+)
+def test_calls_with_and_without_an_output(name, args):
+    assert_same_call(getattr(aten, name).default, *args)
+    assert_same_call(getattr(aten, name).out, *args, out=torch.empty(0))
+
+
+def test_indices_and_truths_are_written_to_outputs():
+    def empty(dtype=torch.float32):
+        return torch.empty(0, dtype=dtype)
+
+    assert_same_call(aten.argsort.stable_out, CUBE % 3, stable=True, out=empty(torch.int64))
+    assert_same_call(aten.index.Tensor_out, CUBE, [IDS], out=empty())
+    assert_same_call(aten.isin.Scalar_Tensor_out, 3, CUBE, out=empty(torch.bool))
+    assert_same_call(aten.isin.Tensor_Scalar_out, CUBE, 3, out=empty(torch.bool))
+    assert_same_call(aten.nonzero_static.out, IDS, size=3, out=empty(torch.int64))
+    assert_same_call(aten.scatter.value_out, counting(3), 0, IDS, 9, out=empty())
+    for overload in (aten.median.dim_values, aten.nanmedian.dim_values):
+        assert_same_call(overload, CUBE, 2, values=empty(), indices=empty(torch.int64))
 
 
 def test_views_are_copied_into_outputs():

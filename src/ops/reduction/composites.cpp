@@ -8,7 +8,6 @@
 #include "core/check.h"
 #include "core/shape.h"
 #include "core/type_promotion.h"
-#include "core/visit_dtype.h"
 #include "ops/pointwise/pointwise_spec.h"
 
 namespace rush::composite {
@@ -73,12 +72,12 @@ Tensor count_nonzero(const Tensor& self, std::optional<int64_t> dim) {
 
 Tensor logsumexp(const Tensor& self, IntArrayRef dim, bool keepdim) {
   const ScalarType dtype = floating_dtype(self.dtype());
-  const Tensor x = self.to(compute_dtype(dtype));
-  if (x.numel() == 0) return x.sum(dim, keepdim).log().to(dtype);
+  const Tensor x = self.to(dtype);  // As in PyTorch, a half type is rounded at each step.
+  if (x.numel() == 0) return x.sum(dim, keepdim).log();
   // The largest element is taken out, so that no exponential overflows, unless it is infinite.
   const Tensor shift = real(x).amax(dim, /*keepdim=*/true).nan_to_num(0, 0, 0);
   const Tensor total = (x - shift).exp().sum(dim, keepdim);
-  return (total.log() + shift.view(total.sizes())).to(dtype);
+  return total.log() + shift.view(total.sizes());
 }
 
 Tensor max(const Tensor& self) { return self.amax(); }
