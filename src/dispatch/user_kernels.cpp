@@ -149,9 +149,12 @@ Stack intercept_built_in(const Operator& op, Stack& arguments) {
   return call_kernel(op, *kernel, arguments);
 }
 
+constinit std::atomic<int64_t> changes{0};
+
 // The layer boxes every call in the process, so it is on only while it has work.
 void count_kernel(KernelTable& table, const Operator& op, int change) {
   op.user_kernels += change;
+  ++changes;
   if (is_custom(op)) return;
   table.built_in_count += change;
   set_layer_handler(Layer::UserKernel, intercept_built_in);
@@ -177,6 +180,8 @@ void remove_user_kernel(const Operator& op, const UserKernel& kernel) {
   const auto is_it = [&](const KernelPointer& each) { return each.get() == &kernel; };
   count_kernel(table, op, -static_cast<int>(std::erase_if(table.by_operator[&op], is_it)));
 }
+
+int64_t user_kernel_changes() { return changes.load(); }
 
 Stack run_custom_operator(const Operator& op, const IValue* values) {
   const ArrayRef<IValue> arguments(values, op.schema().arguments.size());

@@ -26,6 +26,9 @@ void add_user_kernel(const Operator& op, std::shared_ptr<const UserKernel> kerne
 /// The caller keeps `kernel` alive meanwhile. Calls that have already chosen it still finish.
 void remove_user_kernel(const Operator& op, const UserKernel& kernel);
 
+/// Counts the additions and removals, so that what was traced before one is not used after it.
+int64_t user_kernel_changes();
+
 /// The `Operator::run` of each operator that a user defines.
 Stack run_custom_operator(const Operator& op, const IValue* arguments);
 

@@ -34,7 +34,7 @@ void append_number(const Scalar& number, PlanKey& key) {
 PlanKey plan_key(const Stack& inputs, const std::vector<bool>& is_anchored) {
   constexpr size_t kUsualLength = 16;
   PlanKey key;
-  key.reserve(inputs.size() * kUsualLength + 1);
+  key.reserve(inputs.size() * kUsualLength + 2);
   std::vector<const detail::StorageImpl*> storages;
   for (size_t i = 0; i < inputs.size(); ++i) {
     key.push_back(static_cast<int64_t>(inputs[i].kind()));

@@ -1,20 +1,9 @@
 #include "runtime/segment.h"
 
-#include <algorithm>
+#include "dispatch/user_kernels.h"
 
 namespace rush {
 namespace {
-
-// Whether a user has given one of its operators a kernel since it was traced.
-bool is_outdated(const Plan& plan, ArrayRef<Node> nodes) {
-  if ((process_layers.load(std::memory_order_relaxed) & bit_of(Layer::UserKernel)) == 0) {
-    return false;
-  }
-  return std::any_of(nodes.begin(), nodes.end(),
-                     [](const Node& node) { return has_user_kernel(*node.op); }) ||
-         std::any_of(plan.steps.begin(), plan.steps.end(),
-                     [](const Step& step) { return has_user_kernel(*step.launch.op); });
-}
 
 // Whether the segment met this key lately. It will know it the next time.
 bool is_repeat(const Segment& segment, const PlanKey& key) {
@@ -32,9 +21,8 @@ Stack Segment::run(const Stack& arguments, Workspace& workspace,
   if (mode == Mode::Interpreted) return interpret(section, arguments, weight_values, hooks);
 
   PlanKey key = plan_key(arguments, is_anchored);
-  key.push_back(reinterpret_cast<intptr_t>(this));
+  key.insert(key.end(), {reinterpret_cast<intptr_t>(this), user_kernel_changes()});
   std::optional<Plan> plan = workspace.plans.take(key);
-  if (plan && is_outdated(*plan, nodes)) plan.reset();
   if (!plan && mode == Mode::PlannedOnRepeat && !is_repeat(*this, key)) {
     return interpret(section, arguments, weight_values, hooks);
   }

@@ -1,6 +1,7 @@
 """Archives saved after `run_decompositions()`, with the default table and with an empty one."""
 
 import pytest
+import rushlight
 import torch
 from torch import nn
 from torch.nn import functional
@@ -61,3 +62,41 @@ def test_a_call_with_a_token_still_makes_its_check(load):
     assert_same(model, function, *inputs.values())
     with pytest.raises(RuntimeError, match="singular"):
         model(torch.ones(2), torch.tensor(1, dtype=torch.int32))
+
+
+def shuffle(x, others, by, spare):
+    x.mul_(by)
+    for other in others:
+        other.add_(x.sum())
+    return x + 1, x - 1
+
+
+@pytest.mark.parametrize("version_2", [True, pytest.param(False, marks=pytest.mark.full)])
+def test_a_custom_operator_writes_to_views_buffers_and_inputs(load, version_2):
+    schema = (
+        "shuffle(Tensor(a!) x, Tensor(b!)[] others, float by, Tensor(c!)? spare)"
+        " -> (Tensor, Tensor)"
+    )
+
+    class Writer(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.total = nn.Buffer(torch.zeros(2))
+
+        def forward(self, x):
+            y = x * 2
+            _, lower = torch.ops.written.shuffle(y[1], [self.total, x], 3.0, None)
+            torch.ops.written.shuffle(y[:, 1:3], [x], 0.5, None)
+            return y, lower, self.total * 1
+
+    module = Writer()
+    with (
+        torch.library._scoped_library("written", "DEF") as theirs,
+        rushlight.library.Library("written", "DEF") as ours,
+        torch._export.config.patch(enable_auto_functionalized_v2_for_export=version_2),
+    ):
+        theirs.impl(theirs.define(schema), shuffle, "CompositeExplicitAutograd")
+        ours.impl(ours.define(schema), shuffle, "CPU")
+        session = rushlight.Session(load(module, decompose={}, x=torch.randn(3, 4)))
+        for _ in range(2):
+            assert_same(session, module, torch.randn(3, 4))
