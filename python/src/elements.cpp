@@ -108,8 +108,10 @@ class SequenceReader {
     const auto name = [](int64_t length) {
       return length == kNumber ? "a number" : format_message("a sequence of {}", length);
     };
-    fail<ValueError>("tensor: expected {} at depth {}, but got {}", name(expected), depth,
-                     name(size));
+    const std::string message = format_message("tensor: expected {} at depth {}, but got {}",
+                                               name(expected), depth, name(size));
+    if (size == kNumber || expected == kNumber) throw TypeError(message);
+    throw ValueError(message);
   }
 
   static ScalarType dtype_of_number(nb::handle object, const Scalar& number) {

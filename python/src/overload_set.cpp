@@ -20,8 +20,10 @@ bool is_arithmetic(std::string_view name) {
   return std::find(std::begin(kNames), std::end(kNames), name) != std::end(kNames);
 }
 
-nb::object with_field_names(const Operator& op, nb::object result) {
+// PyTorch's functions and methods give tuples for lists, and name their results.
+nb::object as_function_result(const Operator& op, nb::object result) {
   const std::vector<Argument>& returns = op.schema().returns;
+  if (returns.size() == 1 && returns[0].type.is_list) return nb::tuple(result);
   if (returns.size() < 2 || returns[0].name.empty()) return result;
   const nb::object type = nb::getattr(nb::module_::import_("rushlight.return_types"),
                                       to_str(op.short_name()), nb::none());
@@ -109,7 +111,7 @@ nb::object OverloadSet::call_best(const std::vector<const Operator*>& overloads,
       if (!matched.place(arguments) || !matched.have_types(leniency)) continue;
       nb::object result = call_with_objects(*op, matched.objects());
       if (convention_ < Convention::Function) return result;
-      return with_field_names(*op, std::move(result));
+      return as_function_result(*op, std::move(result));
     }
   }
   if (is_operator()) return nb::borrow(Py_NotImplemented);

@@ -73,6 +73,7 @@ void bind_queries(nb::class_<TensorBase>& tensor) {
            "memory_format"_a = MemoryFormat::Contiguous)
       .def("is_floating_point", &TensorBase::is_floating_point)
       .def("is_complex", &TensorBase::is_complex)
+      .def("is_signed", &TensorBase::is_signed)
       .def("is_conj", &TensorBase::is_conj)
       .def("is_neg", &TensorBase::is_neg)
       .def("_is_zerotensor", &TensorBase::_is_zerotensor)

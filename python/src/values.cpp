@@ -93,7 +93,7 @@ bool accepts_item(nb::handle object, Base base, Leniency leniency) {
     case Base::String:
       return is_text;
     case Base::Dtype:
-      return (!is_text || leniency != Leniency::Exact) && to_enum<ScalarType>(object);
+      return (!is_text || leniency != Leniency::Exact) && to_dtype(object);
     case Base::Layout:
       return to_enum<Layout>(object).has_value();
     case Base::MemoryFormat:
@@ -119,7 +119,7 @@ IValue convert_item(nb::handle object, Base base) {
     case Base::String:
       return text_of(object);
     case Base::Dtype:
-      return to_enum<ScalarType>(object);
+      return to_dtype(object);
     case Base::Layout:
       return to_enum<Layout>(object);
     case Base::MemoryFormat:
@@ -197,7 +197,13 @@ std::optional<Scalar> to_number(nb::handle object) {
   return is_python_number(item.ptr()) ? std::optional(python_number(item.ptr())) : std::nullopt;
 }
 
-std::optional<ScalarType> to_dtype(nb::handle object) { return to_enum<ScalarType>(object); }
+std::optional<ScalarType> to_dtype(nb::handle object) {
+  const auto* type = reinterpret_cast<PyTypeObject*>(object.ptr());
+  if (type == &PyLong_Type) return kLong;
+  if (type == &PyFloat_Type) return kDouble;
+  if (type == &PyComplex_Type) return kComplexDouble;
+  return to_enum<ScalarType>(object);
+}
 
 bool accepts(nb::handle object, const ArgumentType& type, Leniency leniency) {
   if (object.is_none()) return type.is_optional;

@@ -26,7 +26,7 @@ nb::object wrap_tensor(TensorBase tensor, nb::handle type);
 
 /// The value of one of Python's or NumPy's numbers; nothing for any other object.
 std::optional<Scalar> to_number(nb::handle object);
-/// Ours, PyTorch's or NumPy's.
+/// Ours, PyTorch's or NumPy's, or one of Python's types of number.
 std::optional<ScalarType> to_dtype(nb::handle object);
 
 /// Each also allows what those before it do.

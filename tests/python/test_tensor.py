@@ -74,6 +74,7 @@ lib.tensor([y[0, 0], 1]); lib.tensor([2**63], dtype=lib.uint64).tolist(); lib.as
 lib.Tensor([1, 2]); x[1]; x[-1, 2]; x[..., 1:]; x[:, None, ::2]; x[()]; x[True]; x[:, m]; x[[1, 0]]
 x[:, [0, 2], [1, 3]]; x[[]]; x[[True, False]]; x[numpy.array([1])]; x[numpy.int64(1)]
 x[n[0, 0] % 2]; x[: 10**30]; x[:, : n[0, 0]]
+lib.arange(3, dtype=float); x.to(int); x.data; n.is_signed(); type(x.unbind()); type(lib.where(m))
 """
 
 
@@ -90,7 +91,8 @@ list(x.sum()); x.item(); x[2]; x[0, 0, 0, 0]; x[::-1]; x[::0]; x[1.5]; x[y]; x[[
 x.sum()[0]; x.__setitem__(0, [1]); x.__setitem__(0, x); n.__iadd__(0.5); lib.tensor([[1], [1, 2]])
 lib.tensor(["a"], dtype=lib.int8); lib.tensor([300], dtype=lib.uint8); lib.from_numpy([1])
 lib.from_numpy(numpy.arange(3)[::-1]); lib.from_numpy(numpy.array(["a"])); x.bfloat16().numpy()
-z.conj().numpy(); z.conj().imag.numpy(); lib.ops.aten._efficientzerotensor([2]).numpy()
+z.conj().numpy(); z.conj().imag.numpy()
+lib.tensor([[1], 2]); lib.tensor([1, [2]]); lib.ops.aten._efficientzerotensor([2]).numpy()
 """
 
 

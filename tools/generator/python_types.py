@@ -45,6 +45,8 @@ def annotation(argument: Argument, is_result: bool = False) -> str:
 
 def _result(schema: Schema, style: Style) -> str:
     results = [annotation(result, is_result=True) for result in schema.returns]
+    if len(results) == 1 and style is not Style.OVERLOAD and "list[" in results[0]:
+        return results[0].replace("builtins.list[", "tuple[").removesuffix("]") + ", ...]"
     if len(results) < 2:
         return results[0] if results else "None"
     if schema.returns[0].name and style is not Style.OVERLOAD:

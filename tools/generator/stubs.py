@@ -23,8 +23,8 @@ METHODS_ONLY = {
     *("slice", "sum_to_size", "to", "type_as", "unfold", "view", "view_as"),
 }
 PROPERTIES = {"T": "numpy_T", "H": "matrix_H", "mT": "mT", "mH": "mH"}
-# These are functions as well.
-PART_PROPERTIES = {"real": "real", "imag": "imag"}
+# These operators are functions as well.
+FUNCTION_PROPERTIES = {"real": "real", "imag": "imag", "data": "detach"}
 UNARY = {"abs": "abs", "invert": "bitwise_not", "neg": "neg", "pos": "positive"}
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 ARITHMETIC = {
@@ -103,7 +103,7 @@ def method_module(methods: dict[str, Family]) -> dict[str, str]:
         code.append(f"{name} = _method({name!r}, {target!r}, {convention!r})")
         other = "" if convention == "method" else ", other: Any, /"
         stubs.append(f"def {name}(self{other}) -> _C.Tensor: ...")
-    for name, target in (PROPERTIES | PART_PROPERTIES).items():
+    for name, target in (PROPERTIES | FUNCTION_PROPERTIES).items():
         code.append(f"{name} = property(_method({name!r}, {target!r}, 'method'))")
         stubs.append(f"@property\ndef {name}(self) -> _C.Tensor: ...")
     head = "class OperatorMethods:\n"
@@ -158,7 +158,10 @@ def generate(root: Path) -> dict[str, str]:
         functions.pop(name, None)
     files |= function_module("_functions", "rushlight", functions)
 
-    taken = defined_names(package / "_C.pyi", "Tensor") | {*PROPERTIES.values(), *PART_PROPERTIES}
+    taken = defined_names(package / "_C.pyi", "Tensor") | {
+        *PROPERTIES.values(),
+        *FUNCTION_PROPERTIES,
+    }
     taken |= defined_names(package / "_tensor.py", "TensorMethods")
     methods = by_name(op for op in operators if op.is_method and op.schema.name not in taken)
     return files | method_module({n: f for n, f in methods.items() if not n.startswith("__")})
