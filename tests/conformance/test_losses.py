@@ -22,14 +22,16 @@ def assert_same_with_out(packet, *arguments):
 
 
 @each_reduction
-@pytest.mark.parametrize(
-    "name", ["mse_loss", "smooth_l1_loss", "huber_loss", "soft_margin_loss", "binary_cross_entropy"]
-)
+@pytest.mark.parametrize("name", ["mse_loss", "smooth_l1_loss", "huber_loss", "soft_margin_loss"])
 def test_elementwise_losses(name, reduction):
-    weight = [None] if name == "binary_cross_entropy" else []
-    values = torch.rand(37, 129) * (1 if weight else 3)
-    values[0, :2] = torch.tensor([0, 1])
-    assert_same_with_out(getattr(aten, name), values, torch.rand(37, 129), *weight, reduction)
+    assert_same_with_out(getattr(aten, name), *torch.randn(2, 37, 129), reduction)
+
+
+def test_binary_cross_entropy_of_certain_probabilities():
+    # With `out`, PyTorch's result is right only if nothing is reduced.
+    probabilities, target = torch.rand(2, 37, 129)
+    probabilities[0, :2] = torch.tensor([0, 1])
+    assert_same_with_out(aten.binary_cross_entropy, probabilities, target, torch.rand(129), 0)
 
 
 @each_reduction

@@ -68,6 +68,11 @@ def test_a_ragged_size_is_minus_one():
     assert (x.is_nested, x.shape, ours.sym_numel.default(x)) == (True, (4, -1, 6), sum(LENGTHS) * 6)
 
 
+def test_printing_shows_each_part():
+    text = repr(our_nested([torch.arange(2), torch.arange(3)]))
+    assert text == "nested_tensor([\ntensor([0, 1]),\ntensor([0, 1, 2]),\n])"
+
+
 # Each makes its arguments when the test runs, so that they are seeded.
 CALLS = [
     (aten._nested_tensor_size.default, lambda: [heads()]),

@@ -1,6 +1,7 @@
 """Quantized tensors, fake quantization, and the operators of exported quantized models."""
 
 import pytest
+import rushlight
 import torch
 import torch.ao.quantization.fx._decomposed  # Defines `torch.ops.quantized_decomposed`.
 from hypothesis import given, settings
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from conformance.compare import assert_same_call
 from conformance.direct import assert_same_values, call_ours
+from conformance.mirror import to_rushlight
 
 aten, decomposed = torch.ops.aten, torch.ops.quantized_decomposed
 QUANTIZED = [torch.quint8, torch.qint8, torch.qint32]
@@ -93,6 +95,13 @@ def test_selecting_after_the_channels_keeps_their_axis():
     x = per_channel()
     [selected] = call_ours(aten.select.int, x, 2, 3)
     torch.testing.assert_close(selected["values"], x.dequantize()[..., 3])
+
+
+def test_printing_shows_the_values():
+    x = rushlight.ops.aten.quantize_per_tensor(
+        to_rushlight(torch.tensor([1.4])), 0.5, 3, torch.qint8
+    )
+    assert repr(x) == "tensor([1.5000], dtype=qint8)"
 
 
 def test_anything_else_is_a_clear_error():
