@@ -7,6 +7,7 @@
 #include "core/overlap.h"
 #include "core/text.h"
 #include "graph/passes/passes.h"
+#include "runtime/plain_tensor.h"
 #include "runtime/weights.h"
 
 namespace rush {
@@ -106,10 +107,10 @@ std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs, const Stack
   prepared.insert(prepared.end(), state.begin(), state.end());
 
   std::vector<TensorBase> outputs;
-  for (IValue& output : schedule_->run(prepared)) {
-    if (is_models_own(output.to_tensor(), state))
-      output = get_operator("aten::clone").call({output})[0];
-    outputs.push_back(output.to_tensor());
+  for (const IValue& result : schedule_->run(prepared)) {
+    const TensorBase& output = result.to_tensor();
+    const bool needs_copy = output.defined() && (is_lazy(output) || is_models_own(output, state));
+    outputs.push_back(needs_copy ? plain_copy(output) : output);
   }
   for (const size_t i : written_inputs_) {
     if (!prepared[i].to_tensor().is_alias_of(inputs[i])) copy(inputs[i], prepared[i].to_tensor());
@@ -120,8 +121,8 @@ std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs, const Stack
 // Only an operator that returns its argument without declaring so leads to that.
 bool Executable::is_models_own(const TensorBase& output, const Stack& state) const {
   const auto is_viewed = [&](const IValue& held) { return output.is_alias_of(held.to_tensor()); };
-  return output.defined() && (constant_storages_.contains(output.impl().storage) ||
-                              std::any_of(state.begin(), state.end(), is_viewed));
+  return constant_storages_.contains(output.impl().storage) ||
+         std::any_of(state.begin(), state.end(), is_viewed);
 }
 
 // The graph was optimised, and is planned, as if each input had memory of its own.

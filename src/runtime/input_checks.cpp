@@ -5,6 +5,7 @@
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/text.h"
+#include "runtime/plain_tensor.h"
 #include "runtime/plan_cache.h"
 
 namespace rush {
@@ -101,8 +102,7 @@ IValue InputChecks::prepare_one(const Input& input, const TensorBase& given, Dev
   // The strides of dimensions of size 1 are set too, so that the sizes alone decide the plan.
   ViewSpec spec = ViewSpec::of(given);
   spec.strides = dense_strides(spec.sizes, input.dim_order);
-  const bool is_lazy = given.is_conj() || given.is_neg() || given._is_zerotensor();
-  if (!is_lazy && is_dense_in_order(given.sizes(), given.strides(), input.dim_order)) {
+  if (!is_lazy(given) && is_dense_in_order(given.sizes(), given.strides(), input.dim_order)) {
     return make_view(given, std::move(spec));
   }
   static const Operator& copy = get_operator("aten::copy_");

@@ -8,6 +8,7 @@
 #include "core/overlap.h"
 #include "core/thread_pool.h"
 #include "graph/interpreter.h"
+#include "runtime/plain_tensor.h"
 
 namespace rush {
 namespace {
@@ -111,12 +112,7 @@ Stack prepare_weights(const Graph& recipe, const ExportedProgram& program) {
   Stack weights = interpret(recipe, {}, originals, {.observe = release});
   // Plans take only tensors whose storage holds their values.
   for (IValue& value : weights) {
-    if (!value.is_tensor()) continue;
-    const TensorBase& tensor = value.to_tensor();
-    if (tensor.is_conj() || tensor.is_neg() || tensor._is_zerotensor()) {
-      const TensorBase plain = allocate_tensor(TensorSpec::like(tensor), tensor.device());
-      value = get_operator("aten::copy_").call({plain, tensor})[0];
-    }
+    if (value.is_tensor() && is_lazy(value.to_tensor())) value = plain_copy(value.to_tensor());
   }
   return weights;
 }

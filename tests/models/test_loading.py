@@ -72,3 +72,15 @@ def test_every_node_is_reported_under_its_name(export):
     torch.testing.assert_close(seen["cos/cos"][1]["cos"], (x * 3).cos().numpy())
     assert [name.startswith("getitem") for name in seen["max_1"][1]] == [True, True]
     assert outputs[1].numpy().tolist() == [2, 0]
+
+
+def test_lazily_conjugated_values_go_in_and_come_out_plain(load):
+    def function(z):
+        turned = (z * (1 + 2j)).conj()
+        return turned, turned.imag, turned * torch.tensor([1j]).conj(), torch.fft.ifft(z.real)
+
+    z = torch.randn(4, dtype=torch.complex64)
+    model = load(function, z=z)
+    lazy = rushlight.ops.aten.conj.default(z.conj().resolve_conj())
+    for given in (z, lazy):
+        torch.testing.assert_close([torch.from_dlpack(y) for y in model(given)], function(z))
