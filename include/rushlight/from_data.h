@@ -18,7 +18,7 @@ struct TensorData {
     requires std::is_constructible_v<Scalar, T>
   TensorData(T value) : number(value) {}
   template <class Array>
-    requires requires(const Array& array) { *array.data() + array.size(); }
+    requires requires(const Array& array) { array.data() + array.size(); }
   TensorData(const Array& array)
       : elements(array.data()),
         element_type(dtype_of<typename Array::value_type>()),
