@@ -7,6 +7,7 @@ import torchvision
 
 from conformance.compare import assert_same_call
 from conformance.mirror import to_rushlight
+from conformance.test_schemas import normal_form
 
 aten, vision = torch.ops.aten, torch.ops.torchvision
 DTYPES = [torch.float32, torch.float64]
@@ -54,6 +55,13 @@ def test_grid_sampling_survives_any_coordinate(padding, interpolation):
 def test_affine_grids(align_corners, size):
     theta = torch.randn(size[0], len(size) - 2, len(size) - 1)
     assert_same_call(aten.affine_grid_generator.default, theta, size, align_corners)
+
+
+@pytest.mark.parametrize("name", ["nms", "roi_align", "roi_pool", "deform_conv2d"])
+def test_schemas_equal_torchvisions(name):
+    ours = getattr(rushlight.ops.torchvision, name).default._schema
+    theirs = getattr(vision, name).default._schema
+    assert normal_form(torch._C.parse_schema(str(ours))) == normal_form(theirs)
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

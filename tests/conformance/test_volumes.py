@@ -61,7 +61,7 @@ def test_convolution(
     [
         ((37, 3, 2, 14, 14), (2, 14, 14), 0),  # One window for each image.
         ((5, 3, 1, 2, 2), (3, 4, 4), 1),
-        ((2, 20, 3, 5, 7), (1, 1, 1), 0),  # A matrix product.
+        ((16, 20, 3, 5, 7), (1, 1, 1), 0),  # A matrix product.
         ((2, 16, 3, 40, 37), (3, 3, 3), 1),  # Several bands.
     ],
 )

@@ -47,6 +47,7 @@ def test_video_block(check, batch):
     check(well_conditioned(VideoBlock(), {"x": x}), x=x)
 
 
+@pytest.mark.full
 def test_detection_head(check):
     boxes = torchvision.ops.box_convert(torch.rand(20, 4) * 5 + 1, "xywh", "xyxy")
     x, theta = torch.randn(1, 4, 10, 12), torch.randn(1, 2, 3)
