@@ -113,6 +113,9 @@ class Relatives(TorchDispatchMode):
         except (Missing, RuntimeError, TypeError, ValueError, IndexError):
             pass  # Both refuse these arguments, or they are sparse.
 
+    def choose(self, samples):
+        return itertools.islice(samples, SAMPLES_PER_ENTRY)
+
     def run_entry(self, entry):
         dtype = next((each for each in DTYPES if each in entry.supported_dtypes("cpu")), None)
         if dtype is None:
@@ -120,7 +123,7 @@ class Relatives(TorchDispatchMode):
         has_backward = entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu")
         torch.manual_seed(0)
         samples = entry.sample_inputs_func(entry, "cpu", dtype, has_backward)
-        for sample in itertools.islice(samples, SAMPLES_PER_ENTRY):
+        for sample in self.choose(samples):
             arguments = (sample.input, *sample.args)
             with warnings.catch_warnings(action="ignore"), self:
                 for function in (entry.op, *(alias.op for alias in entry.aliases)):
