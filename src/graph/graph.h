@@ -89,8 +89,8 @@ struct Node {
   std::vector<ValueId> outputs;
   /// What errors call it.
   std::string name;
-  ControlFlow control{};
-  AutocastState autocast{};
+  ControlFlow control;
+  AutocastState autocast;
 
   bool has_bodies() const { return !control.bodies.empty(); }
   /// False if a user gave the operator a kernel, as no pass then knows what it computes.
