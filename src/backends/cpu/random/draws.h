@@ -3,8 +3,8 @@
 // Random kernels use the engine's numbers in the order and the way that PyTorch's do, so that a
 // seed gives the same tensors. That keeps the drawing to one thread.
 
+#include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <utility>
 
@@ -27,19 +27,22 @@ class Draws {
   }
 
   /// From 0 to just below 1.
-  template <class Real = double>
-  Real fraction() {
-    if constexpr (sizeof(Real) == 8) {
-      return static_cast<double>(static_cast<int64_t>(bits64() % (uint64_t{1} << 53))) * 0x1p-53;
-    } else {
-      return as_fraction(bits32());
-    }
-  }
+  double fraction() { return as_fraction(bits64()); }
   void fractions(float* out, int64_t count) {
-    sequence_.engine.draw(out, count, [](uint32_t bits) { return as_fraction(bits); });
+    sequence_.engine.draw(out, count, [](uint32_t bits) {
+      return static_cast<float>(static_cast<int32_t>(bits % (1 << 24))) * 0x1p-24f;
+    });
   }
   void fractions(double* out, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) out[i] = fraction();
+    constexpr int64_t kPiece = 256;
+    uint32_t words[2 * kPiece];
+    for (; count > 0; count -= kPiece, out += kPiece) {
+      const int64_t taken = std::min(count, kPiece);
+      sequence_.engine.draw(words, 2 * taken, [](uint32_t bits) { return bits; });
+      for (int64_t i = 0; i < taken; ++i) {
+        out[i] = as_fraction(uint64_t{words[2 * i]} << 32 | words[2 * i + 1]);
+      }
+    }
   }
 
   /// From 0 to just below `count`, where a count of 0 stands for 2^64.
@@ -65,8 +68,8 @@ class Draws {
  private:
   explicit Draws(detail::GeneratorState& state) : lock_(state.mutex), sequence_(state.sequence) {}
 
-  static float as_fraction(uint32_t bits) {
-    return static_cast<float>(static_cast<int32_t>(bits % (1 << 24))) * 0x1p-24f;
+  static double as_fraction(uint64_t bits) {
+    return static_cast<double>(static_cast<int64_t>(bits % (uint64_t{1} << 53))) * 0x1p-53;
   }
 
   std::lock_guard<std::mutex> lock_;

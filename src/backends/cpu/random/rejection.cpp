@@ -1,10 +1,11 @@
 // Distributions with parameters for each element, whose samplers draw until they are satisfied.
 
 #include <algorithm>
+#include <limits>
 
 #include "backends/cpu/random/draws.h"
+#include "backends/cpu/scratch.h"
 #include "backends/cpu/special/gamma_functions.h"
-#include "backends/cpu/staged.h"
 #include "core/visit_dtype.h"
 #include "kernels/_standard_gamma.h"
 #include "kernels/binomial.h"

@@ -66,8 +66,9 @@ double inverse_erf(double y) {
 }
 
 double log_normal_probability(double x) {
-  if (x < -1) return std::log(scaled_erfc(-x / sqrt2) / 2) - x * x / 2;
-  return std::log1p(-std::erfc(x / sqrt2) / 2);
+  const double t = x * (sqrt2 / 2);
+  if (x < -1) return std::log(scaled_erfc(-t) / 2) - t * t;
+  return std::log1p(-std::erfc(t) / 2);
 }
 
 double normal_quantile(double probability) {

@@ -116,9 +116,10 @@ GammaRatios by_uniform_expansion(double a, double x) {
 }
 
 GammaRatios gamma_ratios(double a, double x) {
-  if (!(a >= 0 && x >= 0) || (a == x && (a == 0 || a == kInfinity))) return {kNaN, kNaN};
+  if (a < 0 || x < 0 || (a == 0 && !(x > 0)) || (a == kInfinity && x == a)) return {kNaN, kNaN};
   if (a == 0 || x == kInfinity) return {1, 0};
   if (x == 0 || a == kInfinity) return {0, 1};
+  if (std::isnan(a + x)) return {kNaN, kNaN};
   // Near the peak, the other two take a multiple of sqrt(a) steps.
   if (a > 2e4) return by_uniform_expansion(a, x);
   return x < a + 1 ? by_series(a, x) : by_continued_fraction(a, x);

@@ -1,4 +1,5 @@
-// These functions compute in float64, an element at a time, so one copy serves every CPU.
+// These functions compute an element at a time, nearly all in float64, so one copy serves every
+// CPU.
 
 #include <cmath>
 
@@ -61,6 +62,14 @@ struct Unary : Costly {
 template <double (*kFunction)(double, double)>
 struct Binary : Costly {
   static double scalar(double x, double y) { return kFunction(x, y); }
+};
+
+template <int kFactor>
+struct Hermite : Costly {
+  template <std::floating_point T>
+  static T scalar(T x, T degree) {
+    return hermite<T>(kFactor, x, degree);
+  }
 };
 
 template <double (*kFunction)(int, double), int kOrder>
@@ -141,8 +150,8 @@ void set_kernels() {
                                                       pointwise<Binary<shifted<Chebyshev::V>>>);
   kernels::special_shifted_chebyshev_polynomial_w.set(kCPU,
                                                       pointwise<Binary<shifted<Chebyshev::W>>>);
-  kernels::special_hermite_polynomial_h.set(kCPU, pointwise<Binary<hermite_h>>);
-  kernels::special_hermite_polynomial_he.set(kCPU, pointwise<Binary<hermite_he>>);
+  kernels::special_hermite_polynomial_h.set(kCPU, pointwise<Hermite<2>>);
+  kernels::special_hermite_polynomial_he.set(kCPU, pointwise<Hermite<1>>);
   kernels::special_laguerre_polynomial_l.set(kCPU, pointwise<Binary<laguerre>>);
   kernels::special_legendre_polynomial_p.set(kCPU, pointwise<Binary<legendre>>);
 }

@@ -17,11 +17,11 @@ constexpr double kHighestChebyshevRecurrence = 32;
 bool is_degree(double degree) { return degree > -1 && degree < 0x1p63; }
 
 // `next(k, current, previous)` gives the polynomial of degree k + 1. That of degree 0 is 1.
-template <class Next>
-double by_recurrence(double degree, double first, Next next) {
+template <class T, class Next>
+T by_recurrence(double degree, T first, Next next) {
   if (!is_degree(degree)) return 0;
   if (degree < 1) return 1;
-  double previous = 1, current = first;
+  T previous = 1, current = first;
   for (double k = 1; k + 1 <= degree && !std::isnan(current); ++k) {
     check(degree <= kHighestDegree, "the degree may be at most {}, but got {}", kHighestDegree,
           degree);
@@ -55,16 +55,15 @@ double chebyshev(Chebyshev kind, double x, double degree) {
                        [x](double, double p, double previous) { return 2 * x * p - previous; });
 }
 
-double hermite_h(double x, double degree) {
-  return by_recurrence(degree, 2 * x, [x](double k, double p, double previous) {
-    return 2 * (x * p - k * previous);
+template <class T>
+T hermite(T factor, T x, T degree) {
+  return by_recurrence(degree, factor * x, [=](double k, T p, T previous) {
+    return factor * std::fma(x, p, -static_cast<T>(k) * previous);
   });
 }
 
-double hermite_he(double x, double degree) {
-  return by_recurrence(degree, x,
-                       [x](double k, double p, double previous) { return x * p - k * previous; });
-}
+template float hermite(float, float, float);
+template double hermite(double, double, double);
 
 double laguerre(double x, double degree) {
   return by_recurrence(degree, 1 - x, [x](double k, double p, double previous) {

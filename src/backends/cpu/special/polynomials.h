@@ -8,9 +8,10 @@ namespace rush::cpu::special {
 enum class Chebyshev { T, U, V, W };
 
 double chebyshev(Chebyshev kind, double x, double degree);
-/// The physicists', H, and the probabilists', He.
-double hermite_h(double x, double degree);
-double hermite_he(double x, double degree);
+/// The physicists' H for a `factor` of 2, and the probabilists' He for 1. Their large terms cancel,
+/// so only a fused recurrence in the tensor's own precision gives PyTorch's digits.
+template <class T>
+T hermite(T factor, T x, T degree);
 double laguerre(double x, double degree);
 double legendre(double x, double degree);
 
