@@ -5,6 +5,7 @@
 #include "io/pt2/arguments.h"
 #include "io/pt2/codes.h"
 #include "io/pt2/mutation.h"
+#include "io/pt2/out_dtype.h"
 #include "io/pt2/targets.h"
 
 namespace rush::io::pt2 {
@@ -54,6 +55,11 @@ void NodeReader::read_node(const Json& json, Scope& scope) {
       read_control_flow(std::move(node), json, scope);
     } else if (target.kind == Target::Kind::Functionalised && can_run()) {
       read_functionalised_call(std::move(node), json, scope);
+    } else if (target.kind == Target::Kind::Widened && can_run()) {
+      read_widened_call(std::move(node), json, scope);
+    } else if (target.kind == Target::Kind::Print) {
+      // Its results are None, and perhaps a token.
+      for (const Json& output : json["outputs"].elements()) scope.bind({output}, {Operand()});
     } else {
       read_call(std::move(node), target.kind == Target::Kind::CallWithToken, json, scope);
     }

@@ -48,6 +48,8 @@ const Operator* find_python_function(std::string_view name) {
 
 Target call_of(Target::Kind kind, std::string_view name) {
   if (!strip_prefix(name, kOperatorPrefix)) return {kind, name, find_python_function(name)};
+  if (name == "aten._print.default" || name == "higher_order.print")
+    return {Target::Kind::Print, name};
   const size_t dot = name.find('.');
   const std::string_view space = name.substr(0, dot);
   // Our internal operators trust their arguments, so an archive cannot name them.
@@ -69,8 +71,9 @@ Target target_of(const Json& node) {
   using Kind = Target::Kind;
   const Target call = call_of(Kind::Call, node["target"].string());
   const std::string_view name = call.name;
-  if (!name.starts_with("higher_order.")) return call;
+  if (!name.starts_with("higher_order.") || call.kind == Kind::Print) return call;
   if (name == "higher_order.with_effects") return wrapped_call(Kind::CallWithToken, node, 1);
+  if (name == "higher_order.out_dtype") return wrapped_call(Kind::Widened, node, 0);
   if (name.starts_with("higher_order.auto_functionalized")) {
     return wrapped_call(Kind::Functionalised, node, 0);
   }

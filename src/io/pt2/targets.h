@@ -15,6 +15,10 @@ struct Target {
     CallWithToken,
     /// A call that writes to copies of its arguments, and returns those too.
     Functionalised,
+    /// A call that computes in a wider dtype than its arguments'.
+    Widened,
+    /// It is left out, as the library never prints.
+    Print,
     /// A nested graph that runs once, and is inlined.
     Region,
     ControlFlow,
@@ -23,10 +27,10 @@ struct Target {
   Kind kind = Kind::Call;
   /// As Python spells it, and for a call that is wrapped, the inner one: "aten.add.Tensor".
   std::string_view name;
-  /// Null for a region, and for what we lack.
+  /// Null for a region or a print, and for what we lack.
   const Operator* op = nullptr;
 
-  bool is_missing() const { return op == nullptr && kind != Kind::Region; }
+  bool is_missing() const { return op == nullptr && kind != Kind::Region && kind != Kind::Print; }
 };
 
 inline constexpr std::string_view kAutocastRegion = "higher_order.wrap_with_autocast";
