@@ -67,4 +67,10 @@ Tensor copy(const Tensor& self, const Tensor& src, bool non_blocking) {
   return empty_like(self).copy_(src, non_blocking);
 }
 
+// Every tensor is dense.
+Tensor to_dense(const Tensor& self, std::optional<ScalarType> dtype,
+                std::optional<bool> /*masked_grad*/) {
+  return self.to(dtype.value_or(self.dtype()));
+}
+
 }  // namespace rush::composite

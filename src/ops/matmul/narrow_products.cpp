@@ -48,6 +48,19 @@ Tensor _int_mm(const Tensor& self, const Tensor& mat2) {
   return sum;
 }
 
+// A linear layer whose weight `mat2` is bytes, with a scale for each of its rows.
+Tensor _weight_int8pack_mm(const Tensor& self, const Tensor& mat2, const Tensor& scales) {
+  check(self.dim() == 2 &&
+            (self.dtype() == kFloat || self.dtype() == kHalf || self.dtype() == kBFloat16),
+        "expected a float32, float16 or bfloat16 matrix, but got {} of sizes {}", self.dtype(),
+        self.sizes());
+  check(mat2.dtype() == kChar && mat2.dim() == 2 && scales.sizes().equals(mat2.size(0)),
+        "expected an int8 matrix and a scale for each row, but got {} of sizes {}, and scales of "
+        "sizes {}",
+        mat2.dtype(), mat2.sizes(), scales.sizes());
+  return (self.to(kFloat).mm(mat2.to(kFloat).t()) * scales).to(self.dtype());
+}
+
 Tensor _scaled_mm(const Tensor& self, const Tensor& mat2, const Tensor& scale_a,
                   const Tensor& scale_b, const Tensor& bias, const Tensor& scale_result,
                   std::optional<ScalarType> out_dtype, bool /*use_fast_accum*/) {
