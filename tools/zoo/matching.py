@@ -28,6 +28,8 @@ def mismatch(actual: Tensor, expected: Tensor) -> str | None:
     """Says how `actual` differs from PyTorch's output, or returns None if it matches."""
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return f"expected {expected.dtype} {expected.shape}, got {actual.dtype} {actual.shape}"
+    if expected.is_complex():
+        return mismatch(*(torch.view_as_real(each.resolve_conj()) for each in (actual, expected)))
     if not expected.is_floating_point():
         return None if torch.equal(actual, expected) else f"expected {expected}, got {actual}"
 
