@@ -8,6 +8,7 @@ from . import fft, linalg, special  # type: ignore[attr-defined, unused-ignore]
 from ._C import (
     Generator,
     LinAlgError,
+    OutOfMemoryError,
     Tensor,
     default_generator,
     device,
@@ -39,6 +40,7 @@ __all__ = [
     "Generator",
     "LinAlgError",
     "Model",
+    "OutOfMemoryError",
     "Session",
     "Tensor",
     "as_tensor",

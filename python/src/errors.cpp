@@ -13,6 +13,7 @@ namespace {
 thread_local std::vector<std::string> pending_warnings;
 
 PyObject* linalg_error = nullptr;
+PyObject* out_of_memory_error = nullptr;
 // Only nanobind's own functions translate all that may be thrown, so this one throws again.
 PyObject* rethrow_function = nullptr;
 thread_local std::exception_ptr in_flight;
@@ -27,7 +28,7 @@ PyObject* python_type_of(const Error& error) {
   if (is<TypeError>(error)) return PyExc_TypeError;
   if (is<IndexError>(error)) return PyExc_IndexError;
   if (is<NotImplementedError>(error)) return PyExc_NotImplementedError;
-  if (is<OutOfMemoryError>(error)) return PyExc_MemoryError;
+  if (is<OutOfMemoryError>(error)) return out_of_memory_error;
   if (is<FileError>(error)) return PyExc_OSError;
   if (is<LinAlgError>(error)) return linalg_error;
   return PyExc_RuntimeError;
@@ -48,6 +49,11 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 void bind_errors(nb::module_& module) {
   linalg_error = PyErr_NewException("rushlight.LinAlgError", PyExc_RuntimeError, nullptr);
   module.attr("LinAlgError") = nb::handle(linalg_error);
+  // PyTorch reports a failed allocation as a RuntimeError.
+  const nb::tuple bases =
+      nb::make_tuple(nb::handle(PyExc_MemoryError), nb::handle(PyExc_RuntimeError));
+  out_of_memory_error = PyErr_NewException("rushlight.OutOfMemoryError", bases.ptr(), nullptr);
+  module.attr("OutOfMemoryError") = nb::handle(out_of_memory_error);
   const auto rethrow = [] { std::rethrow_exception(std::exchange(in_flight, nullptr)); };
   rethrow_function = nb::cpp_function(rethrow).release().ptr();
   nb::register_exception_translator(translate);

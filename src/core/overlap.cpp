@@ -10,13 +10,28 @@ struct ByteRange {
   int64_t end;
 };
 
+int64_t first_byte(const TensorBase& tensor) {
+  return reinterpret_cast<intptr_t>(tensor.impl().storage->data) +
+         tensor.storage_offset() * tensor.element_size();
+}
+
+// Two storages may have borrowed the same memory, as two imported views of one array do.
+bool storages_meet(const TensorBase& a, const TensorBase& b) {
+  if (a.is_alias_of(b)) return true;
+  const auto& first = *a.impl().storage;
+  const auto& second = *b.impl().storage;
+  if (first.data == nullptr || second.data == nullptr) return false;
+  return first.data < second.data + second.nbytes && second.data < first.data + first.nbytes &&
+         a.device() == b.device();
+}
+
 ByteRange byte_range(const TensorBase& tensor) {
-  const int64_t begin = tensor.storage_offset() * tensor.element_size();
+  const int64_t begin = first_byte(tensor);
   return {begin, begin + span_of(tensor.sizes(), tensor.strides()) * tensor.element_size()};
 }
 
 bool same_elements(const TensorBase& a, const TensorBase& b) {
-  if (a.storage_offset() != b.storage_offset() || a.itemsize() != b.itemsize()) return false;
+  if (first_byte(a) != first_byte(b) || a.itemsize() != b.itemsize()) return false;
   if (a.is_contiguous() && b.is_contiguous()) return a.numel() == b.numel();
   if (a.sizes() != b.sizes()) return false;
   for (int64_t dim = 0; dim < a.dim(); ++dim) {
@@ -36,7 +51,7 @@ bool overlaps_itself(const TensorBase& tensor) {
 }
 
 Overlap overlap_of(const TensorBase& a, const TensorBase& b) {
-  if (!a.is_alias_of(b) || a.numel() == 0 || b.numel() == 0) return Overlap::None;
+  if (!storages_meet(a, b) || a.numel() == 0 || b.numel() == 0) return Overlap::None;
   if (a.is_same(b) || same_elements(a, b)) return Overlap::Exact;
   const ByteRange first = byte_range(a);
   const ByteRange second = byte_range(b);

@@ -46,7 +46,7 @@ TEST(Subscripts, WriteThroughViewsAndTensors) {
 TEST(Subscripts, MistakesAreNamed) {
   const Tensor x = counting({2, 3});
   EXPECT_TRUE(refuses<IndexError>([&] { x.index({0, 0, 0}); }, "too many"));
-  EXPECT_TRUE(refuses<IndexError>([&] { x.index({"...", "..."}); }, "one ellipsis"));
+  EXPECT_TRUE(refuses<IndexError>([&] { x.index({"...", "...", 0}); }, "one ellipsis"));
   EXPECT_TRUE(refuses<IndexError>([&] { x.index({tensor({0.5})}); }, "float32"));
   EXPECT_TRUE(refuses<IndexError>([&] { x.index({arange(2), arange(3)}); }, "do not broadcast"));
   EXPECT_TRUE(refuses([&] { x.index({Slice(None, None, -1)}); }, "flip"));

@@ -8,6 +8,7 @@
 #include <rushlight/tensor_operators.h>
 
 #include "core/check.h"
+#include "core/shape.h"
 #include "core/text.h"
 #include "core/type_promotion.h"
 #include "core/visit_dtype.h"
@@ -161,6 +162,11 @@ Tensor glu_backward(const Tensor& grad_output, const Tensor& self, int64_t dim) 
   check(self.dim() > 0 && self.size(dim) % 2 == 0,
         "dimension {} must have an even size, but the input has sizes {}", dim, self.sizes());
   const int64_t half = self.size(dim) / 2;
+  const IntArrayRef sizes = grad_output.sizes();
+  check(grad_output.dtype() == self.dtype() &&
+            broadcasts_to(sizes, self.narrow(dim, 0, half).sizes()),
+        "a {} gradient of sizes {} does not suit a {} input of sizes {}", grad_output.dtype(),
+        sizes, self.dtype(), self.sizes());
   return backward(grad_output, self, [&](const Tensor& gradient, const Tensor& x) {
     const Tensor gate = x.narrow(dim, half, half).sigmoid();
     const Tensor passed = gate * gradient;

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <string_view>
 
 #include "core/check.h"
@@ -44,7 +46,8 @@ TensorSpec log_sigmoid(const TensorBase& self) {
 }
 
 TensorSpec softshrink(const TensorBase& self, const Scalar& lambd) {
-  check(lambd.toDouble() >= 0, "lambd must not be negative, but got {}", lambd);
+  check(lambd.toDouble() >= 0 && std::isfinite(lambd.toDouble()),
+        "lambd must be finite and not negative, but got {}", lambd);
   lambd.check_fits(require_floating(self.dtype()));
   return pointwise_spec({&self}, self.dtype());
 }

@@ -95,7 +95,7 @@ std::array<TensorSpec, 2> _scaled_dot_product_flash_attention_for_cpu(
   check(!attn_mask.defined() || attn_mask.dtype() != kBool,
         "attn_mask must not be bool. Use scaled_dot_product_attention");
   const DimVector sizes = result_sizes({query, key, value, attn_mask, true});
-  check(query.dim() == 4 && query.sizes() == sizes,
+  check(query.dim() == 4 && key.dim() == 4 && value.dim() == 4 && query.sizes() == sizes,
         "expected sizes [batch, heads, length, width] with one batch and one width, but got {}, {} "
         "and {}",
         query.sizes(), key.sizes(), value.sizes());

@@ -101,7 +101,10 @@ Tensor diff(const Tensor& self, int64_t n, int64_t dim, const Tensor& prepend,
   check(n >= 0, "the order must not be negative, but got {}", n);
   std::vector<Tensor> pieces;
   for (const Tensor& piece : {prepend, self, append}) {
-    if (piece.defined()) pieces.push_back(piece);
+    if (!piece.defined()) continue;
+    check(piece.dim() == self.dim(), "prepend and append need {} dimensions, but one has sizes {}",
+          self.dim(), piece.sizes());
+    pieces.push_back(piece);
   }
   if (n == 0) return self.clone();
   Tensor result = pieces.size() > 1 ? cat(pieces, dim) : self;

@@ -17,8 +17,9 @@ inline ScalarType measured_dtype(const TensorBase& self, std::optional<ScalarTyp
   return wanted;
 }
 
-inline double real_order(const Scalar& order) {
-  check(!order.isComplex(), "the order of a norm must be real, but is {}", order);
+template <class Exception = Error>
+double real_order(const Scalar& order) {
+  check<Exception>(!order.isComplex(), "the order of a norm must be real, but is {}", order);
   return order.toDouble();
 }
 

@@ -139,7 +139,7 @@ Tensor linalg_norm(const Tensor& self, std::string_view ord, OptionalIntArrayRef
 
 Tensor linalg_cond(const Tensor& self, const std::optional<Scalar>& p) {
   check_matrices("the input", self);
-  const double order = real_order(p.value_or(2));
+  const double order = real_order<ValueError>(p.value_or(2));
   check_matrix_order<ValueError>(order);
   const ScalarType real = toRealValueType(self.dtype());
   if (self.numel() == 0) return self.new_zeros(batch_sizes(self), self.options().dtype(real));

@@ -38,6 +38,12 @@ void check_indices(const Tensor& self, TensorList indices) {
   }
 }
 
+void check_index_dtypes(TensorList indices) {
+  for (const Tensor& index : indices) {
+    if (index.defined()) check_index_dtype(index);
+  }
+}
+
 DimVector common_sizes(TensorList indices) try {
   DimVector sizes;
   for (const Tensor& index : indices) sizes = broadcast_sizes(sizes, index.sizes());
@@ -79,11 +85,11 @@ Tensor sole_mask(const Tensor& self, TensorList indices) {
 
 // Indices that a mask leaves out may be anything, so all are brought into range.
 std::vector<Tensor> clamped(const Tensor& self, TensorList indices) {
+  check_index_dtypes(indices);
   check_indices(self, indices);
   std::vector<Tensor> inside;
   for (const Tensor& index : indices) {
     const int64_t size = self.size(std::ssize(inside));
-    if (index.defined()) check_index_dtype(index);
     inside.push_back(index.defined() ? index.to(kLong).clamp(-size, size - 1) : index);
   }
   return inside;
@@ -130,6 +136,7 @@ Tensor _unsafe_index_put(const Tensor& self, TensorList indices, const Tensor& v
 
 Tensor _unsafe_masked_index(const Tensor& self, const Tensor& mask, TensorList indices,
                             const Scalar& fill) {
+  check_index_dtypes(indices);
   check_indices(self, indices);
   // An empty dimension has nothing to pick, so it stands for one that holds the fill.
   DimVector sizes(self.sizes());

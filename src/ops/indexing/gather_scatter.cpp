@@ -35,7 +35,7 @@ Tensor take_along_dim(const Tensor& self, const Tensor& indices, std::optional<i
   DimVector sizes(self.sizes());
   sizes[axis] = 1;
   sizes = broadcast_sizes(sizes, indices.sizes());
-  const Tensor wrapped = indices.add(indices.lt(0), length).expand(sizes);
+  const Tensor wrapped = (length > 0 ? indices.remainder(length) : indices).expand(sizes);
   sizes[axis] = length;
   return self.expand(sizes).gather(axis, wrapped);
 }

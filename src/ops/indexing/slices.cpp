@@ -61,8 +61,10 @@ void index_reduce_(const Tensor& self, int64_t dim, const Tensor& index, const T
 
 void index_fill_(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& value) {
   check<IndexError>(index.dtype() == kLong, "indices must be int64, but got {}", index.dtype());
-  check_list(index);
+  check(index.dim() <= 1, "expected a 0-d or 1-d index, but got sizes {}", index.sizes());
   check(value.dim() == 0, "the value must be a 0-d tensor, but has sizes {}", value.sizes());
+  check(self.is_complex() || !value.is_complex(), "a complex value cannot fill a {} tensor",
+        self.dtype());
   std::vector<Tensor> indices(wrap_dim(dim, self.dim()));
   indices.push_back(index);
   with_a_dim(self).index_put_(indices, value.to(self, false, /*copy=*/true));

@@ -63,9 +63,10 @@ Triple lu_unpack(const Tensor& lu, const Tensor& pivots, bool unpack_data, bool 
   Triple parts{lu.new_empty({0}), lu.new_empty({0}), lu.new_empty({0})};
   auto& [permutation, lower, upper] = parts;
   if (unpack_pivots) {
-    check(joined(batch_sizes(lu), steps) == pivots.sizes(),
-          "LU_data of sizes {} needs {} pivots for each matrix, but LU_pivots has sizes {}",
-          lu.sizes(), steps, pivots.sizes());
+    check<ValueError>(
+        joined(batch_sizes(lu), steps) == pivots.sizes(),
+        "LU_data of sizes {} needs {} pivots for each matrix, but LU_pivots has sizes {}",
+        lu.sizes(), steps, pivots.sizes());
     const Tensor order = rush::_pivoted_rows(pivots, rows);
     const Tensor row_numbers = rush::arange(rows, order.options()).unsqueeze(-1);
     permutation = (row_numbers == order.unsqueeze(-2)).to(lu.dtype()).contiguous();

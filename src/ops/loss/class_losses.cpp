@@ -31,8 +31,9 @@ void check_batch(const Tensor& scores, const Tensor& target) {
   check<ValueError>(scores.dim() > 0, "the scores need a dimension of classes, but have none");
   const int64_t batch = scores.dim() == 1 ? 1 : scores.size(0);
   if (scores.dim() == 1 && target.dim() != 1) return;
-  check<ValueError>(target.size(0) == batch, "the scores have a batch of {}, but the target of {}",
-                    batch, target.size(0));
+  const int64_t targets = target.dim() > 0 ? target.size(0) : 0;
+  check<ValueError>(target.dim() > 0 && targets == batch,
+                    "the scores have a batch of {}, but the target of {}", batch, targets);
 }
 
 // Log probabilities times their classes' weights.

@@ -41,7 +41,10 @@ Tensor smooth_l1_loss(const Tensor& self, const Tensor& target, int64_t reductio
 
 Tensor huber_loss(const Tensor& self, const Tensor& target, int64_t reduction, double delta) {
   check(delta > 0, "delta must be positive, but is {}", delta);
-  return reduced(huber_terms(self, target, delta).to(real_loss_dtype(self, target)), reduction);
+  real_loss_dtype(self, target);
+  check(self.is_floating_point(), "the loss has the input's dtype, which cannot be {}",
+        self.dtype());
+  return reduced(huber_terms(self, target, delta).to(self.dtype()), reduction);
 }
 
 Tensor binary_cross_entropy(const Tensor& self, const Tensor& target, const Tensor& weight,

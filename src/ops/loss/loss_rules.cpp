@@ -25,6 +25,8 @@ std::array<TensorSpec, 2> _nll_terms(const TensorBase& self, const TensorBase& t
   check_scores(self);
   check(target.dtype() == kLong || target.dtype() == kByte,
         "the target must hold classes as int64 or uint8, but is {}", target.dtype());
+  check(target.dtype() == kLong || self.dim() == 2,
+        "the target of images must be int64, not uint8");
   const int64_t classes = self.size(1);
   DimVector sizes = self.sizes();
   sizes.erase(sizes.begin() + 1);

@@ -130,11 +130,23 @@ Tensor align(Tensor tensor, Labels labels, const Labels& all) {
   return tensor.permute(order);
 }
 
+// Each pair names two of the operands that are left, whose product then joins those.
+void check_path(IntArrayRef path, int64_t operands) {
+  check(std::ssize(path) == std::max<int64_t>(2 * (operands - 1), 1),
+        "the path must hold a pair for each product of {} operands, but is {}", operands, path);
+  for (int64_t step = 0; step + 1 < operands; ++step) {
+    const auto [first, second] = std::minmax(path[2 * step], path[2 * step + 1]);
+    check(first >= 0 && first < second && second < operands - step,
+          "pair {} of the path {} must name two of {} operands", step, path, operands - step);
+  }
+}
+
 }  // namespace
 
 // `path` only suggests an order of the products, and is not followed.
-Tensor einsum(std::string_view text, TensorList tensors, OptionalIntArrayRef /*path*/) {
+Tensor einsum(std::string_view text, TensorList tensors, OptionalIntArrayRef path) {
   const Equation equation = parse_equation(text, tensors);
+  if (path) check_path(*path, std::ssize(tensors));
   const size_t kept = equation.output.size();
   std::vector<Tensor> operands;
   DimVector sizes(equation.all.size(), 1);

@@ -99,6 +99,7 @@ Tensor bilinear(const Tensor& input1, const Tensor& input2, const Tensor& weight
         "input2 must have input1's batch {} and the weight's {} features, but has sizes {}", batch,
         weight.size(2), input2.sizes());
   if (bias.defined()) {
+    check_same_dtype(weight, bias);
     check(bias.dim() > 0 && bias.size(0) == weight.size(0),
           "bias must have the weight's {} outputs, but has sizes {}", weight.size(0), bias.sizes());
   }

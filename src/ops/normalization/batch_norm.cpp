@@ -28,6 +28,8 @@ struct RunningStatistics {
                       "running_mean and running_var must both be given, or both be None");
     check(mean.defined() || !required,
           "running_mean and running_var are needed, unless the input's own statistics are used");
+    check(!mean.defined() || (mean.dim() == 1 && variance.dim() == 1),
+          "running_mean and running_var must be vectors");
     return check_channel_parameters(
         input,
         {{"weight", weight}, {"bias", bias}, {"running_mean", mean}, {"running_var", variance}});
@@ -76,6 +78,8 @@ Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
                   const Tensor& running_mean, const Tensor& running_var, bool training,
                   double momentum, double eps, bool /*cudnn_enabled*/) {
   if (input.numel() == 0) return input.clone();
+  check(training || (running_mean.defined() && running_var.defined()),
+        "running_mean and running_var are needed, unless training is true");
   if (training) {
     return std::get<0>(rush::native_batch_norm(input, weight, bias, running_mean, running_var, true,
                                                momentum, eps));

@@ -23,6 +23,9 @@ std::array<TensorSpec, 3> native_layer_norm(const TensorBase& input, IntArrayRef
 TensorSpec rms_norm(const TensorBase& input, IntArrayRef normalized_shape, const TensorBase& weight,
                     std::optional<double> /*eps*/) {
   check_norm_input(input, 0);
+  check<ValueError>(input.sizes().size() >= normalized_shape.size(),
+                    "the input's sizes {} are fewer than normalized_shape {}", input.sizes(),
+                    normalized_shape);
   check_normalized_shape(input, normalized_shape, {{"weight", weight}});
   return TensorSpec::in_format(input.sizes(), input.dtype(), input.suggest_memory_format());
 }
@@ -31,6 +34,8 @@ std::array<TensorSpec, 3> native_group_norm(const TensorBase& input, const Tenso
                                             const TensorBase& bias, int64_t batch, int64_t channels,
                                             int64_t positions, int64_t groups, double /*eps*/) {
   const ScalarType dtype = check_channel_parameters(input, {{"weight", weight}, {"bias", bias}});
+  check((!weight.defined() || weight.dim() == 1) && (!bias.defined() || bias.dim() == 1),
+        "weight and bias must be vectors");
   check(batch == input.size(0) && channels == input.size(1) &&
             positions == checked_numel(input.sizes().slice(2)),
         "N = {}, C = {} and HxW = {} do not describe an input of sizes {}", batch, channels,

@@ -46,6 +46,8 @@ TensorSpec _extend(const TensorBase& self, IntArrayRef pad, std::string_view mod
   const DimVector sizes = padded_sizes(self, pad);
   for (int64_t i = 0; i < dims; ++i) {
     const int64_t most = self.size(-1 - i) - (circular ? 0 : 1);
+    check(mode != "replicate" || sizes[self.dim() - 1 - i] > 0,
+          "padding {} leaves nothing of sizes {}", pad, self.sizes());
     check(mode == "replicate" || std::max(pad[2 * i], pad[2 * i + 1]) <= most,
           "{} padding of a size of {} can be at most {}, but got {}", mode, self.size(-1 - i), most,
           pad);

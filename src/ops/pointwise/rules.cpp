@@ -105,8 +105,9 @@ TensorSpec add(const TensorBase& self, const TensorBase& other, const Scalar& al
 }
 
 TensorSpec sub(const TensorBase& self, const TensorBase& other, const Scalar& alpha) {
-  check(self.dtype() != kBool && other.dtype() != kBool,
-        "bools cannot be subtracted. Use logical_xor, or logical_not to invert a mask.");
+  check<NotImplementedError>(
+      self.dtype() != kBool && other.dtype() != kBool,
+      "bools cannot be subtracted. Use logical_xor, or logical_not to invert a mask.");
   return add(self, other, alpha);
 }
 

@@ -15,6 +15,8 @@ Tensor rrelu_with_noise(const Tensor& self, const Tensor& noise, const Scalar& l
   check(noise.sizes() == self.sizes(), "expected noise of sizes {}, but got {}", self.sizes(),
         noise.sizes());
   if (!training) return leaky_relu(self, (lower.toDouble() + upper.toDouble()) / 2).contiguous();
+  check(noise.dtype() == self.dtype(), "expected {} noise, but got {}", self.dtype(),
+        noise.dtype());
   const Tensor slopes =
       self.new_empty(self.sizes()).uniform_(lower.toDouble(), upper.toDouble(), generator);
   const Tensor factors = slopes.masked_fill(self.le(0).logical_not(), 1);

@@ -51,6 +51,7 @@ Tensor nansum(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, Optiona
 
 Tensor nanmean(const Tensor& self, OptionalIntArrayRef dim, bool keepdim, OptionalDtype dtype) {
   require_floating(self.dtype());
+  if (dtype) require_floating_or_complex(*dtype);
   return self.nansum(dim, keepdim, dtype) / self.eq(self).sum(dim, keepdim);
 }
 

@@ -161,7 +161,7 @@ Tensor fft_irfftn(const Tensor& self, OptionalIntArrayRef s, OptionalIntArrayRef
   return transform_to_real(self, {self, s, dim}, norm, kInverse);
 }
 Tensor fft_rfftn(const Tensor& self, OptionalIntArrayRef s, OptionalIntArrayRef dim, Norm norm) {
-  check(!self.is_complex(), "expected a real tensor, but got {}", self.dtype());
+  check<TypeError>(!self.is_complex(), "expected a real tensor, but got {}", self.dtype());
   return real_transform(self, {self, s, dim}, norm, kForward, /*onesided=*/true);
 }
 // In two steps, which lay the result out as PyTorch does.

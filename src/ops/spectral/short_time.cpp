@@ -108,8 +108,9 @@ Tensor stft(const Tensor& self, int64_t n_fft, Length hop_length, Length win_len
 Tensor istft(const Tensor& self, int64_t n_fft, Length hop_length, Length win_length,
              const Tensor& window, bool center, bool normalized, Choice onesided, Length length,
              bool return_complex) {
-  check(self.is_complex(),
-        "expected complex spectra, as stft gives with return_complex, but got {}", self.dtype());
+  check<TypeError>(self.is_complex(),
+                   "expected complex spectra, as stft gives with return_complex, but got {}",
+                   self.dtype());
   check((self.dim() == 2 || self.dim() == 3) && self.numel() > 0,
         "expected frequencies by frames, or a batch of those, but got sizes {}", self.sizes());
   const Framing framing(n_fft, hop_length, win_length, window);

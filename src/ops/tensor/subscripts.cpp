@@ -49,13 +49,15 @@ Subscripted apply_views(const Tensor& self, Indices indices) {
   };
   for (const TensorIndex& given : indices) {
     const TensorIndex index = simplified(given);
+    // Each ellipsis skips all that is unused, as in PyTorch.
+    check<IndexError>(dim <= view.dim() - dims_used_by(index) || index.is_ellipsis(),
+                      "an index can have only one ellipsis, unless the others end it");
     if (index.is_integer()) {
       view = view.select(dim, index.integer());
     } else if (index.is_slice()) {
       view = view.slice(dim++, index.slice().start(), index.slice().stop(), index.slice().step());
     } else if (index.is_ellipsis()) {
-      check<IndexError>(unused >= 0, "an index can have only one ellipsis");
-      dim += std::exchange(unused, -1);
+      dim += unused;
     } else if (index.is_none()) {
       view = view.unsqueeze(dim++);
     } else if (index.is_boolean()) {
