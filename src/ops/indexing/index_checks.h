@@ -14,7 +14,7 @@ inline void check_index_dtype(const TensorBase& index) {
         "indices must be int64 or int32, but got {}", index.dtype());
 }
 
-inline void check_same_dtype(const TensorBase& self, const TensorBase& source) {
+inline void check_source_dtype(const TensorBase& self, const TensorBase& source) {
   check(source.dtype() == self.dtype(), "expected {} values to write, but got {}", self.dtype(),
         source.dtype());
 }

@@ -25,7 +25,7 @@ void reduce_into(const Tensor& self, const Tensor& source, std::string_view redu
   check(combine == "sum" || combine == "prod" || combine == "amax" || combine == "amin",
         R"(reduce must be "sum", "prod", "mean", "amax" or "amin", but got {})",
         rush::quoted(reduce));
-  check_same_dtype(self, source);
+  check_source_dtype(self, source);
   const auto for_each_value = [&](const Scalar& value, ScalarType dtype) {
     return self.new_full({}, value, dtype).expand(source.sizes());
   };

@@ -59,7 +59,7 @@ TensorSpec gather(const TensorBase& self, int64_t dim, const TensorBase& index,
 void _scatter_(const TensorBase& self, int64_t dim, const TensorBase& index, const TensorBase& src,
                std::string_view /*combine*/) {
   check_index(self, dim, index);
-  check_same_dtype(self, src);
+  check_source_dtype(self, src);
   check(index.numel() == 0 || fits_inside(index, src, kNoDim),
         "an index of sizes {} must fit inside the source's sizes {}", index.sizes(), src.sizes());
 }
@@ -99,7 +99,7 @@ void _index_put_(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> 
   const DimVector sizes = _index(self, dims, indices, position, from_end).sizes;
   check(broadcasts_to(values.sizes(), sizes),
         "values of sizes {} do not broadcast to the indexed sizes {}", values.sizes(), sizes);
-  check_same_dtype(self, values);
+  check_source_dtype(self, values);
 }
 
 void nonzero(const TensorBase& /*self*/) {}
@@ -111,7 +111,7 @@ TensorSpec nonzero_static(const TensorBase& self, int64_t size, int64_t /*fill_v
 
 TensorSpec masked_scatter(const TensorBase& self, const TensorBase& mask,
                           const TensorBase& source) {
-  check_same_dtype(self, source);
+  check_source_dtype(self, source);
   return TensorSpec::contiguous(sizes_with_mask(self, mask), self.dtype());
 }
 

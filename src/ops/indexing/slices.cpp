@@ -45,7 +45,7 @@ void index_copy_(const Tensor& self, int64_t dim, const Tensor& index, const Ten
 
 void index_add_(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                 const Scalar& alpha) {
-  check_same_dtype(self, source);
+  check_source_dtype(self, source);
   write_slices(self, dim, index, alpha.equal(1) ? source : source.mul(source.new_full({}, alpha)),
                "sum");
 }
