@@ -191,7 +191,7 @@ nb::object export_dlpack(const TensorBase& tensor, bool versioned, bool is_copy)
   if (tensor.is_nested() || tensor.is_quantized()) {
     refuse("a nested or quantized tensor cannot be shared. Pad or dequantize it first.");
   }
-  if (tensor.is_conj() || tensor.is_neg() || tensor._is_zerotensor()) {
+  if (is_lazy(tensor)) {
     refuse("a conjugated, negated or zero tensor does not hold its values. Clone it first.");
   }
   // Growing would move the data from under the consumer.

@@ -12,6 +12,7 @@
 #include "io/npy.h"
 #include "io/safetensors.h"
 #include "io/torch_save.h"
+#include "ops/kinds/tensor_kind.h"
 
 namespace rush {
 namespace io {
@@ -22,8 +23,7 @@ TensorBase contiguous_on_cpu(const Tensor& tensor) {
   check<ValueError>(!tensor.is_meta(), "a tensor on the meta device has no data to save");
   check<TypeError>(!tensor.is_nested(), "a nested tensor cannot be saved. Pad it first");
   check<TypeError>(!tensor.is_quantized(), "a quantized tensor cannot be saved. Dequantize it");
-  const bool is_lazy = tensor.is_conj() || tensor.is_neg() || tensor._is_zerotensor();
-  if (tensor.is_cpu() && tensor.is_contiguous() && !is_lazy) return tensor;
+  if (tensor.is_cpu() && tensor.is_contiguous() && !is_lazy(tensor)) return tensor;
   return Tensor(allocate_tensor(TensorSpec::contiguous(tensor.sizes(), tensor.dtype()), kCPU))
       .copy_(tensor);
 }

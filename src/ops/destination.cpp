@@ -4,15 +4,11 @@
 #include "core/make_tensor.h"
 #include "core/overlap.h"
 #include "dispatch/operator.h"
+#include "ops/check_writable.h"
 #include "ops/distinct_out.h"
 
 namespace rush {
 namespace {
-
-void check_writable(const TensorBase& target) {
-  check(!overlaps_itself(target),
-        "several elements of the tensor to write are one memory location. Clone it first.");
-}
 
 void fit_target(const TensorBase& target, const TensorSpec& spec, WriteMode mode) {
   check(mode.pointwise ? canCast(spec.dtype, target.dtype()) : spec.dtype == target.dtype(),

@@ -11,11 +11,6 @@ DTYPES = [torch.float32, torch.float64]
 MASKS = [[True, True, True], [True, False, False], [False, True, True]]
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 def images(*sizes, dtype=torch.float32, memory_format=torch.contiguous_format):
     return torch.randn(sizes, dtype=dtype).contiguous(memory_format=memory_format)
 

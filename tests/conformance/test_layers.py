@@ -9,11 +9,6 @@ aten = torch.ops.aten
 FORMATS = [torch.contiguous_format, torch.channels_last]
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 def heads(*sizes):
     """[batch, heads, length, width], as a view of a projection."""
     return torch.randn(sizes).transpose(-3, -2).contiguous().transpose(-3, -2)

@@ -16,11 +16,6 @@ COMPLEX = [torch.complex64, torch.complex128]
 FLOATING = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 @pytest.mark.parametrize("dtype", COMPLEX, ids=str)
 def test_complex_operands_of_any_layout_and_dtype_span_many_tiles(dtype):
     z = torch.randn(131, 301, dtype=dtype)

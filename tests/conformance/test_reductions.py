@@ -16,11 +16,6 @@ ORDERED = [torch.float32, torch.float64, torch.bfloat16, torch.int64, torch.uint
 SIZES = [(1,), (63,), (4101,), (3, 64), (37, 130), (300, 17), (2, 4099), (5, 33, 19)]
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 @st.composite
 def tensors_and_dims(draw, dtypes=ORDERED, specials=(NAN, INF, -INF, -0.0)):
     """Small whole numbers, so with many ties, in any order of dimensions."""

@@ -13,11 +13,6 @@ aten, vision = torch.ops.aten, torch.ops.torchvision
 DTYPES = [torch.float32, torch.float64]
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 def boxes(count, reach, dtype):
     """Some are empty, and some stick out of an image of side `reach`."""
     corners = torch.rand(count, 4, dtype=dtype) * reach

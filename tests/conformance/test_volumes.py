@@ -12,11 +12,6 @@ FORMATS = [torch.contiguous_format, torch.channels_last_3d]
 quick = settings(max_examples=60, derandomize=True, deadline=None)
 
 
-@pytest.fixture(autouse=True)
-def seed():
-    torch.manual_seed(0)
-
-
 def triples(low, high):
     return st.lists(st.integers(low, high), min_size=3, max_size=3)
 

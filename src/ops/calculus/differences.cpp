@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "ops/view/lying_along.h"
 
 namespace rush::composite {
 namespace {
@@ -58,9 +59,7 @@ Tensor derivative(const Tensor& f, int64_t dim, const Tensor& coordinates, int64
             coordinates.device() == f.device(),
         "expected a vector of {} coordinates on {} for dimension {}, but got sizes {} on {}",
         f.size(dim), f.device(), dim, coordinates.sizes(), coordinates.device());
-  DimVector along_dim(f.dim(), 1);
-  along_dim[dim] = -1;
-  const Tensor steps = coordinates.diff().view(along_dim);
+  const Tensor steps = lying_along(coordinates.diff(), dim, f.dim());
   const auto edge = [&](Point at) {
     const auto outermost = [&](const Tensor& line, int64_t count) {
       return line.narrow(dim, at == Point::Before ? 0 : -count, count);

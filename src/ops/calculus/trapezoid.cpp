@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "ops/view/lying_along.h"
 
 namespace rush::composite {
 namespace {
@@ -31,9 +32,7 @@ Tensor widths(const Tensor& y, const Tensor& x, int64_t dim) {
   if (x.dim() == 1) {
     check(x.numel() == y.size(dim), "expected a coordinate for each of {} samples, but got {}",
           y.size(dim), x.numel());
-    DimVector along_dim(y.dim(), 1);
-    along_dim[dim] = x.numel();
-    points = x.view(along_dim);
+    points = lying_along(x, dim, y.dim());
   }
   while (points.dim() < y.dim()) points = points.unsqueeze(0);
   return points.diff(1, dim);

@@ -3,6 +3,7 @@
 #include <rushlight/ops/convolution.h>
 
 #include "core/check.h"
+#include "ops/check_like.h"
 #include "ops/convolution/result_layout.h"
 #include "ops/convolution/window.h"
 
@@ -49,9 +50,7 @@ std::tuple<Tensor, Tensor, Tensor> convolution_backward(const Tensor& grad_outpu
   const ConvolutionWindow window{weight.sizes(), stride,         padding, dilation,
                                  transposed,     output_padding, groups};
   const TensorSpec output = convolution_result(input, Tensor(), window, weight.dtype());
-  check(output.sizes == grad_output.sizes() && output.dtype == grad_output.dtype(),
-        "grad_output must be {} of sizes {}, as the result is, but is {} of sizes {}", output.dtype,
-        output.sizes, grad_output.dtype(), grad_output.sizes());
+  check_like("grad_output", grad_output, output.sizes, output.dtype);
   const bool is_empty = grad_output.numel() == 0;
   const bool channels_last = wants_channels_last(input, weight, window);
   Tensor of_input, of_weight, of_bias;

@@ -3,6 +3,7 @@
 #include "core/check.h"
 #include "core/overlap.h"
 #include "core/shape.h"
+#include "ops/check_writable.h"
 
 namespace rush::rules {
 namespace {
@@ -22,8 +23,7 @@ void copy_(const TensorBase& self, const TensorBase& src, bool /*non_blocking*/)
   if (src.is_complex() && !self.is_complex() && self.dtype() != kBool) warn_once_of_lost_parts();
   const Overlap overlap = overlap_of(self, src);
   if (overlap == Overlap::Exact) return;
-  check(!overlaps_itself(self),
-        "several elements of the tensor to write are one memory location. Clone it first.");
+  check_writable(self);
   check(overlap != Overlap::Partial,
         "the source shares part of its memory with the tensor to write. Clone the source first.");
 }

@@ -2,6 +2,7 @@
 
 #include "core/check.h"
 #include "core/tensor_spec.h"
+#include "ops/check_like.h"
 #include "ops/embedding_bag/bag_mode.h"
 
 namespace rush::rules {
@@ -37,10 +38,7 @@ std::array<TensorSpec, 4> _embedding_bag(const TensorBase& weight, const TensorB
         "mode must be 0 (sum), 1 (mean) or 2 (max), but is {}", mode);
   if (per_sample_weights.defined()) {
     check(combination == BagMode::Sum, "per_sample_weights need mode 0 (sum), but got {}", mode);
-    check(per_sample_weights.dtype() == weight.dtype() &&
-              per_sample_weights.sizes() == indices.sizes(),
-          "per_sample_weights must be {} of sizes {}, but are {} of sizes {}", weight.dtype(),
-          indices.sizes(), per_sample_weights.dtype(), per_sample_weights.sizes());
+    check_like("per_sample_weights", per_sample_weights, indices.sizes(), weight.dtype());
   }
   const int64_t bags = offsets.numel() - (include_last_offset ? 1 : 0);
   check(bags >= 0, "include_last_offset needs at least one offset");

@@ -5,6 +5,7 @@
 #include <rushlight/tensor.h>
 
 #include "core/overlap.h"
+#include "ops/check_writable.h"
 #include "ops/indexing/index_checks.h"
 
 namespace rush {
@@ -16,8 +17,7 @@ inline Tensor with_a_dim(const Tensor& tensor) {
 
 /// `input`, or a copy of it, such that writing to `target` cannot change it under a kernel.
 inline Tensor apart_from(const Tensor& target, const Tensor& input) {
-  check(!overlaps_itself(target),
-        "several elements of the tensor to write are one memory location. Clone it first.");
+  check_writable(target);
   const Overlap overlap = overlap_of(target, input);
   check(overlap == Overlap::None || overlap == Overlap::Possible,
         "an input shares memory with the tensor to write. Clone the input first.");

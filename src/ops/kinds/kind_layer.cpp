@@ -15,10 +15,6 @@ TensorBase call(std::string_view name, Stack arguments) {
   return get_operator(name).call(std::move(arguments))[0].to_tensor();
 }
 
-bool is_lazy(const TensorBase& tensor) {
-  return tensor.defined() && (tensor.is_conj() || tensor.is_neg() || tensor._is_zerotensor());
-}
-
 // Both signs are their own inverse, so this turns elements into values, and values into elements.
 TensorBase apply_signs(TensorBase plain, const TensorBase& lazy) {
   if (lazy.is_conj()) plain = call("aten::conj_physical", {plain});

@@ -27,6 +27,12 @@ const T* kind_data(const TensorBase& tensor) {
   return tensor.defined() ? dynamic_cast<const T*>(tensor.impl().kind.get()) : nullptr;
 }
 
+/// Whether it is conjugated, negated or zero. Kernels, plans, files and other libraries expect the
+/// storage to hold the values.
+inline bool is_lazy(const TensorBase& tensor) {
+  return tensor.defined() && (tensor.is_conj() || tensor.is_neg() || tensor._is_zerotensor());
+}
+
 /// How a view's elements relate to its values.
 struct LazySigns {
   bool conjugated = false;

@@ -4,6 +4,7 @@
 
 #include "internal_ops/_nll_terms.h"
 #include "ops/loss/reduction.h"
+#include "ops/view/lying_along.h"
 
 namespace rush::composite {
 namespace {
@@ -43,9 +44,7 @@ Tensor weighted(const Tensor& terms, const Tensor& weight) {
   check(weight.sizes() == IntArrayRef(terms.size(dim)),
         "weight must have an element for each of {} classes, but has sizes {}", terms.size(dim),
         weight.sizes());
-  DimVector sizes(terms.dim(), 1);
-  sizes[dim] = weight.numel();
-  return terms * weight.reshape(sizes);
+  return terms * lying_along(weight, dim, terms.dim());
 }
 
 Tensor loss_for_probabilities(const Tensor& log_p, const Tensor& target, const Tensor& weight,

@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "core/shape.h"
 #include "core/visit_dtype.h"
+#include "ops/check_like.h"
 #include "ops/normalization/parameters.h"
 
 namespace rush::composite {
@@ -51,9 +52,7 @@ Gradients differentiate(const Norm& norm, const Tensor& gradient, const Tensor& 
 
 void check_gradient(const Tensor& grad_out, const Tensor& input) {
   check_norm_input(input, 0);
-  check(grad_out.sizes() == input.sizes() && grad_out.dtype() == input.dtype(),
-        "grad_out must be {} of sizes {}, as the input is, but is {} of sizes {}", input.dtype(),
-        input.sizes(), grad_out.dtype(), grad_out.sizes());
+  check_like("grad_out", grad_out, input.sizes(), input.dtype());
 }
 
 Tensor reshaped(const Tensor& optional, IntArrayRef sizes) {

@@ -24,8 +24,7 @@ Tensor abs(const Tensor& self) { return rush::real(self).hypot(rush::imag(self))
 void abs_(const Tensor& self) {
   check(!self.is_complex(), "a magnitude is real, and cannot replace {} numbers. Use abs().",
         self.dtype());
-  Tensor target = self;
-  rush::abs_out(target, self);
+  rush::abs_out(self, self);
 }
 
 Tensor sgn(const Tensor& self) {

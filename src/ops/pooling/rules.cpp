@@ -2,6 +2,7 @@
 
 #include "core/check.h"
 #include "core/tensor_spec.h"
+#include "ops/check_like.h"
 #include "ops/pooling/sliding_window.h"
 
 namespace rush::rules {
@@ -91,21 +92,13 @@ ValuesAndIndices fractionally_pooled(const TensorBase& self, int64_t rank, IntAr
 TensorSpec gradient_of(const TensorBase& self, const TensorSpec& output,
                        const TensorBase& grad_output) {
   check_input(self, 2);
-  check(output.sizes == grad_output.sizes() && output.dtype == grad_output.dtype(),
-        "grad_output must be {} of sizes {}, as the result is, but is {} of sizes {}", output.dtype,
-        output.sizes, grad_output.dtype(), grad_output.sizes());
+  check_like("grad_output", grad_output, output.sizes, output.dtype);
   return TensorSpec::in_format(self.sizes(), self.dtype(), self.suggest_memory_format());
-}
-
-void check_indices(const TensorBase& indices, const TensorBase& values) {
-  check(indices.dtype() == kLong && indices.sizes() == values.sizes(),
-        "indices must be int64 of sizes {}, but are {} of sizes {}", values.sizes(),
-        indices.dtype(), indices.sizes());
 }
 
 TensorSpec unpooled(const TensorBase& self, int64_t rank, const TensorBase& indices,
                     IntArrayRef output_size) {
-  check_indices(indices, self);
+  check_like("indices", indices, self.sizes(), kLong);
   check_input(self, rank);
   if (self.dim() == rank + 2) check_has_channels(self, rank);
   return resized(self, rank, output_size);
@@ -214,7 +207,7 @@ TensorSpec max_pool2d_with_indices_backward(const TensorBase& grad_output, const
                                             IntArrayRef kernel_size, IntArrayRef stride,
                                             IntArrayRef padding, IntArrayRef dilation,
                                             bool ceil_mode, const TensorBase& indices) {
-  check_indices(indices, grad_output);
+  check_like("indices", indices, grad_output.sizes(), kLong);
   return gradient_of(self, max_pool2d(self, kernel_size, stride, padding, dilation, ceil_mode),
                      grad_output);
 }

@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "ops/view/lying_along.h"
 
 namespace rush {
 
@@ -45,9 +46,7 @@ Tensor per_channel(const Tensor& parameter, const Tensor& tensor, int64_t axis) 
   check(parameter.numel() == channels,
         "expected a scale and a zero point for each of {} channels, but got sizes {}", channels,
         parameter.sizes());
-  DimVector sizes(tensor.dim(), 1);
-  sizes[wrap_dim(axis, tensor.dim())] = channels;
-  return parameter.reshape(sizes);
+  return lying_along(parameter, wrap_dim(axis, tensor.dim()), tensor.dim());
 }
 
 Tensor per_tensor(const Tensor& parameter, ScalarType dtype) {

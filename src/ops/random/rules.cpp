@@ -3,19 +3,14 @@
 #include <rushlight/generator.h>
 
 #include "core/check.h"
-#include "core/overlap.h"
 #include "core/tensor_spec.h"
+#include "ops/check_writable.h"
 #include "ops/random/whole_numbers.h"
 
 namespace rush::rules {
 namespace {
 
 using OptionalGenerator = std::optional<Generator>;
-
-void check_writable(const TensorBase& self) {
-  check(!overlaps_itself(self),
-        "several elements of the tensor to write are one memory location. Clone it first.");
-}
 
 void check_floating(const TensorBase& tensor) {
   check(tensor.is_floating_point(), "expected a floating dtype, but got {}", tensor.dtype());

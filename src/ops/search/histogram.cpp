@@ -10,6 +10,7 @@
 #include "core/shape.h"
 #include "internal_ops/_bisect.h"
 #include "ops/pointwise/pointwise_spec.h"
+#include "ops/view/lying_along.h"
 
 namespace rush::composite {
 namespace {
@@ -71,10 +72,8 @@ Tensor flat_weight(const Tensor& self, const Tensor& weight) {
 
 Tensor density_of(const Tensor& histogram, TensorList edges) {
   Tensor density = histogram / histogram.sum();
-  for (size_t dim = 0; dim < edges.size(); ++dim) {
-    DimVector along_dim(edges.size(), 1);
-    along_dim[dim] = -1;
-    density = density / edges[dim].diff().view(along_dim);
+  for (int64_t dim = 0; dim < histogram.dim(); ++dim) {
+    density = density / lying_along(edges[dim].diff(), dim, histogram.dim());
   }
   return density;
 }

@@ -14,9 +14,7 @@ Tensor special_ndtr(const Tensor& self) {
   return self.mul(std::numbers::sqrt2 / 2).erf().add(1).mul(0.5);
 }
 
-void polygamma_(const Tensor& self, int64_t n) {
-  polygamma_out(const_cast<Tensor&>(self), n, self);
-}
+void polygamma_(const Tensor& self, int64_t n) { polygamma_out(self, n, self); }
 
 Tensor mvlgamma(const Tensor& self, int64_t p) {
   check(self.dtype() != kBool, "expected numbers, but got bools");

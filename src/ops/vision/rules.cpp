@@ -3,6 +3,7 @@
 #include "core/check.h"
 #include "core/tensor_spec.h"
 #include "core/visit_dtype.h"
+#include "ops/check_like.h"
 #include "ops/convolution/window.h"
 
 namespace rush::rules {
@@ -11,12 +12,6 @@ namespace {
 void check_floating(const char* name, const TensorBase& tensor) {
   check<NotImplementedError>(tensor.is_floating_point(), "{} must be floating-point, but is {}",
                              name, tensor.dtype());
-}
-
-void check_like(const char* name, const TensorBase& tensor, IntArrayRef sizes, ScalarType dtype) {
-  check(tensor.sizes() == sizes && tensor.dtype() == dtype,
-        "{} must be {} of sizes {}, but is {} of sizes {}", name, dtype, sizes, tensor.dtype(),
-        tensor.sizes());
 }
 
 void check_images(const TensorBase& input) {
