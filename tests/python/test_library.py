@@ -88,6 +88,16 @@ def test_a_result_shares_no_memory_unless_the_schema_says_so(lib):
     assert rushlight.ops.mine.view(x).data_ptr() == x.data_ptr()
 
 
+@pytest.mark.parametrize("name", ["linear", "clone", "contiguous", "other"])
+def test_a_custom_operator_is_not_taken_for_its_namesake_on_special_tensors(lib, name):
+    lib.impl(lib.define(f"{name}(Tensor x) -> Tensor"), lambda x: x)
+    plain = rushlight.ones(2, 3)
+    nested = rushlight.ops.aten._nested_tensor_from_tensor_list([plain, plain[1:]])
+    for tensor in nested, rushlight.quantize_per_tensor(plain, 0.5, 0, rushlight.qint8):
+        with pytest.raises(NotImplementedError, match="no nested or quantized"):
+            getattr(rushlight.ops.mine, name)(tensor)
+
+
 @pytest.mark.parametrize(
     ("results", "returned"),
     [("Tensor", None), ("Tensor", 1), ("int", 1.5), ("()", 1), ("(int, int)", (1,)), ("int[]", 1)],

@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "core/make_tensor.h"
+#include "dispatch/user_kernels.h"
 #include "ops/kinds/tensor_kind.h"
 #include "ops/kinds/zero_arithmetic.h"
 
@@ -62,6 +63,10 @@ Stack handle_kinds(const Operator& op, Stack& arguments) try {
     for (const TensorBase& tensor : argument.tensors()) {
       // A copy, as the call may replace the arguments.
       if (const auto kind = tensor.defined() ? tensor.impl().kind : nullptr) {
+        // The kinds know operators by their short names, which a user's may share.
+        check<NotImplementedError>(!is_custom(op),
+                                   "a custom operator takes no nested or quantized tensors. Pad or "
+                                   "dequantize them first.");
         return kind->call(op, arguments);
       }
     }
