@@ -18,6 +18,15 @@ constexpr std::pair<std::string_view, Base> kTypeNames[] = {
     {"Device", Base::Device},      {"Layout", Base::Layout}, {"MemoryFormat", Base::MemoryFormat},
     {"Generator", Base::Generator}};
 
+// Nothing unless all of `text` is a number in the range of `Number`.
+template <class Number>
+std::optional<Number> parsed(std::string_view text) {
+  Number value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool is_read = error == std::errc() && end == text.data() + text.size();
+  return is_read ? std::optional(value) : std::nullopt;
+}
+
 class SchemaParser {
  public:
   explicit SchemaParser(std::string_view text) : text_(text), rest_(text) {}
@@ -72,7 +81,7 @@ class SchemaParser {
       type.is_list = true;
       type.has_optional_items = type.is_optional;
       if (!skip("]")) {
-        type.usual_length = number().toInt();
+        type.usual_length = list_length();
         expect("]");
       }
       type.is_optional = skip("?");
@@ -114,14 +123,21 @@ class SchemaParser {
     return IntArrayRef(list);
   }
 
+  int list_length() {
+    // A single number expands to a list of this length.
+    constexpr int64_t kLongest = 1024;
+    const std::optional<int64_t> length = parsed<int64_t>(word());
+    require(length && *length <= kLongest, "a list's length, of at most 1024,");
+    return static_cast<int>(*length);
+  }
+
   Scalar number() {
     const std::string_view text = word("+-.");
-    const char* end = text.data() + text.size();
     require(!text.empty(), "a value");
-    if (int64_t whole = 0; std::from_chars(text.data(), end, whole).ptr == end) return whole;
-    double real = 0;
-    require(std::from_chars(text.data(), end, real).ptr == end, "a number");
-    return real;
+    if (const std::optional<int64_t> whole = parsed<int64_t>(text)) return *whole;
+    const std::optional<double> real = parsed<double>(text);
+    require(real.has_value(), "a number that float64 holds");
+    return *real;
   }
 
   // Letters, digits, underscores and `also`; it may be empty.
