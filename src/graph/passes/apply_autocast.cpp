@@ -43,7 +43,8 @@ std::optional<ScalarType> dtype_by_record(const Graph& graph, const Node& node) 
   }
   try {
     const Stack plain = node.op->call(*arguments);
-    if (plain.at(0).tensors().front().dtype() == result.dtype) return std::nullopt;
+    const ArrayRef<TensorBase> first = plain.at(0).tensors();
+    if (first.empty() || first.front().dtype() == result.dtype) return std::nullopt;
   } catch (const NotImplementedError&) {
     return std::nullopt;  // It needs data.
   } catch (const Error&) {
