@@ -86,9 +86,10 @@ bool pack_tied_embedding(Rewriter& rewriter, const Node& node) {
 }
 
 bool is_convolution(const Node& node) {
-  const std::string_view name = node.op->short_name();
-  return name == "conv1d" || name == "conv2d" || name == "conv3d" || name == "convolution" ||
-         name == "_convolution" || name.starts_with("conv_transpose");
+  const std::string_view name = node.op->schema().name;
+  return name == "aten::conv1d" || name == "aten::conv2d" || name == "aten::conv3d" ||
+         name == "aten::convolution" || name == "aten::_convolution" ||
+         name.starts_with("aten::conv_transpose");
 }
 
 // One number per spatial dimension, from a literal that may hold one for all.

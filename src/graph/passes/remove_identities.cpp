@@ -6,7 +6,8 @@ namespace {
 
 bool is_idle_dropout(const Node& node) {
   const Schema& schema = node.op->schema();
-  const bool is_dropout = schema.name.ends_with("dropout") || schema.name.ends_with("dropout_");
+  const bool is_dropout = schema.name.starts_with("aten::") &&
+                          (schema.name.ends_with("dropout") || schema.name.ends_with("dropout_"));
   return is_dropout && schema.returns.size() == 1 && schema.find_argument("train") &&
          (literal_number(node.input("train")) == 0 || literal_number(node.input("p")) == 0);
 }
