@@ -77,7 +77,8 @@ Tensor cov(const Tensor& self, int64_t correction, const Tensor& fweights, const
 
 Tensor corrcoef(const Tensor& self) {
   const Tensor covariance = rush::cov(self);
-  if (covariance.dim() == 0) return covariance / covariance;
+  // For one variable this is 1, or NaN if it does not vary.
+  if (covariance.dim() == 0) return covariance.div(covariance);
   const Tensor spreads = rush::real(covariance.diagonal()).sqrt();
   return within_one(covariance / spreads.unsqueeze(1) / spreads);
 }
