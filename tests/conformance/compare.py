@@ -58,6 +58,15 @@ def assert_same_call(overload, /, *args, **kwargs):
     return Comparison().call(overload, *args, **kwargs)
 
 
+def assert_same_refusal(error, overload, /, *args, **kwargs):
+    """For direct tests of a call that both libraries must refuse with `error`."""
+    try:
+        Comparison().call(overload, *args, **kwargs)
+    except error:
+        return
+    raise AssertionError(f"both libraries accepted the call of {overload.name()}")
+
+
 def our_overload(overload):
     try:
         namespace = getattr(rushlight.ops, overload.namespace)

@@ -11,7 +11,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from conformance.compare import Comparison, assert_same_call
+from conformance.compare import assert_same_call, assert_same_refusal
 from conformance.invariants import CANONICAL_FORMS
 from conformance.mirror import to_rushlight
 
@@ -34,13 +34,6 @@ def well_conditioned(*shape, dtype):
 def positive_definite(*shape, dtype):
     root = well_conditioned(*shape, dtype=dtype)
     return root @ root.mH
-
-
-def assert_both_refuse(overload, *args, **kwargs):
-    comparison = Comparison()
-    with pytest.raises(RuntimeError) as raised:
-        comparison.call(overload, *args, **kwargs)
-    assert raised.value is comparison.last_error
 
 
 @seeded
@@ -124,11 +117,13 @@ def test_a_failed_factorisation_tells_where():
         assert torch.from_dlpack(info).tolist() == [0, 26, 0]
     with pytest.raises(rushlight.LinAlgError, match=r"matrix 1 of the batch .* order 26"):
         rushlight.ops.aten.linalg_cholesky.default(ours)
-    assert_both_refuse(aten.linalg_inv.default, matrices)
-    assert_both_refuse(aten.linalg_solve.default, matrices, matrices)
-    assert_both_refuse(aten.cholesky_inverse.default, matrices)
+    assert_same_refusal(RuntimeError, aten.linalg_inv.default, matrices)
+    assert_same_refusal(RuntimeError, aten.linalg_solve.default, matrices, matrices)
+    assert_same_refusal(RuntimeError, aten.cholesky_inverse.default, matrices)
     info = torch.tensor([0, 3], dtype=torch.int32)
-    assert_both_refuse(aten._linalg_check_errors.default, info, "linalg.inv", is_matrix=False)
+    assert_same_refusal(
+        RuntimeError, aten._linalg_check_errors.default, info, "linalg.inv", is_matrix=False
+    )
 
 
 @pytest.mark.parametrize("bad", [float("nan"), float("inf")])
@@ -220,8 +215,8 @@ def test_older_and_internal_names():
 
 
 def test_wrong_orders_raise_what_pytorch_raises():
-    assert_both_refuse(aten.linalg_matrix_norm.default, torch.eye(2), 3)
-    assert_both_refuse(aten.linalg_matrix_norm.str_ord, torch.eye(2), "max")
+    assert_same_refusal(RuntimeError, aten.linalg_matrix_norm.default, torch.eye(2), 3)
+    assert_same_refusal(RuntimeError, aten.linalg_matrix_norm.str_ord, torch.eye(2), "max")
     with pytest.raises(ValueError, match="invalid norm type"):
         assert_same_call(aten.linalg_cond.p_str, torch.eye(2), "max")
 

@@ -6,7 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from .compare import Comparison, assert_same_call
+from .compare import assert_same_call, assert_same_refusal
 
 aten = torch.ops.aten
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=30)
@@ -30,11 +30,6 @@ def tensors_and_dims(draw, dtypes=ORDERED, specials=(NAN, INF, -INF, -0.0)):
             tensor.view(-1)[torch.randint(tensor.numel(), (3,))] = value
     order = draw(st.permutations(range(len(sizes))))
     return tensor.permute(order), draw(st.integers(-len(sizes), len(sizes) - 1))
-
-
-def assert_same_refusal(error, overload, *args, **kwargs):
-    with pytest.raises(error):
-        Comparison().call(overload, *args, **kwargs)
 
 
 @seeded
