@@ -20,7 +20,11 @@ def cpu_registration(folder: Path) -> str:
 
 def generate(root: Path) -> dict[str, str]:
     """Returns the text of each file, by its path in the output folder."""
-    tables = {path.stem: read_table(path) for path in sorted(root.glob("src/ops/**/*.ops"))}
+    tables = {}
+    for path in sorted(root.glob("src/ops/**/*.ops")):
+        if path.stem in tables:
+            raise TableError(f"two tables are named {path.name}; rename or merge them")
+        tables[path.stem] = read_table(path)
     operators: dict[str, Operator] = {}
     for operator in (operator for table in tables.values() for operator in table):
         if operators.setdefault(operator.schema.full_name, operator) is not operator:

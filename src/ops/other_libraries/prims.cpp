@@ -1,4 +1,5 @@
 #include <rushlight/ops/arange.h>
+#include <rushlight/ops/full.h>
 
 #include "core/check.h"
 #include "core/shape.h"
@@ -11,6 +12,11 @@ Tensor prims_convert_element_type(const Tensor& a, ScalarType dtype) {
 
 Tensor prims_device_put(const Tensor& a, Device device, bool non_blocking) {
   return a.to(device, a.dtype(), non_blocking, /*copy=*/true);
+}
+
+Tensor prims_scalar_tensor(const Scalar& s, std::optional<ScalarType> dtype,
+                           std::optional<Device> device) {
+  return full({}, s, TensorOptions().dtype(dtype).device(device));
 }
 
 Tensor prims_iota(int64_t length, int64_t start, int64_t step, ScalarType dtype, Device device,
