@@ -52,7 +52,7 @@ def test_conversions_and_counts():
     assert_same_call(aten.to_dense.default, x, torch.float64)
     assert_same_call(aten._dim_arange.default, x, -1)
     assert_same_call(prims.convert_element_type.default, x, torch.int32)
-    assert_same_call(prims.scalar_tensor.default, 2.5, dtype=torch.float64)
+    assert_same_call(prims.scalar_tensor.default, 2.5, dtype=torch.float64, device=CPU)
     assert_same_call(prims.broadcast_in_dim.default, x[:, None], [2, 4, 5, 1, 3], [1, 2, 4])
     counting = {"start": 7, "step": -2, "dtype": torch.int32, "requires_grad": False}
     assert_same_call(prims.iota.default, 5, device=CPU, **counting)
