@@ -6,6 +6,7 @@ import random
 import pytest
 import torch
 from torch.testing._internal import common_methods_invocations
+from torch.testing._internal.opinfo.core import BinaryUfuncInfo
 
 from conformance.cases import ENTRIES
 from conformance.compare import UNINITIALISED
@@ -34,8 +35,10 @@ def samples_of(entry, dtype, seed):
     ]
 
 
-def by_invariants(form):
-    return lambda results, inputs: form(results, {"self": inputs[0]})
+def by_invariants(form, args):
+    # Of these forms only `kthvalue(self, k, dim=-1)` needs more than the first argument.
+    dim = args[2] if len(args) > 2 else -1
+    return lambda results, inputs: form(results, {"self": inputs[0], "dim": dim})
 
 
 def call_of(name, dtype, choice):
@@ -51,8 +54,8 @@ def call_of(name, dtype, choice):
     operator = entry.name.replace(".", "_")
     if operator in UNINITIALISED:
         call.compared = None
-    elif operator in CANONICAL_FORMS and operator != "kthvalue":
-        call.compared = by_invariants(CANONICAL_FORMS[operator])
+    elif operator in CANONICAL_FORMS:
+        call.compared = by_invariants(CANONICAL_FORMS[operator], first[0])
     return call
 
 
@@ -80,3 +83,16 @@ def test_a_slice_of_the_entries():
 )
 def test_the_entries(dtype, choice, every, options):
     assert_all_run(calls_of(dtype, choice, every), least_share=0.85, **options)
+
+
+@pytest.mark.full
+def test_a_number_in_place_of_either_operand():
+    """Decompositions make it a tensor in ways of their own. Many entries take no number."""
+    first, second = torch.rand(2, 5) + 1.5
+    calls = [
+        Call(f"{name} {order}", entry.op, ((first, 2)[::order], {}), ((second, 2)[::order], {}))
+        for name, entry in ENTRIES.items()
+        if isinstance(entry, BinaryUfuncInfo)
+        for order in (1, -1)
+    ]
+    assert_all_run(calls, decomposed=True, least_share=0.3)
