@@ -156,7 +156,7 @@ def _calls(case):
 
 
 @contextlib.contextmanager
-def _lazy_signs_honoured():
+def lazy_signs_honoured():
     """Inside a dispatch mode PyTorch would ignore that a tensor is conjugated, negated or zero."""
     keys = torch._C.DispatchKey
     with contextlib.ExitStack() as guards:
@@ -182,7 +182,7 @@ class _Interceptor(TorchDispatchMode):
     def __torch_dispatch__(self, overload, types, args=(), kwargs=None):
         self.calls += 1
         try:
-            with _lazy_signs_honoured():
+            with lazy_signs_honoured():
                 return self.comparison.call(overload, *args, **(kwargs or {}))
         except (Mismatch, Missing) as verdict:
             self.verdict = self.verdict or verdict
