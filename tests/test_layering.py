@@ -1,6 +1,7 @@
 """A folder includes only from below it, and the public headers from nothing but each other."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
@@ -8,7 +9,9 @@ LAYERS = ["core", "dispatch", "ops", "graph", "io", "runtime"]
 # What a back end may know: it implements operators, and never calls them.
 BELOW_BACKENDS = {"core", "dispatch", "ops", "kernels"}
 GENERATED = {"internal_ops": "ops"}
-HEADERS_WITH_OPERATORS = re.compile(r"rushlight/(tensor\.h|ops/|functions\.h|rushlight\.h)")
+HEADERS_WITH_OPERATORS = re.compile(
+    r"internal_ops/|rushlight/(tensor\.h|ops/|functions\.h|rushlight\.h)"
+)
 
 
 def includes(folder):
@@ -40,6 +43,24 @@ def test_a_back_end_includes_no_upper_layer_and_no_other_back_end():
 def test_what_lies_below_the_operators_does_not_see_them():
     for folder in ("src/core", "src/dispatch", "src/backends"):
         assert [use for use in includes(folder) if HEADERS_WITH_OPERATORS.match(use[1])] == []
+
+
+def test_rules_and_views_do_not_see_the_operators():
+    """Or a change to one operator would rebuild all of them."""
+    included = defaultdict(list)
+    for path, name in includes("src/ops"):
+        included[path].append(name)
+
+    def sees_operators(path):
+        return any(
+            HEADERS_WITH_OPERATORS.match(name) or sees_operators(f"src/{name}")
+            for name in included.get(path, [])
+        )
+
+    defines_rules = re.compile(r"^namespace (rush::)?(rules|views) \{", re.MULTILINE)
+    with_rules = [path for path in included if defines_rules.search((ROOT / path).read_text())]
+    assert with_rules
+    assert list(filter(sees_operators, with_rules)) == []
 
 
 def test_public_headers_include_only_each_other_and_the_standard_library():

@@ -11,7 +11,7 @@ import sys
 from collections import Counter
 
 from .cases import DTYPES, ENTRIES, FORMS, cases_of
-from .coverage import print_coverage
+from .coverage import print_table, print_unreached
 from .isolate import run_isolated
 from .known_failures import complaints_about
 
@@ -52,11 +52,11 @@ def parse_arguments():
 def print_entry(name, results, most_failures):
     """One line, and one for each different kind of failure. Returns whether all is as listed."""
     failed = [result for result in results if complaints_about(result)]
-    is_listed = any(result.failures for result in results)
+    is_listed = any(result.failures or result.missing for result in results)
     missing = sorted({need.removeprefix("aten::") for each in results for need in each.missing})
     rounded = sum(result.rounded for result in results)
     print(
-        f"{'FAIL' if failed else 'list' if is_listed else 'miss' if missing else 'ok  '} {name}: "
+        f"{'FAIL' if failed else 'list' if is_listed else 'ok  '} {name}: "
         f"{sum(result.passed for result in results)} samples pass"
         + (f", {rounded} differ by rounding" if rounded else "")
         + (f"; missing {' '.join(missing)}" if missing else ""),
@@ -96,7 +96,8 @@ def main():
     counts = Counter(result.status for result in results)
     print("Cases:", ", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
     if arguments.coverage:
-        print_coverage(results)
+        print_table(results)
+        print_unreached(results)
     return 0 if all_well else 1
 
 

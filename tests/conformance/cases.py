@@ -81,7 +81,7 @@ def cases_of(name, dtypes=DTYPES, forms=FORMS):
     return cases
 
 
-def _own_tolerances(entry):
+def own_tolerances(entry):
     tolerances = {}
     for info in entry.decorators:
         if not isinstance(info, DecorateInfo):
@@ -217,7 +217,7 @@ def run_case(case, device="cpu", most_samples=None, announce=lambda index: None)
     torch.manual_seed(0)
     random.seed(0)
     numpy.random.seed(0)
-    comparison = Comparison(device, _own_tolerances(ENTRIES[case.entry]))
+    comparison = Comparison(device, own_tolerances(ENTRIES[case.entry]))
     result = Result(case, is_partial=most_samples is not None or device == "meta")
     with torch.inference_mode():
         calls = enumerate(_calls(case))

@@ -42,7 +42,7 @@ def _percentage(pairs, dtypes):
     return f"{passed} of {total} ({passed / total:.1%})" if total else ""
 
 
-def print_coverage(results):
+def print_table(results):
     print("\nEntries that pass / differ by rounding / fail / need something that is missing\n")
     dtypes = list(dict.fromkeys(result.case.dtype for result in results))
     forms = [form for form in FORMS if any(result.case.form == form for result in results)]
@@ -55,6 +55,8 @@ def print_coverage(results):
         print(f"{dtype:10}{row}   {_percentage(pairs, [dtype])}")
     print(f"\n{', '.join(OTHER_MAIN_DTYPES)} together: {_percentage(pairs, OTHER_MAIN_DTYPES)}")
 
+
+def print_unreached(results):
     ours = set(rushlight._C.overloads())
     core = core_overloads()
     print(f"Core ATen overloads that we have: {len(core.keys() & ours)} of {len(core)}")

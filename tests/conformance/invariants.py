@@ -72,8 +72,18 @@ def _kthvalue(results, arguments):
     return [values, source.gather(dim, index)]
 
 
+def _ctc_loss(results, arguments):
+    """PyTorch leaves the forward variables unset past the end of a sequence or its target."""
+    losses, alpha = results
+    steps, labels = (torch.as_tensor(arguments[f"{each}_lengths"]) for each in ("input", "target"))
+    is_set = torch.arange(alpha.size(1))[:, None] < steps.view(-1, 1, 1)
+    is_set = is_set & (torch.arange(alpha.size(2)) <= 2 * labels.view(-1, 1, 1))
+    return [losses, alpha.where(is_set, 0)]
+
+
 # By operator name: function(results, arguments by name) -> the tensors to compare in their place.
 CANONICAL_FORMS = {
+    "_ctc_loss": _ctc_loss,
     "_linalg_eigh": _eigh,
     "_linalg_eigvals": _eigvals,
     "_linalg_svd": _svd,

@@ -1,9 +1,8 @@
 """Reads known_failures.txt, and judges results by it."""
 
-import itertools
 from pathlib import Path
 
-from .cases import Case
+from .cases import cases_of
 
 
 def _read():
@@ -12,8 +11,11 @@ def _read():
     for line in text.splitlines():
         if line and not line.startswith("#"):
             *lists, reason = line.split(" | ")
-            for names in itertools.product(*map(str.split, lists)):
-                reasons[Case(*names)] = reason
+            entries, dtypes, forms = map(str.split, lists)
+            chosen = {"dtypes": dtypes, "forms": forms}
+            chosen = {key: names for key, names in chosen.items() if names not in (["*"], ["any"])}
+            for entry in entries:
+                reasons |= dict.fromkeys(cases_of(entry, **chosen), reason)
     return reasons
 
 
@@ -22,8 +24,9 @@ KNOWN_FAILURES = _read()
 
 def complaints_about(result):
     """What makes `result` fail the suite. Nothing excuses a crash."""
+    faults = result.failures + [f"needs {each}" for each in sorted(result.missing)]
     if result.case not in KNOWN_FAILURES or result.crashed:
-        return result.failures
-    if result.failures or result.is_partial:
+        return faults
+    if faults or result.is_partial or result.status == "empty":
         return []
     return ["no longer fails: take it out of known_failures.txt"]

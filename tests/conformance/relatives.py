@@ -14,7 +14,7 @@ import rushlight
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from .cases import lazy_signs_honoured
+from .cases import lazy_signs_honoured, own_tolerances
 from .compare import Comparison, Mismatch
 from .mirror import Missing, leaves, map_leaves
 
@@ -59,7 +59,7 @@ def _copy(value):
 
 
 def _arguments_for(twin, overload, args, kwargs, results):
-    """By name. Outputs start empty, and what the twin may write is a copy."""
+    """By name. What the twin may write is a copy."""
     given = dict(zip((each.name for each in overload._schema.arguments), args, strict=False))
     given |= kwargs
     inputs = [each for each in twin._schema.arguments if not each.is_out]
@@ -73,8 +73,8 @@ def _arguments_for(twin, overload, args, kwargs, results):
     }
     outputs = [each for each in twin._schema.arguments if each.is_out]
     if any(str(each.type) != "Tensor" for each in outputs):
-        return named | {outputs[0].name: [result.new_empty(0) for result in results]}
-    empties = (torch.empty(0) if each is None else each.new_empty(0) for each in results)
+        return named | {outputs[0].name: list(map(torch.zeros_like, results))}
+    empties = (torch.empty(0) if each is None else each.new_zeros(each.shape) for each in results)
     return named | {each.name: empty for each, empty in zip(outputs, empties, strict=False)}
 
 
@@ -85,6 +85,7 @@ class Relatives(TorchDispatchMode):
         super().__init__()
         self.successes = Counter()
         self.mismatches = {}
+        self.tolerances = {}
 
     @classmethod
     def _should_skip_dynamo(cls):
@@ -106,8 +107,10 @@ class Relatives(TorchDispatchMode):
 
     def _compare(self, overload, arguments):
         try:
-            Comparison().call(overload, **arguments)
-            self.successes[overload.name()] += 1
+            results = leaves(Comparison(tolerances=self.tolerances).call(overload, **arguments))
+            # The first samples of an entry tend to be empty, and prove little.
+            is_trivial = bool(results) and isinstance(results[0], torch.Tensor) and results[0].numel() == 0
+            self.successes[overload.name()] += not is_trivial
         except Mismatch as mismatch:
             self.mismatches.setdefault(overload.name(), str(mismatch))
         except (Missing, RuntimeError, TypeError, ValueError, IndexError):
@@ -121,6 +124,7 @@ class Relatives(TorchDispatchMode):
         if dtype is None:
             return
         has_backward = entry.supports_autograd and dtype in entry.supported_backward_dtypes("cpu")
+        self.tolerances = own_tolerances(entry)
         torch.manual_seed(0)
         samples = entry.sample_inputs_func(entry, "cpu", dtype, has_backward)
         for sample in self.choose(samples):

@@ -1,14 +1,17 @@
 """PyTorch's own samples: a seeded slice of them, or with --full all."""
 
+import os
 import random
 
 import pytest
 
-from .cases import DTYPES, ENTRIES, FORMS, cases_of
+from .cases import ENTRIES, FORMS, cases_of
+from .coverage import OTHER_MAIN_DTYPES, passing_pairs, print_table, share
 from .isolate import run_isolated
 from .known_failures import KNOWN_FAILURES, complaints_about
 
 SAMPLES_IN_SLICE = 6
+JOBS = min(len(os.sched_getaffinity(0)), 8)
 
 
 def slice_of(name):
@@ -29,7 +32,7 @@ def assert_as_listed(results):
 
 def test_a_slice_of_every_entry():
     cases = [case for name in ENTRIES for case in slice_of(name)]
-    assert_as_listed(run_isolated(cases, most_samples=SAMPLES_IN_SLICE))
+    assert_as_listed(run_isolated(cases, JOBS, most_samples=SAMPLES_IN_SLICE))
 
 
 def test_known_failures_still_fail():
@@ -38,9 +41,17 @@ def test_known_failures_still_fail():
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_every_sample(dtype):
-    assert_as_listed(run_isolated([case for name in ENTRIES for case in cases_of(name, [dtype])]))
+def test_every_sample(capsys):
+    cases = [case for name in ENTRIES for case in cases_of(name)]
+    results = list(run_isolated(cases, JOBS))
+    with capsys.disabled():
+        print_table(results)
+    assert_as_listed(results)
+    # The list excuses a case from failing the suite, but not from these shares.
+    pairs = passing_pairs(results)
+    for dtypes, least in (["float32"], 0.90), (OTHER_MAIN_DTYPES, 0.85):
+        passed, total = share(pairs, dtypes)
+        assert passed >= least * total
 
 
 @pytest.mark.full
@@ -48,4 +59,4 @@ def test_shape_rules_alone():
     """A graph is planned on the meta device."""
     cases = [case for name in ENTRIES for case in cases_of(name, ["float32"], ["plain"])]
     cases = [case for case in cases if case not in KNOWN_FAILURES]
-    assert_as_listed(run_isolated(cases, device="meta"))
+    assert_as_listed(run_isolated(cases, JOBS, device="meta"))
