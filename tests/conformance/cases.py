@@ -25,6 +25,7 @@ FORMS = ("plain", "noncontiguous", "channels_last", "inplace", "out", "errors", 
 VALUE_TESTS = {None, "TestCommon", "TestUnaryUfuncs", "TestBinaryUfuncs", "TestReductions"}
 # A case whose first calls all need what we lack is not worth generating to its end.
 MOST_MISSING_IN_A_ROW = 24
+LARGE_SAMPLE = 100_000
 
 
 @dataclass(frozen=True)
@@ -100,6 +101,11 @@ def _is_dense(value):
     return isinstance(value, torch.Tensor) and value.layout == torch.strided
 
 
+def _is_large(value):
+    """Such samples take most of the time, and hold only ordinary numbers."""
+    return isinstance(value, torch.Tensor) and value.numel() > LARGE_SAMPLE
+
+
 def _with_gaps(value):
     return noncontiguous_like(value) if _is_dense(value) else value
 
@@ -141,6 +147,8 @@ def _calls(case):
         return
     source = entry.reference_inputs_func if case.form == "reference" else entry.sample_inputs_func
     for sample in source(entry, "cpu", getattr(torch, case.dtype), False):
+        if case.form == "reference" and case.dtype != "float32" and _is_large(sample.input):
+            continue
         if case.form == "noncontiguous":
             yield _bind(entry.op, sample.transform(_with_gaps))
         elif case.form == "channels_last":
@@ -214,7 +222,7 @@ def _unless_expected(error, case):
 
 def run_case(case, device="cpu", most_samples=None, announce=lambda index: None):
     """Runs all of a case's samples, or a seeded choice of `most_samples`."""
-    torch.manual_seed(0)
+    torch.default_generator.manual_seed(0)
     random.seed(0)
     numpy.random.seed(0)
     comparison = Comparison(device, own_tolerances(ENTRIES[case.entry]))

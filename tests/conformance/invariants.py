@@ -72,6 +72,14 @@ def _kthvalue(results, arguments):
     return [values, source.gather(dim, index)]
 
 
+def _solution(results, arguments):
+    """Which of two pivots of one size is taken is free, so the factors are multiplied back."""
+    solution, factors, pivots, info = results
+    permutation, lower, upper = torch.lu_unpack(factors, pivots)
+    product = _wide(permutation) @ _wide(lower) @ _wide(upper)
+    return [solution, _relative(product, arguments["A"]).to(factors.dtype), info]
+
+
 def _ctc_loss(results, arguments):
     """PyTorch leaves the forward variables unset past the end of a sequence or its target."""
     losses, alpha = results
@@ -86,6 +94,7 @@ CANONICAL_FORMS = {
     "_ctc_loss": _ctc_loss,
     "_linalg_eigh": _eigh,
     "_linalg_eigvals": _eigvals,
+    "_linalg_solve_ex": _solution,
     "_linalg_svd": _svd,
     "kthvalue": _kthvalue,
     "linalg_eig": _eig,

@@ -109,7 +109,9 @@ class Relatives(TorchDispatchMode):
         try:
             results = leaves(Comparison(tolerances=self.tolerances).call(overload, **arguments))
             # The first samples of an entry tend to be empty, and prove little.
-            is_trivial = bool(results) and isinstance(results[0], torch.Tensor) and results[0].numel() == 0
+            is_trivial = (
+                bool(results) and isinstance(results[0], torch.Tensor) and results[0].numel() == 0
+            )
             self.successes[overload.name()] += not is_trivial
         except Mismatch as mismatch:
             self.mismatches.setdefault(overload.name(), str(mismatch))

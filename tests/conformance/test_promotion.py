@@ -2,18 +2,20 @@
 
 import contextlib
 
-import rushlight
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
+from .cases import DTYPES
 from .compare import Comparison
 
 aten = torch.ops.aten
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
-dtypes = st.sampled_from([getattr(torch, dtype.name) for dtype in rushlight.dtype])
+dtypes = st.sampled_from(
+    [getattr(torch, name) for name in (*DTYPES, "int8", "int16", "complex128")]
+)
 numbers = st.sampled_from([True, False, 0, 1, 3, -2, 100, 0.0, 0.5, 2.0, -1.25])
 
 ARITHMETIC = ["add", "sub", "mul", "div", "remainder", "fmod", "bitwise_and", "bitwise_xor"]
@@ -80,6 +82,7 @@ def test_out_forms_cast_where_pytorch_does(overload, pair, dtype):
 @given(operands(3), numbers)
 def test_where(triple, number):
     condition, a, b = triple
+    condition = condition.real
     assert_same_outcome(aten.where.self, condition > 2, a, b)
     assert_same_outcome(aten.where.ScalarOther, condition > 2, a, number)
     assert_same_outcome(aten.where.ScalarSelf, condition > 2, number, b)
