@@ -83,3 +83,10 @@ def test_overlap_is_found_between_separately_imported_views():
         tail.add_(head)
     rushlight.cumsum(head, 0, out=tail)
     assert array.tolist() == [0, 0, 1, 3, 6, 10, 15, 21]
+
+
+def test_views_of_an_empty_tensor_survive_vast_strides():
+    vast = rushlight.empty(0).as_strided([5, 5, 0], [2**62, 2**62, 1])
+    assert vast.diagonal().shape == (0, 5)
+    assert vast[3].shape == (5, 0)
+    assert vast[2:].shape == (3, 5, 0)

@@ -24,6 +24,14 @@ int64_t stepped_stride(int64_t stride, int64_t step) {
   return __builtin_mul_overflow(stride, step, &product) ? stride : product;
 }
 
+// This overflows only where it addresses nothing, as in an empty view, and then any number will do.
+int64_t advanced(int64_t start, int64_t steps, int64_t stride) {
+  int64_t end = 0;
+  const bool overflows =
+      __builtin_mul_overflow(steps, stride, &end) || __builtin_add_overflow(start, end, &end);
+  return overflows ? start : end;
+}
+
 void erase_dim(ViewSpec& spec, int64_t dim) {
   spec.sizes.erase(spec.sizes.begin() + dim);
   spec.strides.erase(spec.strides.begin() + dim);
@@ -39,7 +47,7 @@ ViewSpec select(const TensorBase& self, int64_t dim, int64_t index) {
   check<IndexError>(index >= -size && index < size,
                     "index {} is out of range for dimension {} of size {}", index, dim, size);
   ViewSpec spec = ViewSpec::of(self);
-  spec.offset += (index < 0 ? index + size : index) * self.stride(dim);
+  spec.offset = advanced(spec.offset, index < 0 ? index + size : index, self.stride(dim));
   erase_dim(spec, dim);
   return spec;
 }
@@ -52,7 +60,7 @@ ViewSpec slice(const TensorBase& self, int64_t dim, std::optional<int64_t> start
   const int64_t first = clamp_bound(start.value_or(0), size);
   const int64_t last = clamp_bound(end.value_or(size), size);
   ViewSpec spec = ViewSpec::of(self);
-  spec.offset += first * self.stride(dim);
+  spec.offset = advanced(spec.offset, first, self.stride(dim));
   spec.sizes[dim] = last > first ? (last - first - 1) / step + 1 : 0;
   spec.strides[dim] = stepped_stride(self.stride(dim), step);
   return spec;
@@ -78,11 +86,14 @@ ViewSpec diagonal(const TensorBase& self, int64_t offset, int64_t dim1, int64_t 
   const int64_t column = std::max<int64_t>(offset, 0);
   const int64_t length = std::min(self.size(dim1) - row, self.size(dim2) - column);
   ViewSpec spec = ViewSpec::of(self);
-  if (length > 0) spec.offset += row * self.stride(dim1) + column * self.stride(dim2);
+  if (length > 0) {
+    spec.offset =
+        advanced(advanced(spec.offset, row, self.stride(dim1)), column, self.stride(dim2));
+  }
   erase_dim(spec, std::max(dim1, dim2));
   erase_dim(spec, std::min(dim1, dim2));
   spec.sizes.push_back(length);
-  spec.strides.push_back(self.stride(dim1) + self.stride(dim2));
+  spec.strides.push_back(advanced(self.stride(dim1), 1, self.stride(dim2)));
   return spec;
 }
 
