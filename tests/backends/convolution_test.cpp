@@ -30,7 +30,7 @@ int64_t source_of(const ConvolutionAxis& axis, bool transposed, int64_t output, 
 }
 
 struct Position {
-  int64_t image, y, x, channel;
+  int64_t image, z, y, x, channel;
 };
 
 template <class T>
@@ -40,15 +40,20 @@ double plain_sum(const Convolution<T>& convolution, const Filter<T>& filter, Pos
   const T* const weights =
       filter.data + group * filter.group_stride + at.channel % shape.outputs * filter.output_stride;
   double sum = 0;
-  for (int64_t i = 0; i < shape.height.taps; ++i) {
-    for (int64_t j = 0; j < shape.width.taps; ++j) {
-      const int64_t y = source_of(shape.height, shape.transposed, at.y, i);
-      const int64_t x = source_of(shape.width, shape.transposed, at.x, j);
-      for (int64_t c = 0; y >= 0 && x >= 0 && c < shape.inputs; ++c) {
-        sum += double{convolution.input.at(
-                   at.image, y, x)[(group * shape.inputs + c) * convolution.input.channel_stride]} *
-               weights[i * filter.row_stride + j * filter.column_stride + c * filter.input_stride];
-      }
+  for (int64_t tap = 0; tap < shape.taps(); ++tap) {
+    const int64_t h = tap / shape.width.taps / shape.height.taps;
+    const int64_t i = tap / shape.width.taps % shape.height.taps;
+    const int64_t j = tap % shape.width.taps;
+    const int64_t z = source_of(shape.depth, shape.transposed, at.z, h);
+    const int64_t y = source_of(shape.height, shape.transposed, at.y, i);
+    const int64_t x = source_of(shape.width, shape.transposed, at.x, j);
+    if (z < 0 || y < 0 || x < 0) continue;
+    const T* const pixel = convolution.input.plane(z).at(at.image, y, x);
+    const T* const weight =
+        weights + h * filter.plane_stride + i * filter.row_stride + j * filter.column_stride;
+    for (int64_t c = 0; c < shape.inputs; ++c) {
+      sum += double{pixel[(group * shape.inputs + c) * convolution.input.channel_stride]} *
+             weight[c * filter.input_stride];
     }
   }
   return sum;
@@ -70,17 +75,18 @@ void convolve(const Convolution<T>& convolution, const Filter<T>& filter, int wi
 // Also finds writes into the gap after each pixel of the result.
 template <class T>
 int64_t first_wrong_element(const Case<T>& c) {
-  const auto& [batch, groups, inputs, outputs, height, width, transposed] = c.shape;
+  const auto& [batch, groups, inputs, outputs, height, width, transposed, depth] = c.shape;
   const int64_t taps = c.shape.taps();
   const int64_t channels = groups * inputs;
-  const int64_t area = height.input * width.input;
+  const int64_t plane = height.input * width.input;
+  const int64_t volume = depth.input * plane;
   const int64_t pixel = groups * outputs + 1;
-  std::vector<T> input = noise<T>(batch * area * channels, 1);
+  std::vector<T> input = noise<T>(batch * volume * channels, 1);
   if (c.planted != 0) input[input.size() / 2] = c.planted;
   const std::vector<T> weights = noise<T>(groups * outputs * inputs * taps, 2);
   const std::vector<T> scale = noise<T>(groups * outputs, 3);
   const std::vector<T> bias = noise<T>(groups * outputs, 4);
-  std::vector<T> out(batch * height.output * width.output * pixel, kGuard);
+  std::vector<T> out(batch * c.shape.output_pixels() * pixel, kGuard);
   const std::vector<T> addend = noise<T>(out.size(), 5);
 
   Filter<T> filter{weights.data(), outputs * inputs * taps, inputs * taps, taps, width.taps, 1};
@@ -88,14 +94,17 @@ int64_t first_wrong_element(const Case<T>& c) {
     filter = {weights.data(), filter.group_stride, filter.output_stride, 1, width.taps * inputs,
               inputs};
   }
-  Convolution<T> convolution{
-      c.shape,
-      {input.data(), area * channels, width.input, 1, area},
-      {out.data(), height.output * width.output * pixel, width.output * pixel, pixel},
-      nullptr,
-      c.finish};
-  if (c.is_channels_last)
-    convolution.input = {input.data(), area * channels, width.input * channels, channels};
+  filter.plane_stride = height.taps * filter.row_stride;
+  Convolution<T> convolution{c.shape,
+                             {input.data(), volume * channels, width.input, 1, volume, plane},
+                             {out.data(), c.shape.output_pixels() * pixel, width.output * pixel,
+                              pixel, 1, height.output * width.output * pixel},
+                             nullptr,
+                             c.finish};
+  if (c.is_channels_last) {
+    convolution.input = {input.data(),    volume * channels, width.input * channels, channels, 1,
+                         plane * channels};
+  }
   if (c.has_extras) {
     filter.scale = scale.data();
     convolution.finish.bias = bias.data();
@@ -107,10 +116,11 @@ int64_t first_wrong_element(const Case<T>& c) {
   for (int64_t i = 0; i < static_cast<int64_t>(out.size()); ++i) {
     const int64_t channel = i % pixel;
     const int64_t row = i / pixel / width.output;
+    const int64_t slice = row / height.output;
     if (channel == groups * outputs) continue;
-    double sum =
-        plain_sum(convolution, filter,
-                  {row / height.output, row % height.output, i / pixel % width.output, channel});
+    double sum = plain_sum(convolution, filter,
+                           {slice / depth.output, slice % depth.output, row % height.output,
+                            i / pixel % width.output, channel});
     if (c.has_extras) sum = sum * scale[channel] + bias[channel] + addend[i];
     expected[i] = activate(sum, c.finish);
   }
@@ -143,6 +153,7 @@ Case<T> draw_case(bool transposed, bool depthwise) {
     shape.inputs = draw(1, draw_flag() ? 3 : 18);
     shape.outputs = draw(1, draw_flag() ? 5 : 70);
   }
+  if (draw(0, 4) == 0) shape.depth = draw_axis(transposed);
   return {shape, draw_flag(), draw_flag(), draw_flag(), draw_activation<T>()};
 }
 
