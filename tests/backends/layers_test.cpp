@@ -25,14 +25,22 @@ double mean_of(const Doubles& values) {
   return static_cast<double>(sum / values.size());
 }
 
+double stored_as(ScalarType dtype, double value) {
+  if (dtype == kHalf) return Half(static_cast<float>(value));
+  return dtype == kBFloat16 ? static_cast<double>(BFloat16(static_cast<float>(value))) : value;
+}
+
 Doubles expected_softmax(const Tensor& x, int64_t dim, bool is_log) {
+  // Along the last dimension, PyTorch keeps a row's sum and its logarithm in the tensor's dtype.
+  const ScalarType kept = dim == x.dim() - 1 ? x.dtype() : kDouble;
   Doubles values = doubles(x);
   for_each_line(values, x.size(dim), checked_numel(x.sizes().slice(dim + 1)), [&](Doubles& line) {
     const double largest = *std::max_element(line.begin(), line.end());
     long double sum = 0;
     for (const double value : line) sum += std::exp(value - largest);
+    const double log_sum = stored_as(kept, std::log(stored_as(kept, static_cast<double>(sum))));
     for (double& value : line) {
-      value = is_log ? value - largest - std::log(sum) : std::exp(value - largest) / sum;
+      value = is_log ? value - largest - log_sum : std::exp(value - largest) / sum;
     }
   });
   return values;
@@ -109,12 +117,16 @@ RC_GTEST_PROP(LayerNorm, MatchesTheFormula, ()) {
 RC_GTEST_PROP(GroupNorm, MatchesTheFormulaAndKeepsTheFormat, ()) {
   const int64_t groups = draw(1, 5), group_size = draw(1, 9), channels = groups * group_size;
   const Tensor x = draw_norm_input({draw(1, 2), channels, draw(1, 20), draw(1, 20)});
-  const Tensor weight = draw_parameter({channels, 1, 1}, x),
-               bias = draw_parameter({channels, 1, 1}, x);
+  const Tensor weight = draw_parameter({channels}, x), bias = draw_parameter({channels}, x);
+  const auto column = [](const Tensor& each) {
+    return each.defined() ? each.view({-1, 1, 1}) : each;
+  };
   const Tensor y = group_norm(x, groups, weight, bias);
   RC_ASSERT(y.is_contiguous(x.suggest_memory_format()));
-  RC_ASSERT(mismatch(y, expected_norm(x, group_size * x.size(2) * x.size(3), weight, bias),
-                     kNormRoundings) == "");
+  RC_ASSERT(
+      mismatch(y,
+               expected_norm(x, group_size * x.size(2) * x.size(3), column(weight), column(bias)),
+               kNormRoundings) == "");
 }
 
 TEST(BatchNorm, TrainsAndThenEvaluatesInBothFormats) {
