@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import zlib
 
 import numpy
 import pytest
@@ -34,7 +35,8 @@ def test_no_call_crashes_or_hangs(valid_calls):
 
 def test_mild_mistakes_get_pytorchs_answer(valid_calls):
     calls = [wrong for call in valid_calls for wrong in mutations_of(call) if is_compared(wrong)]
-    calls = random.Random(0).sample(calls, len(calls) // 3)
+    # Chosen by name, so that a new overload leaves the choice for the others as it is.
+    calls = [call for call in calls if zlib.crc32((call.overload + call.change).encode()) % 3 == 0]
     assert len(calls) > 200
     # A call that dies here has crashed PyTorch, since the test above makes it too.
     differences = [
