@@ -269,8 +269,9 @@ RC_GTEST_PROP(Resampling, MatchesEachFilter, ()) {
       std::vector<Tap> taps = even_taps(std::floor(position) - radius + 1, 2 * radius);
       for (Tap& tap : taps) {
         const double distance = position - tap.position;
+        // PyTorch keeps cubic weights in the image's dtype.
         tap = {std::clamp<int64_t>(tap.position, 0, in - 1),
-               radius == 1 ? 1 - std::abs(distance) : cubic(distance)};
+               radius == 1 ? 1 - std::abs(distance) : stored_as(x.dtype(), cubic(distance))};
       }
       return taps;
     });
