@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -29,12 +30,24 @@ class _Number:
 
 
 @dataclass(frozen=True)
+class _NodeByNode:
+    """Runs the graph as it was exported. Optimising it assumes that no written input is shared."""
+
+    archive: bytes
+
+    def run(self, inputs: list[Any], /) -> list[Any]:
+        return _C.trace_nodes(self.archive, inputs, lambda *_: None)
+
+
+@dataclass(frozen=True)
 class _Variant:
     """One export of the graph, which serves while each number is within its range."""
 
     model: Model
     ranges: dict[_Number, tuple[Any, Any]]
     written: list[int]
+    # Only if the graph writes to an argument.
+    unoptimised: _NodeByNode | None
 
     def serves(self, arguments: Sequence[Any]) -> bool:
         return all(low <= n.read(arguments) <= high for n, (low, high) in self.ranges.items())
@@ -209,10 +222,21 @@ class CompiledGraph:
 
     def _run(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
         variant = self._variant_for(arguments)
-        results = variant.model(*(_to_rushlight(arguments[i]) for i in self.passed))
+        inputs = tuple(_to_rushlight(arguments[i]) for i in self.passed)
+        if variant.unoptimised and self._shares_storage(arguments, variant.written):
+            results = variant.model._call(variant.unoptimised, inputs, {})
+        else:
+            results = variant.model(*inputs)
         for position in variant.written:
             torch.autograd.graph.increment_version(arguments[position])
         return tuple(map(_to_torch, results, self._results))
+
+    def _shares_storage(self, arguments: Sequence[Any], written: list[int]) -> bool:
+        """After a graph break, a tensor and its views arrive as separate arguments."""
+        tensors = {i: arguments[i] for i in self.passed if torch.is_tensor(arguments[i])}
+        addresses = {i: tensor.untyped_storage().data_ptr() for i, tensor in tensors.items()}
+        counts = Counter(addresses.values())
+        return any(counts[addresses[position]] > 1 for position in written)
 
     def _variant_for(self, arguments: Sequence[Any]) -> _Variant:
         parameters = [arguments[position] for position in self.frozen]
@@ -249,7 +273,9 @@ class CompiledGraph:
         program.example_inputs = None
         torch.export.save(program, archive)
         model = load_model(archive.getvalue(), threads=self._threads)
-        return _Variant(model, ranges, [i for i, node in nodes.items() if node.name in written])
+        positions = [i for i, node in nodes.items() if node.name in written]
+        unoptimised = _NodeByNode(archive.getvalue()) if positions else None
+        return _Variant(model, ranges, positions, unoptimised)
 
     def _ranges(
         self, program: ExportedProgram, exported: dict[int, Any], arguments: Sequence[Any]

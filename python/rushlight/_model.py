@@ -6,7 +6,7 @@ import json
 import os
 import zipfile
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from . import _C
 from ._nesting import Nest
@@ -98,6 +98,10 @@ def _read_parameters(module: Any, call: Any, named_tuples: Any) -> list[_Paramet
     ]
 
 
+class _Runner(Protocol):
+    def run(self, inputs: list[Any], /) -> list[Any]: ...
+
+
 class Model:
     """What `load_model` returns. Any number of threads may call it at once.
 
@@ -115,9 +119,7 @@ class Model:
         """Takes and returns what `forward` did. Arguments that export fixed may be left out."""
         return self._call(self._flat_model, args, kwargs)
 
-    def _call(
-        self, runner: _C.FlatModel | _C.FlatSession, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
+    def _call(self, runner: _Runner, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arguments = self._bind(args, kwargs)
         inputs = [
             leaf

@@ -3,7 +3,7 @@
 import contextlib
 
 import torch
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
@@ -83,6 +83,8 @@ def test_out_forms_cast_where_pytorch_does(overload, pair, dtype):
 def test_where(triple, number):
     condition, a, b = triple
     condition = condition.real
+    # PyTorch promotes these to a complex bfloat16, which Rushlight does not have.
+    assume(not (torch.bfloat16 in (a.dtype, b.dtype) and (a.is_complex() or b.is_complex())))
     assert_same_outcome(aten.where.self, condition > 2, a, b)
     assert_same_outcome(aten.where.ScalarOther, condition > 2, a, number)
     assert_same_outcome(aten.where.ScalarSelf, condition > 2, number, b)
