@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import io
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -168,6 +167,12 @@ class _WithoutBackward(torch.autograd.Function):
         )
 
 
+def _span_of(tensor: torch.Tensor) -> range:
+    """Views that came out of an earlier graph have storages of their own over one memory."""
+    storage = tensor.untyped_storage()
+    return range(storage.data_ptr(), storage.data_ptr() + storage.nbytes())
+
+
 def _to_rushlight(argument: Any) -> Any:
     if not isinstance(argument, torch.Tensor):
         return argument
@@ -223,7 +228,7 @@ class CompiledGraph:
     def _run(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
         variant = self._variant_for(arguments)
         inputs = tuple(_to_rushlight(arguments[i]) for i in self.passed)
-        if variant.unoptimised and self._shares_storage(arguments, variant.written):
+        if variant.unoptimised and self._shares_memory(arguments, variant.written):
             results = variant.model._call(variant.unoptimised, inputs, {})
         else:
             results = variant.model(*inputs)
@@ -231,12 +236,16 @@ class CompiledGraph:
             torch.autograd.graph.increment_version(arguments[position])
         return tuple(map(_to_torch, results, self._results))
 
-    def _shares_storage(self, arguments: Sequence[Any], written: list[int]) -> bool:
+    def _shares_memory(self, arguments: Sequence[Any], written: list[int]) -> bool:
         """After a graph break, a tensor and its views arrive as separate arguments."""
-        tensors = {i: arguments[i] for i in self.passed if torch.is_tensor(arguments[i])}
-        addresses = {i: tensor.untyped_storage().data_ptr() for i, tensor in tensors.items()}
-        counts = Counter(addresses.values())
-        return any(counts[addresses[position]] > 1 for position in written)
+        spans = {i: _span_of(arguments[i]) for i in self.passed if torch.is_tensor(arguments[i])}
+        return any(
+            other != position
+            and span.start < spans[position].stop
+            and spans[position].start < span.stop
+            for position in written
+            for other, span in spans.items()
+        )
 
     def _variant_for(self, arguments: Sequence[Any]) -> _Variant:
         parameters = [arguments[position] for position in self.frozen]
