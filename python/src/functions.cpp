@@ -1,6 +1,8 @@
 // `Function` and `Method`: callables that honour overrides, and then call an operator or a Python
 // function. They are CPython types of their own, since a call then builds no tuple or dict.
 
+#include <Python.h>
+// Before Python 3.12 this does not include the one above.
 #include <structmember.h>
 
 #include <cstddef>
