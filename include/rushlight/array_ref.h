@@ -9,6 +9,9 @@
 #include <vector>
 
 namespace rush {
+namespace detail {
+[[noreturn]] void throw_past_the_end(size_t index, size_t size);
+}
 
 /// A read-only view of consecutive elements that someone else owns. Use it for parameters: one
 /// made from a braced list or a single value dangles at the end of the statement.
@@ -46,9 +49,16 @@ class ArrayRef {
   constexpr bool empty() const { return size_ == 0; }
   constexpr const T* begin() const { return data_; }
   constexpr const T* end() const { return data_ + size_; }
+  constexpr auto rbegin() const { return std::make_reverse_iterator(end()); }
+  constexpr auto rend() const { return std::make_reverse_iterator(begin()); }
   constexpr const T& front() const { return data_[0]; }
   constexpr const T& back() const { return data_[size_ - 1]; }
   constexpr const T& operator[](size_t index) const { return data_[index]; }
+  /// Throws an `IndexError` past the end.
+  constexpr const T& at(size_t index) const {
+    if (index >= size_) detail::throw_past_the_end(index, size_);
+    return data_[index];
+  }
 
   constexpr ArrayRef slice(size_t start, size_t count) const {
     return ArrayRef(data_ + start, count);

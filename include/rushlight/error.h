@@ -13,6 +13,9 @@ class Error : public std::exception {
   ~Error() override;
 
   const char* what() const noexcept override { return text_.c_str(); }
+  /// libtorch's names for the same text.
+  const char* what_without_backtrace() const noexcept { return what(); }
+  const std::string& msg() const { return text_; }
 
   /// Puts "context: " before the message, as the error unwinds.
   void add_context(std::string_view context);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -18,7 +19,12 @@ namespace indexing {
 class TensorIndex;
 }
 
+namespace autograd {
+class Node;
+}
+
 class Tensor;
+class GradientSlot;
 using TensorList = ArrayRef<Tensor>;
 
 /// A `TensorBase` with PyTorch's operators as methods.
@@ -53,6 +59,62 @@ class Tensor : public TensorBase {
                      const Scalar& value) const;
 
   Tensor cpu() const { return to(kCPU); }
+  Tensor cuda() const { return to(kCUDA); }
+  Tensor toType(ScalarType dtype) const { return to(dtype); }
+
+  // Autograd. See <rushlight/autograd.h>.
+
+  const Tensor& requires_grad_(bool requires_grad = true) const;
+  const Tensor& set_requires_grad(bool requires_grad) const {
+    return requires_grad_(requires_grad);
+  }
+  /// Whether no recorded operator made it.
+  bool is_leaf() const;
+  /// The step that differentiates the operator that made it; null for a leaf.
+  std::shared_ptr<autograd::Node> grad_fn() const;
+  /// Which of that operator's results it is.
+  int64_t output_nr() const;
+  /// The tensor that it views. Throws unless `is_view()`.
+  Tensor _base() const;
+
+  /// Adds this tensor's gradient to the `grad()` of each leaf that it came from, or only of
+  /// `inputs`. `gradient` may be left out for a single real number.
+  void backward(const Tensor& gradient = {}, std::optional<bool> retain_graph = std::nullopt,
+                bool create_graph = false, std::optional<TensorList> inputs = std::nullopt) const;
+  /// Undefined until a backward pass reaches this tensor.
+  const Tensor& grad() const;
+  /// Assigning to it checks the new gradient's sizes, dtype and device.
+  GradientSlot& mutable_grad() const;
+  /// Makes backward passes fill the `grad()` of a tensor that is no leaf.
+  void retain_grad() const;
+  bool retains_grad() const;
+
+  /// The dtype that a leaf's gradients are cast to: its own by default, and none to keep any.
+  std::optional<ScalarType> grad_dtype() const;
+  void set_grad_dtype(const std::optional<ScalarType>& dtype) const;
+
+  /// `hook` sees each gradient of this tensor, and may return another to use in its place. Returns
+  /// the number for `remove_hook`.
+  template <class Hook>
+  unsigned register_hook(Hook hook) const {
+    if constexpr (std::is_void_v<std::invoke_result_t<Hook&, const Tensor&>>) {
+      return add_hook([hook = std::move(hook)](const Tensor& grad) mutable {
+        hook(grad);
+        return Tensor();
+      });
+    } else {
+      return add_hook(std::move(hook));
+    }
+  }
+  void remove_hook(unsigned number) const;
+
+  /// The same elements, with no history. Unlike those through `detach()`, writes through it are
+  /// hidden from autograd's checks.
+  Tensor data() const;
+  Tensor variable_data() const { return data(); }
+  Tensor tensor_data() const { return detach(); }
+  /// Gives every handle of this tensor the elements, sizes, dtype and device of `source`.
+  void set_data(const Tensor& source) const;
 
   /// The only element, converted to `T`.
   template <class T>
@@ -73,6 +135,21 @@ class Tensor : public TensorBase {
 
  private:
   void check_accessible(int64_t rank) const;
+  unsigned add_hook(std::function<Tensor(const Tensor&)> hook) const;
+};
+
+/// Where a tensor keeps its gradient. A copy of it is an ordinary handle.
+class GradientSlot : public Tensor {
+ public:
+  explicit GradientSlot(detail::TensorImpl* owner) : owner_(owner) {}
+  GradientSlot(const GradientSlot& other) : Tensor(other) {}
+  ~GradientSlot() = default;
+
+  GradientSlot& operator=(Tensor gradient);
+  GradientSlot& operator=(const GradientSlot& other) { return *this = Tensor(other); }
+
+ private:
+  detail::TensorImpl* owner_ = nullptr;
 };
 
 /// Prints as PyTorch does in Python, leaving out the middle of a large tensor.

@@ -63,12 +63,24 @@ class TensorBase {
   bool _is_zerotensor() const { return impl().zero; }
   bool is_nested() const { return impl().nested; }
   bool is_quantized() const { return isQIntType(dtype()); }
+  bool is_sparse() const { return layout() != kStrided; }
+
+  /// False for an undefined tensor.
+  bool requires_grad() const {
+    return defined() && (detail::layers_of(*impl_) & detail::kRequiresGradBit) != 0;
+  }
+  /// Whether a view operator made it, so that autograd ties it to a base.
+  bool is_view() const { return impl().base != nullptr; }
+  /// Whether its memory was allocated in inference mode.
+  bool is_inference() const { return impl().storage->inference; }
 
   Device device() const { return impl().storage->device; }
   bool is_cpu() const { return device().is_cpu(); }
   bool is_meta() const { return device().is_meta(); }
   bool is_cuda() const { return device().is_cuda(); }
   bool is_vulkan() const { return device().is_vulkan(); }
+  /// The device's index: -1 for the CPU.
+  DeviceIndex get_device() const { return device().index(); }
   Layout layout() const { return kStrided; }
   TensorOptions options() const { return TensorOptions(dtype()).device(device()); }
 

@@ -7,6 +7,7 @@
 
 #include "core/caching_allocator.h"
 #include "core/check.h"
+#include "core/inference_mode.h"
 #include "core/sanitizer.h"
 #include "core/set_storage.h"
 #include "core/visit_dtype.h"
@@ -63,6 +64,7 @@ TensorBase make_block(Device device, size_t inline_bytes) {
   const size_t room = inline_bytes == 0 ? 0 : inline_bytes + kAlignment;
   auto* block = new (::operator new(sizeof(Block) + room)) Block;
   block->storage.device = device;
+  block->storage.inference = in_inference_mode;
   if (room != 0) {
     auto* tail = reinterpret_cast<std::byte*>(block + 1);
     block->storage.data = tail + (-reinterpret_cast<uintptr_t>(tail) & (kAlignment - 1));
@@ -119,8 +121,11 @@ StorageImpl* home_of(TensorImpl* impl) {
 
 }  // namespace
 
+constinit thread_local bool in_inference_mode = false;
+
 void TensorBase::release(TensorImpl* impl) noexcept {
   if (!drop_reference(impl->references)) return;
+  const TensorBase base(impl->base);
   StorageImpl* storage = impl->storage;
   StorageImpl* home = home_of(impl);
   if (home == nullptr) {
@@ -163,8 +168,10 @@ TensorBase make_view(const TensorBase& base, ViewSpec spec) {
   storage->references.fetch_add(1, std::memory_order_relaxed);
   impl->storage = storage;
   TensorBase view(impl);
-  if (const TensorImpl& from = base.impl(); from.layers != 0 && from.kind == nullptr) {
-    impl->layers = from.layers;
+  const TensorImpl& from = base.impl();
+  impl->unversioned = from.unversioned;
+  if (from.layers != 0 && from.kind == nullptr) {
+    impl->layers = from.layers & ~detail::kRequiresGradBit;
     impl->conjugated = from.conjugated;
     impl->negated = from.negated;
     impl->zero = from.zero;
@@ -187,6 +194,8 @@ void set_view(const TensorBase& tensor, ViewSpec spec) {
 
 void set_storage(const TensorBase& tensor, const TensorBase& view) {
   TensorImpl& impl = tensor.impl();
+  const TensorBase former_base(std::exchange(impl.base, nullptr));
+  impl.no_grad_view = false;
   StorageImpl* home = home_of(&impl);
   StorageImpl* old = std::exchange(impl.storage, view.impl().storage);
   if (impl.storage != home) impl.storage->references.fetch_add(1, std::memory_order_relaxed);

@@ -47,6 +47,10 @@ MemoryFormat TensorBase::suggest_memory_format() const {
   return format;
 }
 
+void detail::throw_past_the_end(size_t index, size_t size) {
+  fail<IndexError>("index {} is out of range for a list of {} items", index, size);
+}
+
 void TensorBase::throw_undefined() { fail("expected a tensor, but got an undefined one (None)"); }
 
 void TensorBase::throw_no_memory() {

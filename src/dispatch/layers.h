@@ -7,17 +7,20 @@
 #include <cstdint>
 #include <vector>
 
+#include <rushlight/detail/tensor_impl.h>
+
 namespace rush {
 
 class IValue;
 struct Operator;
 
 /// In the order in which they see a call.
-enum class Layer : uint8_t { Tracer, Autocast, Autograd, TensorKind, UserKernel };
-inline constexpr int kLayerCount = 5;
+enum class Layer : uint8_t { Recorder, Tracer, Autocast, Autograd, TensorKind, UserKernel };
+inline constexpr int kLayerCount = 6;
 
 using LayerBits = uint8_t;
 constexpr LayerBits bit_of(Layer layer) { return 1U << static_cast<unsigned>(layer); }
+static_assert(bit_of(Layer::Autograd) == detail::kRequiresGradBit);
 
 /// Returns the call's results, usually by way of `Operator::call_below`.
 using LayerHandler = std::vector<IValue> (*)(const Operator&, std::vector<IValue>& arguments);
@@ -38,13 +41,14 @@ inline LayerBits active_layers(LayerBits of_tensors) {
   return (of_tensors | thread.included | process) & ~thread.excluded;
 }
 
+inline bool is_excluded(Layer layer) { return (thread_layers.excluded & bit_of(layer)) != 0; }
+
 /// Turns a layer on or off for this thread, whatever the tensors say, while it lives.
 class LayerGuard {
  public:
   LayerGuard(Layer layer, bool on) : previous_(thread_layers) {
-    thread_layers.included |= bit_of(layer);
     thread_layers.excluded &= ~bit_of(layer);
-    if (!on) thread_layers.excluded |= bit_of(layer);
+    (on ? thread_layers.included : thread_layers.excluded) |= bit_of(layer);
   }
   LayerGuard(const LayerGuard&) = delete;
   LayerGuard& operator=(const LayerGuard&) = delete;

@@ -12,7 +12,7 @@ Stack call_first_of(LayerBits candidates, const Operator& op, Stack& arguments) 
   LayerBits of_tensors = 0;
   for (const IValue& argument : arguments) {
     for (const TensorBase& tensor : argument.tensors()) {
-      if (tensor.defined()) of_tensors |= tensor.impl().layers;
+      if (tensor.defined()) of_tensors |= detail::layers_of(tensor.impl());
     }
   }
   const LayerBits active = active_layers(of_tensors) & candidates;

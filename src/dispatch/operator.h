@@ -9,6 +9,9 @@
 #include "dispatch/schema.h"
 
 namespace rush {
+namespace autograd {
+struct Derivative;
+}
 
 /// One overload of an operator, for callers that know it only by name: graphs, Python and layers.
 /// The generator defines these from the tables in `src/ops`.
@@ -37,6 +40,10 @@ struct Operator {
                      const TensorBase* outputs) = nullptr;
   /// For an in-place form such as `add_`, the operator that returns a new tensor instead.
   const Operator* functional = nullptr;
+  /// For a fused operator: as `run`, but always by its composite.
+  Stack (*run_composite)(const Operator& self, const IValue* arguments) = nullptr;
+  /// Autograd fills this in before the first tensor requires gradients.
+  mutable const autograd::Derivative* derivative = nullptr;
   mutable std::atomic<const Schema*> parsed_schema{nullptr};
   /// How many kernels users have registered for it, which `Layer::UserKernel` calls.
   mutable std::atomic<int> user_kernels{0};

@@ -1,6 +1,7 @@
 #include "ops/destination.h"
 
 #include "core/check.h"
+#include "core/inference_mode.h"
 #include "core/make_tensor.h"
 #include "core/overlap.h"
 #include "dispatch/operator.h"
@@ -35,6 +36,9 @@ void copy_into(const TensorBase& target, const TensorBase& source) {
 void begin_write(const TensorBase& target, Device device) {
   check<NotImplementedError>(!device.is_meta() || target.is_meta(),
                              "meta tensors have no data to write to a {} tensor", target.device());
+  check(!target.is_inference() || in_inference_mode,
+        "a tensor made in inference mode cannot be written outside it. Clone it first.");
+  if (target.impl().unversioned) return;
   std::atomic<uint32_t>& version = target.impl().storage->version;
   version.store(version.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }

@@ -5,6 +5,7 @@
 #include "core/check.h"
 #include "core/visit_dtype.h"
 #include "dispatch/tracer.h"
+#include "dispatch/view_base.h"
 
 namespace rush::glue {
 
@@ -78,6 +79,18 @@ TensorOptions to_options(const IValue* values) {
   return TensorOptions()
       .dtype(to_optional<&IValue::to_dtype>(values[0]))
       .device(to_optional<&IValue::to_device>(values[2]));
+}
+
+Tensor finish_factory(const IValue& result, TensorOptions options) {
+  Tensor tensor(result.to_tensor());
+  if (options.requires_grad()) tensor.requires_grad_();
+  return tensor;
+}
+
+Tensor view_of(const Tensor& self, ViewSpec spec) {
+  Tensor view(make_view(self, std::move(spec)));
+  tie_to_base(view, self);
+  return view;
 }
 
 void rethrow_from(const Operator& op) {

@@ -24,7 +24,7 @@ inline ArrayRef<TensorBase> bases(TensorList tensors) {
 const Tensor& or_undefined(const std::optional<Tensor>& tensor);
 
 inline LayerBits layers_of(const TensorBase& tensor) {
-  return tensor.defined() ? tensor.impl().layers : 0;
+  return tensor.defined() ? detail::layers_of(tensor.impl()) : 0;
 }
 LayerBits layers_of(ArrayRef<TensorBase> tensors);
 
@@ -143,8 +143,18 @@ auto to_optional(const IValue& value) {
   return value.is_none() ? std::optional<Value>() : std::optional<Value>((value.*kGetter)());
 }
 
+/// Whether a factory's call needs more than its runner.
+inline bool is_plain(TensorOptions options) {
+  return !options.requires_grad() && !options.memory_format_opt();
+}
+/// Applies what the boxed call of a factory has no argument for.
+Tensor finish_factory(const IValue& result, TensorOptions options);
+
 /// Call it in a `catch`: it names the operator in our errors, and throws again.
 [[noreturn, gnu::cold]] void rethrow_from(const Operator& op);
+
+/// What a view operator returns: a view of `self` that knows its base.
+Tensor view_of(const Tensor& self, ViewSpec spec);
 
 /// An undefined dtype in `spec` means that the operator leaves this result out.
 inline Tensor allocate_result(const TensorSpec& spec, Device device) {

@@ -101,10 +101,10 @@ def _admit_dtypes(operator: Operator, as_composite: list[str]) -> list[str]:
 
 def _view(operator: Operator) -> list[str]:
     spec = _call(f"views::{operator.cpp_name}", *_kernel_arguments(operator))
-    return [f"return Tensor(make_view({operator.parameters[0].name}, {spec}));"]
+    return [f"return glue::view_of({operator.parameters[0].name}, {spec});"]
 
 
-def _composite(operator: Operator) -> list[str]:
+def composite_body(operator: Operator) -> list[str]:
     if operator.only_writes:
         return [f"{_composite_call(operator)};", *(return_written(operator) or ["return;"])]
     return [f"return {_composite_call(operator)};"]
@@ -113,11 +113,11 @@ def _composite(operator: Operator) -> list[str]:
 def _primitive(operator: Operator) -> list[str]:
     run_rule, specs = _specs(operator)
     results = kernel_outputs(operator)
-    lines = [*_admit_dtypes(operator, _composite(operator)), _find_device(operator), run_rule]
+    lines = [*_admit_dtypes(operator, composite_body(operator)), _find_device(operator), run_rule]
     if operator.kind == "fused":
         slot = f"kernels::{operator.symbol}"
         accepts = _call(f"{slot}.accepts", "glue::kernel_device(on)", *_kernel_arguments(operator))
-        lines += [f"if (!{accepts}) {{", *_composite(operator), "}"]
+        lines += [f"if (!{accepts}) {{", *composite_body(operator), "}"]
     lines += [f"begin_write({parameter.for_kernel}, on);" for parameter in operator.written]
     for result, spec in zip(results, specs, strict=True):
         lines.append(f"Tensor {result} = glue::allocate_result({spec}, on);")
@@ -126,7 +126,7 @@ def _primitive(operator: Operator) -> list[str]:
 
 def _dynamic(operator: Operator) -> list[str]:
     call = _call(f"kernels::{operator.symbol}.get(on.type())", *_kernel_arguments(operator))
-    lines = _admit_dtypes(operator, _composite(operator))
+    lines = _admit_dtypes(operator, composite_body(operator))
     lines += [_find_device(operator), f"{_rule_call(operator)};", "glue::require_data(on);"]
     count = len(operator.schema.returns)
     if count > 1:
@@ -185,5 +185,5 @@ def _derived_form(operator: Operator, functional: Operator) -> list[str]:
 def body(operator: Operator) -> list[str]:
     if operator.functional:
         return _derived_form(operator, operator.functional)
-    by_kind = {"view": _view, "composite": _composite, "dynamic": _dynamic}
+    by_kind = {"view": _view, "composite": composite_body, "dynamic": _dynamic}
     return by_kind.get(operator.kind, _primitive)(operator)

@@ -1,6 +1,6 @@
 """The source file of a table: each operator's function, method, boxed entry and record."""
 
-from .bodies import body, handwritten_declarations, return_written
+from .bodies import body, composite_body, handwritten_declarations, return_written
 from .cpp_types import declare, result_type, unboxed_result
 from .headers import (
     function_header_path,
@@ -27,6 +27,10 @@ def _record_name(operator: Operator) -> str:
 
 def _is_launched(operator: Operator) -> bool:
     return operator.has_kernel and operator.kind != "dynamic"
+
+
+def _is_fused(operator: Operator) -> bool:
+    return operator.has_kernel and operator.kind == "fused"
 
 
 def _launcher(operator: Operator) -> str:
@@ -58,24 +62,24 @@ def _boxed_kernel(operator: Operator) -> str:
     )
 
 
-def _runner(operator: Operator) -> str:
+def _runner(operator: Operator, name: str, lines: list[str]) -> str:
     parameters = declare(operator.parameters, "public")
     return _function(
-        f"static {result_type(operator.schema)} run_{operator.symbol}({parameters}) try",
-        body(operator),
+        f"static {result_type(operator.schema)} {name}_{operator.symbol}({parameters}) try",
+        lines,
         f" catch (...) {{\n  glue::rethrow_from({_record_name(operator)});\n}}",
     )
 
 
-def _boxed_runner(operator: Operator) -> str:
+def _boxed_runner(operator: Operator, name: str) -> str:
     arguments = ", ".join(
         parameter.type.public_from_boxed.format(f"arguments[{parameter.position}]")
         for parameter in operator.parameters
     )
-    call = f"run_{operator.symbol}({arguments})"
+    call = f"{name}_{operator.symbol}({arguments})"
     returns = operator.schema.returns
     return _function(
-        f"[[gnu::cold]] static Stack boxed_{operator.symbol}(const Operator&, "
+        f"[[gnu::cold]] static Stack boxed_{name}_{operator.symbol}(const Operator&, "
         "[[maybe_unused]] const IValue* arguments)",
         [f"return glue::box({{{call}}});"] if returns else [f"{call};", "return {};"],
     )
@@ -83,16 +87,24 @@ def _boxed_runner(operator: Operator) -> str:
 
 def _public_function(operator: Operator) -> str:
     layers = [f"glue::layers_of({p.for_kernel})" for p in operator.parameters if p.holds_tensors]
+    is_direct = f"active_layers({' | '.join(layers) or 0}) == 0"
     returns = operator.schema.returns
     results = [unboxed_result(result, f"call[{i}]") for i, result in enumerate(returns)]
+    before = []
+    if any(parameter.is_options for parameter in operator.parameters):
+        is_direct += " && glue::is_plain(options)"
+        results = ["glue::finish_factory(call[0], options)"]
+        if any(parameter.name == "memory_format" for parameter in operator.parameters):
+            before = ["if (!memory_format) memory_format = options.memory_format_opt();"]
     finish = [f"return {{{', '.join(results)}}};"] if returns else []
     parameters = declare(operator.cpp_parameters, "public")
     return _function(
         f"{result_type(operator.schema)} {operator.cpp_name}({parameters})",
         [
-            f"if (active_layers({' | '.join(layers) or 0}) == 0) [[likely]] {{",
+            f"if ({is_direct}) [[likely]] {{",
             f"  return run_{operator.symbol}({_names(operator)});",
             "}",
+            *before,
             f"const glue::InterceptedCall call({_record_name(operator)}, {{{_names(operator)}}});",
             *(return_written(operator) if operator.only_writes else finish),
         ],
@@ -115,13 +127,15 @@ def _record(operator: Operator) -> str:
     fields = [
         f'.declaration = R"schema({operator.schema})schema",',
         f".traits = {{{traits}}},",
-        f".run = boxed_{operator.symbol},",
+        f".run = boxed_run_{operator.symbol},",
     ]
     if _is_launched(operator):
         fields.append(f".kernels = &kernels::{operator.symbol},")
         fields.append(f".run_kernel = boxed_kernel_{operator.symbol},")
     if operator.functional and operator.form == "inplace":
         fields.append(f".functional = &{_record_name(operator.functional)},")
+    if _is_fused(operator):
+        fields.append(f".run_composite = boxed_compose_{operator.symbol},")
     return _function(f"constinit const Operator {_record_name(operator)}", fields, ";")
 
 
@@ -133,8 +147,11 @@ def _definitions(operator: Operator) -> str:
         parts.append(f"namespace kernels {{ constinit {slot_type(operator)} {operator.symbol}; }}")
     if _is_launched(operator):
         parts += [_launcher(operator), _boxed_kernel(operator)]
-    parts += [_runner(operator), _boxed_runner(operator), _record(operator)]
-    parts.append(_public_function(operator))
+    if _is_fused(operator):
+        parts.append(_runner(operator, "compose", composite_body(operator)))
+        parts.append(_boxed_runner(operator, "compose"))
+    parts += [_runner(operator, "run", body(operator)), _boxed_runner(operator, "run")]
+    parts += [_record(operator), _public_function(operator)]
     if operator.is_method:
         parts.append(_method(operator))
     return "\n".join(parts)

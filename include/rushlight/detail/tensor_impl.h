@@ -14,7 +14,10 @@
 
 namespace rush {
 class KindData;
+namespace autograd {
+struct TensorState;
 }
+}  // namespace rush
 
 namespace rush::detail {
 
@@ -30,6 +33,8 @@ struct StorageImpl {
   void* context = nullptr;
   Device device = kCPU;
   bool resizable = false;
+  /// It was made in inference mode.
+  bool inference = false;
 };
 
 struct TensorImpl {
@@ -50,13 +55,28 @@ struct TensorImpl {
   bool zero : 1 = false;
   /// A ragged size is -1.
   bool nested : 1 = false;
+  /// A view that was taken while gradients were off, so that none flows through it.
+  bool no_grad_view : 1 = false;
+  /// Writes through it do not count towards the storage's version.
+  bool unversioned : 1 = false;
   StorageImpl* storage = nullptr;
+  /// For a view, a counted reference to the tensor that it views, which is never a view itself.
+  TensorImpl* base = nullptr;
   int64_t offset = 0;
   int64_t numel = 1;
   DimVector sizes;
   DimVector strides;
   /// What a nested or quantized tensor has besides its elements.
   std::shared_ptr<const KindData> kind;
+  /// Made on first need.
+  std::shared_ptr<autograd::TensorState> autograd;
 };
+
+/// The bit in `layers` of a tensor that requires gradients. A view also has its base's.
+inline constexpr uint8_t kRequiresGradBit = 1U << 3U;
+
+inline uint8_t layers_of(const TensorImpl& impl) {
+  return impl.base == nullptr ? impl.layers : impl.layers | (impl.base->layers & kRequiresGradBit);
+}
 
 }  // namespace rush::detail

@@ -14,7 +14,7 @@ void become(const Tensor& self, const Tensor& view) { set_view(self, ViewSpec::o
 
 }  // namespace
 
-// No tensor has a history to be detached from.
+// Autograd answers the call for a tensor that has a history.
 void detach_(const Tensor& /*self*/) {}
 
 void squeeze_(const Tensor& self) { become(self, self.squeeze()); }
@@ -52,7 +52,8 @@ void set_(const Tensor& self, const Tensor& source) {
   check(self.dtype() == source.dtype() && self.device() == source.device(),
         "expected a {} source on {}, but got {} on {}", self.dtype(), self.device(), source.dtype(),
         source.device());
-  check<NotImplementedError>(self.impl().layers == 0 && source.impl().layers == 0,
+  const LayerBits layers = self.impl().layers | source.impl().layers;
+  check<NotImplementedError>((layers & bit_of(Layer::TensorKind)) == 0,
                              "expected plain tensors, not conjugated, zero or other special ones");
   set_storage(self, source);
 }

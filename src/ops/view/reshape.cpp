@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "dispatch/view_base.h"
 #include "ops/view/reshape_views.h"
 
 namespace rush::composite {
@@ -51,7 +52,12 @@ Tensor squeeze(const Tensor& self) {
   return self.squeeze(dim_order_of(MemoryFormat::Contiguous, self.dim()));
 }
 
-Tensor detach(const Tensor& self) { return self.alias(); }
+Tensor detach(const Tensor& self) {
+  Tensor alias = self.alias();
+  untie_from_base(alias);
+  return alias;
+}
+
 Tensor lift_fresh(const Tensor& self) { return self; }
 
 Tensor _reshape_alias(const Tensor& self, IntArrayRef size, IntArrayRef stride) {
