@@ -31,7 +31,8 @@ using TensorList = ArrayRef<Tensor>;
 class Tensor : public TensorBase {
  public:
   Tensor() = default;
-  explicit Tensor(TensorBase base) : TensorBase(std::move(base)) {}
+  explicit Tensor(const TensorBase& base) : TensorBase(base) {}
+  explicit Tensor(TensorBase&& base) : TensorBase(std::move(base)) {}
   Tensor(const Tensor&) = default;
   Tensor(Tensor&&) = default;
   ~Tensor() = default;
