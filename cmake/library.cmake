@@ -2,7 +2,7 @@
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS src/backends/cpu/*.cpp)
-file(GLOB_RECURSE operator_tables CONFIGURE_DEPENDS src/ops/*.ops)
+file(GLOB_RECURSE operator_tables CONFIGURE_DEPENDS src/ops/*.ops src/ops/*.derivatives)
 file(GLOB generator_sources CONFIGURE_DEPENDS tools/generator/*.py)
 
 # The tables decide which headers exist, so the generator runs when CMake configures, and a change
@@ -60,6 +60,15 @@ endif()
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
                                                       SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+
+# libtorch's headers and names. They lie in a folder of their own, which only this target adds.
+add_library(rushlight_torch INTERFACE)
+add_library(rushlight::torch ALIAS rushlight_torch)
+set_target_properties(rushlight_torch PROPERTIES EXPORT_NAME torch)
+target_link_libraries(rushlight_torch INTERFACE rushlight)
+target_include_directories(rushlight_torch INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/compat>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/rushlight/compat>)
 
 # For our programs and tests, which use the internals too.
 add_library(rushlight_internal INTERFACE)

@@ -51,7 +51,15 @@ class Library {
     return add_composite(name, detail::box_function(std::function(std::move(function))));
   }
 
+  /// Gives an operator of your own the function that takes its calls while gradients are recorded.
+  /// That usually applies an `autograd::Function`, whose `forward` calls the operator again.
+  template <class Function>
+  Library& autograd(std::string_view name, Function function) {
+    return add_autograd(name, detail::box_function(std::function(std::move(function))));
+  }
+
  private:
+  Library& add_autograd(std::string_view name, detail::BoxedFunction function);
   Library& add_kernel(std::string_view name, std::optional<DeviceType> device,
                       detail::BoxedFunction function);
   Library& add_composite(std::string_view name, detail::BoxedFunction function);

@@ -62,6 +62,8 @@ class Tensor : public TensorBase {
   Tensor cpu() const { return to(kCPU); }
   Tensor cuda() const { return to(kCUDA); }
   Tensor toType(ScalarType dtype) const { return to(dtype); }
+  /// An address that identifies the tensor, through whichever handle. It keys an optimizer's state.
+  void* unsafeGetTensorImpl() const { return defined() ? &impl() : nullptr; }
 
   // Autograd. See <rushlight/autograd.h>.
 

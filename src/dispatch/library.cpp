@@ -83,6 +83,16 @@ Library& Library::add_composite(std::string_view name, detail::BoxedFunction fun
   return *this;
 }
 
+Library& Library::add_autograd(std::string_view name, detail::BoxedFunction function) {
+  const Operator& op = registrations().find(name);
+  check<NotImplementedError>(is_custom(op), "the derivative of the built-in {} cannot be replaced",
+                             op.full_name());
+  UserKernel kernel = kernel_for(op, std::move(function));
+  kernel.scope = UserKernel::Scope::Autograd;
+  registrations().add_kernel(op, std::move(kernel));
+  return *this;
+}
+
 namespace detail {
 
 void call_boxed(std::string_view name, const std::vector<std::string>& result_types,

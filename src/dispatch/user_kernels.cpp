@@ -28,7 +28,8 @@ KernelTable& kernel_table() {
 
 bool serves(const UserKernel& kernel, DeviceType device) {
   if (kernel.scope == Scope::OneDevice) return kernel.device == device;
-  return kernel.scope == Scope::Composite || device != kMeta;
+  if (kernel.scope == Scope::DevicesWithData) return device != kMeta;
+  return kernel.scope == Scope::Composite;
 }
 
 KernelPointer find_kernel(const Operator& op, DeviceType device) {
@@ -179,6 +180,21 @@ void remove_user_kernel(const Operator& op, const UserKernel& kernel) {
   const std::lock_guard lock(table.mutex);
   const auto is_it = [&](const KernelPointer& each) { return each.get() == &kernel; };
   count_kernel(table, op, -static_cast<int>(std::erase_if(table.by_operator[&op], is_it)));
+}
+
+std::shared_ptr<const UserKernel> autograd_kernel(const Operator& op) {
+  KernelTable& table = kernel_table();
+  const std::lock_guard lock(table.mutex);
+  KernelPointer last;
+  for (const KernelPointer& kernel : table.by_operator[&op]) {
+    if (kernel->scope == Scope::Autograd) last = kernel;
+  }
+  return last;
+}
+
+bool may_call_operators(const Operator& op, ArrayRef<IValue> arguments) {
+  const KernelPointer kernel = find_kernel(op, device_of(arguments));
+  return kernel != nullptr && kernel->scope != Scope::OneDevice;
 }
 
 int64_t user_kernel_changes() { return changes.load(); }

@@ -10,8 +10,9 @@
 namespace rush {
 
 struct UserKernel {
-  /// From the first choice to the last.
-  enum class Scope { OneDevice, DevicesWithData, Composite };
+  /// From the first choice to the last. An `Autograd` kernel takes only the calls that are
+  /// recorded.
+  enum class Scope { OneDevice, DevicesWithData, Composite, Autograd };
 
   Scope scope;
   /// For `Scope::OneDevice`.
@@ -31,6 +32,11 @@ int64_t user_kernel_changes();
 
 /// The `Operator::run` of each operator that a user defines.
 Stack run_custom_operator(const Operator& op, const IValue* arguments);
+
+/// Null if the operator has none.
+std::shared_ptr<const UserKernel> autograd_kernel(const Operator& op);
+/// Whether the kernel for this call serves all devices, so that it may be made of other operators.
+bool may_call_operators(const Operator& op, ArrayRef<IValue> arguments);
 
 inline bool is_custom(const Operator& op) { return op.run == run_custom_operator; }
 

@@ -4,7 +4,7 @@ import re
 import sys
 from pathlib import Path
 
-from . import headers, wrappers
+from . import derivatives, headers, wrappers
 from .table import Operator, TableError, read_table
 
 
@@ -33,6 +33,7 @@ def generate(root: Path) -> dict[str, str]:
 
     files = headers.all_headers(ordered)
     files |= {f"src/{name}.cpp": wrappers.source(table) for name, table in tables.items()}
+    files |= derivatives.all_sources(root, operators)
     files["src/all_operators.cpp"] = wrappers.registry(ordered)
     files["src/register_cpu.cpp"] = cpu_registration(root / "src/backends/cpu")
     return files

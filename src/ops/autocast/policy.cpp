@@ -40,18 +40,25 @@ constexpr std::string_view kFullPrecision =
     // Reductions and the rest.
     " cdist fake_quantize_per_tensor_affine nanquantile prod quantile trace ";
 
+constexpr std::string_view kMadeOfOthers =
+    " chain_matmul column_stack concat concatenate cosine_similarity cov dstack einsum gru gru_cell"
+    " hstack inner linalg_matmul linalg_matrix_power linalg_multi_dot lstm lstm_cell matrix_power"
+    " nll_loss_nd pad rnn_relu rnn_relu_cell rnn_tanh rnn_tanh_cell row_stack tensordot vstack ";
+
+bool is_listed(const Operator& op, std::string_view list) {
+  if (!op.full_name().starts_with("aten::") || op.schema().writes_arguments()) return false;
+  return list.find(' ' + std::string(op.short_name()) + ' ') != list.npos;
+}
+
 }  // namespace
 
 AutocastPolicy cpu_autocast_policy(const Operator& op) {
-  if (!op.full_name().starts_with("aten::") || op.schema().writes_arguments()) {
-    return AutocastPolicy::None;
-  }
-  const std::string word = ' ' + std::string(op.short_name()) + ' ';
-  const auto is_in = [&](std::string_view list) { return list.find(word) != list.npos; };
-  if (is_in(kLowerPrecision)) return AutocastPolicy::LowerPrecision;
-  if (is_in(kFullPrecision)) return AutocastPolicy::Float32;
-  return is_in(kWidest) ? AutocastPolicy::Widest : AutocastPolicy::None;
+  if (is_listed(op, kLowerPrecision)) return AutocastPolicy::LowerPrecision;
+  if (is_listed(op, kFullPrecision)) return AutocastPolicy::Float32;
+  return is_listed(op, kWidest) ? AutocastPolicy::Widest : AutocastPolicy::None;
 }
+
+bool autocast_sees_parts_of(const Operator& op) { return is_listed(op, kMadeOfOthers); }
 
 ScalarType autocast_dtype(AutocastPolicy policy, ScalarType lower, ArrayRef<ScalarType> given) {
   const bool is_wide = policy == AutocastPolicy::Float32 ||

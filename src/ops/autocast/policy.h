@@ -22,6 +22,9 @@ enum class AutocastPolicy : uint8_t {
 
 AutocastPolicy cpu_autocast_policy(const Operator& op);
 
+/// Whether the operator has no policy, but is made in PyTorch of others that have, as `einsum` is.
+bool autocast_sees_parts_of(const Operator& op);
+
 /// Whether autocast converts a tensor of this dtype. It leaves float64 alone.
 inline bool is_autocast_dtype(ScalarType dtype) {
   return isFloatingType(dtype) && dtype != kDouble;

@@ -1,0 +1,80 @@
+#include "autograd/saved_tensor.h"
+
+#include <rushlight/autograd/grad_mode.h>
+
+#include "autograd/history.h"
+#include "core/check.h"
+#include "core/make_tensor.h"
+
+namespace rush::autograd {
+namespace {
+
+constinit thread_local const SavedTensorHooks::Pack* current_pack = nullptr;
+
+Tensor without_history(const Tensor& tensor) {
+  const bool is_special = is_wrapped_number(tensor) || tensor.impl().kind != nullptr;
+  return is_special ? tensor : Tensor(make_view(tensor, ViewSpec::of(tensor)));
+}
+
+}  // namespace
+
+SavedTensorHooks::SavedTensorHooks(Pack pack)
+    : pack_(std::move(pack)), outer_(std::exchange(current_pack, pack_ ? &pack_ : nullptr)) {}
+
+SavedTensorHooks::~SavedTensorHooks() { current_pack = outer_; }
+
+SavedTensor::SavedTensor(const Tensor& tensor) {
+  if (!tensor.defined()) return;
+  const bool is_leaf = tensor.requires_grad() && !tensor.is_view() && tensor.is_leaf();
+  // A leaf leads to no step, so it can be kept whole.
+  if (is_leaf && current_pack == nullptr) {
+    keep(tensor);
+    return;
+  }
+  history_ = gradient_edge(tensor);
+  keep(without_history(tensor));
+}
+
+SavedTensor::SavedTensor(const Tensor& tensor, uint32_t number) {
+  if (!tensor.defined()) return;
+  if (tensor.requires_grad()) result_number_ = number;
+  keep(without_history(tensor));
+}
+
+void SavedTensor::keep(Tensor values) {
+  check(!values.is_inference(),
+        "a tensor made in inference mode cannot be saved for a backward pass. Clone it first.");
+  if (current_pack == nullptr || is_wrapped_number(values)) {
+    version_ = values._version();
+    values_ = std::move(values);
+    return;
+  }
+  const SavedTensorHooks::Pack& pack = *current_pack;
+  const SavedTensorHooks none(nullptr);
+  const NoGradGuard no_grad;
+  unpack_ = pack(values);
+  check<ValueError>(unpack_ != nullptr, "a hook for saved tensors returned no function");
+}
+
+Tensor SavedTensor::unpack(Step& owner, bool with_history) const {
+  Tensor values = unpack_ ? without_history(unpack_()) : values_;
+  if (values_.defined()) {
+    check(
+        values._version() == version_,
+        "a {} tensor of sizes {} is needed, but an in-place operator has written to it since: its "
+        "version is {}, not {}. Use the operator that returns a new tensor, or write to a clone.",
+        values.dtype(), values.sizes(), values._version(), version_);
+  }
+  if (!with_history || (!history_.is_valid() && !result_number_)) return values;
+  values = without_history(values);
+  set_history(values, result_number_ ? Edge{owner.shared_from_this(), *result_number_} : history_);
+  return values;
+}
+
+void fail_released() {
+  fail(
+      "the saved tensors were freed by an earlier backward pass. To go through a graph a second "
+      "time, give the first pass retain_graph.");
+}
+
+}  // namespace rush::autograd

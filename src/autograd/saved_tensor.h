@@ -1,0 +1,39 @@
+#pragma once
+
+#include <rushlight/autograd/saved_tensor_hooks.h>
+
+#include "autograd/step.h"
+
+namespace rush::autograd {
+
+/// A tensor that a step keeps for its backward pass. It holds the values apart from the history,
+/// since a step that held its own result would never be freed.
+class SavedTensor {
+ public:
+  SavedTensor() = default;
+  /// An argument of the call, which may be undefined.
+  explicit SavedTensor(const Tensor& tensor);
+  /// Result `number` of the step that will keep this.
+  SavedTensor(const Tensor& tensor, uint32_t number);
+  SavedTensor(SavedTensor&&) = default;
+  SavedTensor& operator=(SavedTensor&&) = default;
+  ~SavedTensor() { release(history_.function); }
+
+  /// Throws if the values have been written since. The history is needed only if what is computed
+  /// from them will be recorded.
+  Tensor unpack(Step& owner, bool with_history) const;
+
+ private:
+  void keep(Tensor values);
+
+  Tensor values_;
+  /// In the place of `values_`, where a user's hook packed them.
+  SavedTensorHooks::Unpack unpack_;
+  int64_t version_ = 0;
+  Edge history_;
+  std::optional<uint32_t> result_number_;
+};
+
+[[noreturn]] void fail_released();
+
+}  // namespace rush::autograd
