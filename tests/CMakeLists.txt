@@ -42,6 +42,15 @@ foreach(folder ${folders})
   endforeach()
 endforeach()
 
+# Programs written for libtorch, which compat/test_programs.py runs.
+file(GLOB programs CONFIGURE_DEPENDS compat/programs/*.cpp)
+foreach(source ${programs})
+  cmake_path(GET source STEM name)
+  add_executable(program_${name} ${source})
+  target_link_libraries(program_${name} PRIVATE rushlight::torch Threads::Threads)
+  target_compile_options(program_${name} PRIVATE -O0 -Wall -Wextra)
+endforeach()
+
 # The plug-ins that tests load.
 add_subdirectory(../examples/plugin plugin)
 add_library(faulty_plugin MODULE dispatch/faulty_plugin.cpp)

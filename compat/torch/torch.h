@@ -1,0 +1,34 @@
+#pragma once
+
+// libtorch's C++ API, as names for Rushlight's. docs/libtorch.md says what differs.
+
+// Programs written for libtorch count on its headers to include these.
+#include <chrono>
+#include <fstream>
+#include <iomanip>
+
+#include <ATen/ATen.h>
+#include <ATen/autocast_mode.h>
+#include <rushlight/autograd.h>
+#if __has_include(<rushlight/nn.h>)
+#include <rushlight/nn.h>
+#endif
+#if __has_include(<rushlight/optim.h>)
+#include <rushlight/optim.h>
+#endif
+#if __has_include(<rushlight/data.h>)
+#include <rushlight/data.h>
+#endif
+#if __has_include(<rushlight/serialize.h>)
+#include <rushlight/serialize.h>
+#endif
+#include <torch/cuda.h>
+#include <torch/fft.h>
+#include <torch/library.h>
+#include <torch/special.h>
+
+#define TORCH_ARG RUSH_ARG
+#define TORCH_MODULE RUSH_MODULE
+#define TORCH_MODULE_IMPL RUSH_MODULE_IMPL
+// Containers see the default arguments of `forward` itself.
+#define FORWARD_HAS_DEFAULT_ARGS(...)
