@@ -81,6 +81,12 @@ struct AutocastState {
   bool elsewhere = false;
 };
 
+/// What the regions that a node lay in set, of the modes that a caller may have set otherwise.
+struct RegionModes {
+  std::optional<bool> grad_enabled;
+  bool sets_autocast = false;
+};
+
 struct Node {
   const Operator* op = nullptr;
   /// One for each argument of the schema, with defaults filled in, or for each input of the bodies.
@@ -91,6 +97,8 @@ struct Node {
   std::string name;
   ControlFlow control;
   AutocastState autocast;
+  /// Only a run with gradients needs them.
+  RegionModes modes;
 
   bool has_bodies() const { return !control.bodies.empty(); }
   /// False if a user gave the operator a kernel, as no pass then knows what it computes.

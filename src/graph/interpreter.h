@@ -27,6 +27,8 @@ struct InterpreterHooks {
   std::function<void(const Node& node, const Stack& arguments, const Stack& results)> observe{};
   /// Runs nested graphs. Without it they are interpreted, unobserved.
   std::function<Stack(const Graph& body, const Stack& inputs)> run_body{};
+  /// Whether each node runs in its `RegionModes`.
+  bool follows_regions = false;
 };
 
 /// Runs the nodes one by one through the dispatcher, and frees each value after its last use.

@@ -18,6 +18,12 @@ struct Weight {
   Role role = Role::Parameter;
   /// Weights that share a blob in the file, such as tied ones, share a storage here.
   TensorBase tensor;
+  bool requires_grad = false;
+  /// Parameters are in the state dict, and buffers unless they are not persistent.
+  bool in_state_dict = false;
+  /// Where PyTorch had it, as the archive's graph expects.
+  std::string device_type = "cpu";
+  std::optional<int64_t> device_index;
 };
 
 /// The sizes that a symbol, or a formula over one, was exported for.
