@@ -2,7 +2,7 @@
 
 #include <rushlight/parallel.h>
 
-#include "backends/cpu/copy.h"
+#include "backends/cpu/row_reader.h"
 #include "backends/cpu/staged.h"
 #include "core/visit_dtype.h"
 #include "kernels/_embedding_bag.h"
@@ -13,7 +13,6 @@ namespace {
 
 // Rows lie far apart in a table that outgrows the caches, so each is asked for this many ahead.
 constexpr int64_t kPrefetchDistance = 8;
-constexpr int64_t kCacheLine = 64;
 
 struct Bags {
   const TensorBase& weight;
@@ -46,43 +45,6 @@ void check_bounds(const Bags& bags) {
           rows);
   }
 }
-
-// Reads the rows of a table as consecutive `T`, in place where it can.
-template <class T>
-class RowReader {
- public:
-  explicit RowReader(const TensorBase& table)
-      : table_(table),
-        data_(static_cast<const std::byte*>(table.data_ptr())),
-        pitch_(table.stride(0) * table.element_size()),
-        bytes_(table.stride(1) == 1 ? table.size(1) * table.element_size() : 0),
-        in_place_(table.dtype() == dtype_of<T>() && table.stride(1) == 1),
-        copy_(table.size(1)) {}
-
-  void prefetch(int64_t row) const {
-    for (int64_t i = 0; i < bytes_; i += kCacheLine) __builtin_prefetch(data_ + row * pitch_ + i);
-  }
-
-  const T* read(int64_t row) const {
-    const auto* source = reinterpret_cast<const T*>(data_ + row * pitch_);
-    if (in_place_) return source;
-    const int64_t stride = table_.stride(1);
-    if constexpr (std::is_same_v<T, float>) {
-      gather_floats(source, table_.dtype(), stride, copy_.data(), table_.size(1));
-    } else {
-      for (size_t i = 0; i < copy_.size(); ++i) copy_[i] = source[i * stride];
-    }
-    return copy_.data();
-  }
-
- private:
-  const TensorBase& table_;
-  const std::byte* data_;
-  int64_t pitch_;
-  int64_t bytes_;  // To prefetch.
-  bool in_place_;
-  Scratch<T> copy_;
-};
 
 // Returns how many rows the bag has.
 template <class T>
@@ -125,7 +87,7 @@ void combine_bags(const Bags& bags) {
   const int64_t width = result.size(1);
   const int64_t usual_size = 1 + std::ssize(bags.indices) / std::max<int64_t>(count, 1);
   parallel_for(0, count, grain_for(usual_size * width), [&](int64_t first, int64_t end) {
-    const RowReader<T> reader(bags.weight);
+    const RowReader<T> reader(RowTable::of(bags.weight));
     const Scratch<T> total(width);
     for (int64_t bag = first; bag < end; ++bag) {
       const int64_t size = combine_bag(bags, bag, reader, total.data());

@@ -102,6 +102,18 @@ void _index_put_(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> 
   check_source_dtype(self, values);
 }
 
+TensorSpec embedding_dense_backward(const TensorBase& grad_output, const TensorBase& indices,
+                                    int64_t num_weights, int64_t /*padding_idx*/,
+                                    bool /*scale_grad_by_freq*/) {
+  check_index_dtype(indices);
+  check(grad_output.dim() > 0 &&
+            grad_output.numel() == checked_numel({indices.numel(), grad_output.size(-1)}),
+        "expected a row for each of {} indices, but got sizes {}", indices.numel(),
+        grad_output.sizes());
+  check(num_weights >= 0 && num_weights < INT64_MAX, "a weight cannot have {} rows", num_weights);
+  return TensorSpec::contiguous({num_weights, grad_output.size(-1)}, grad_output.dtype());
+}
+
 void nonzero(const TensorBase& /*self*/) {}
 
 TensorSpec nonzero_static(const TensorBase& self, int64_t size, int64_t /*fill_value*/) {

@@ -4,6 +4,7 @@
 #include "core/check.h"
 #include "core/dim_set.h"
 #include "core/tensor_spec.h"
+#include "ops/check_like.h"
 #include "ops/pointwise/pointwise_spec.h"
 
 namespace rush::rules {
@@ -102,6 +103,15 @@ TensorSpec scan(const TensorBase& self, int64_t dim, std::optional<ScalarType> d
 
 TensorSpec logcumsumexp(const TensorBase& self, int64_t dim) {
   return scan(self, dim, self.is_complex() ? self.dtype() : require_floating(self.dtype()));
+}
+
+TensorSpec _recurrence(const TensorBase& terms, const TensorBase& factors, bool /*reverse*/) {
+  check(terms.dim() > 0, "expected lines of terms, but got a 0-d tensor");
+  DimVector sizes(terms.sizes());
+  --sizes.back();
+  require_floating_or_complex(terms.dtype());
+  check_like("factors", factors, sizes, terms.dtype());
+  return TensorSpec::contiguous(terms.sizes(), terms.dtype());
 }
 
 SpecPair running_extreme(const TensorBase& self, int64_t dim) {

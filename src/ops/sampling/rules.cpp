@@ -1,5 +1,6 @@
 #include "core/check.h"
-#include "core/tensor_spec.h"
+#include "core/make_tensor.h"
+#include "ops/check_like.h"
 #include "ops/sampling/grid_modes.h"
 
 namespace rush::rules {
@@ -42,6 +43,31 @@ TensorSpec grid_sampler_3d(const TensorBase& input, const TensorBase& grid,
                            int64_t interpolation_mode, int64_t padding_mode,
                            bool /*align_corners*/) {
   return sampled(3, input, grid, interpolation_mode, padding_mode);
+}
+
+TensorSpec _sample_grid(const TensorBase& input, const TensorBase& grid, int64_t interpolation,
+                        int64_t padding, int64_t units, IntArrayRef by) {
+  const int64_t rank = input.dim() == 5 ? 3 : 2;
+  check(units >= 0 && units <= static_cast<int64_t>(GridUnits::Pixels), "there are no units {}",
+        units);
+  for (const int64_t coordinate : by) {
+    check(coordinate >= 0 && coordinate < rank, "a point has no coordinate {}", coordinate);
+  }
+  return sampled(rank, input, grid, interpolation, padding);
+}
+
+TensorSpec _spread_over_grid(const TensorBase& values, const TensorBase& grid, IntArrayRef extents,
+                             int64_t interpolation, int64_t padding, int64_t units,
+                             IntArrayRef by) {
+  check(values.dim() == std::ssize(extents) + 2, "values of sizes {} do not suit extents {}",
+        values.sizes(), extents);
+  DimVector sizes = values.sizes().slice(0, 2);
+  sizes.append(extents);
+  TensorSpec input = TensorSpec::contiguous(sizes, values.dtype());
+  const TensorSpec samples =
+      _sample_grid(allocate_tensor(input, kMeta), grid, interpolation, padding, units, by);
+  check_like("values", values, samples.sizes, samples.dtype);
+  return input;
 }
 
 }  // namespace rush::rules

@@ -1,7 +1,7 @@
 #include <array>
 
 #include "core/check.h"
-#include "core/tensor_spec.h"
+#include "core/make_tensor.h"
 #include "core/visit_dtype.h"
 #include "ops/check_like.h"
 #include "ops/convolution/window.h"
@@ -48,6 +48,18 @@ TensorSpec torchvision_roi_align(const TensorBase& input, const TensorBase& rois
   check(sampling_ratio <= kMostSamples, "sampling_ratio must be at most {}, but is {}",
         kMostSamples, sampling_ratio);
   return pooled_regions(input, rois, pooled_height, pooled_width);
+}
+
+TensorSpec _roi_align_backward(const TensorBase& values, const TensorBase& rois,
+                               IntArrayRef input_sizes, double spatial_scale,
+                               int64_t sampling_ratio, bool aligned) {
+  check_images(values);
+  TensorSpec input = TensorSpec::contiguous(input_sizes, values.dtype());
+  const TensorSpec pooled =
+      torchvision_roi_align(allocate_tensor(input, kMeta), rois, spatial_scale, values.size(2),
+                            values.size(3), sampling_ratio, aligned);
+  check_like("values", values, pooled.sizes, pooled.dtype);
+  return input;
 }
 
 std::array<TensorSpec, 2> torchvision_roi_pool(const TensorBase& input, const TensorBase& rois,

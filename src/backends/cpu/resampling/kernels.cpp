@@ -1,6 +1,7 @@
 #include "backends/cpu/resampling/resample.h"
 #include "backends/cpu/staged.h"
 #include "kernels/_resample.h"
+#include "kernels/_resample_backward.h"
 
 namespace rush::cpu {
 namespace {
@@ -40,6 +41,7 @@ void resample_volumes(ResampleProblem planes, const ResampledAxis& depth) {
   resample_images(planes);
 }
 
+template <bool kTransposed>
 void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*/,
               ArrayRef<double> scales, bool align_corners, const TensorBase& result) {
   if (result.numel() == 0) return;
@@ -55,9 +57,12 @@ void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*
       blends_bytes || (self.is_floating_point() && !has_exact_weights) ? self.dtype() : kDouble;
   const auto axis = [&](int64_t dim) {
     if (self.dim() + dim < 2) return kOnePixel;
-    return simplified({static_cast<Filter>(filter), self.size(dim), result.size(dim),
-                       scales.end()[dim], align_corners, weights_for},
-                      has_own_kernel);
+    const int64_t from = (kTransposed ? result : self).size(dim);
+    const int64_t to = (kTransposed ? self : result).size(dim);
+    const ResampledAxis forward = simplified(
+        {static_cast<Filter>(filter), from, to, scales.end()[dim], align_corners, weights_for},
+        has_own_kernel);
+    return kTransposed ? forward.transpose() : forward;
   };
   const MemoryFormat format = self.suggest_memory_format();
   const ScalarType dtype = self.dtype() == kDouble || blends_bytes ? kDouble : kFloat;
@@ -78,6 +83,9 @@ void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*
 
 }  // namespace
 
-void register_resampling_kernels() { kernels::_resample.set(kCPU, resample); }
+void register_resampling_kernels() {
+  kernels::_resample.set(kCPU, resample<false>);
+  kernels::_resample_backward.set(kCPU, resample<true>);
+}
 
 }  // namespace rush::cpu

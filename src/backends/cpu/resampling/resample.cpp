@@ -67,7 +67,7 @@ template <class T>
 class RowResampler {
  public:
   explicit RowResampler(const ResampleProblem& problem)
-      : taps_(problem.horizontal),
+      : taps_(ResamplingTaps<T>::of(problem.horizontal)),
         input_size_(problem.horizontal.input_size),
         channels_(problem.channels),
         lanes_(taps_.count() * taps_.outputs() + kLanes) {
@@ -179,7 +179,7 @@ HWY_FLATTEN void resample_rows(const ResampleProblem& problem, const ResamplingT
 
 template <class T>
 void resample(const ResampleProblem& problem) {
-  const ResamplingTaps<T> vertical(problem.vertical);
+  const auto vertical = ResamplingTaps<T>::of(problem.vertical);
   const RowResampler<T> resample_row(problem);
   const int64_t work = vertical.count() * problem.horizontal.output_size * problem.channels;
   parallel_for(0, problem.images * vertical.outputs(), grain_for(work),

@@ -69,7 +69,54 @@ T antialiasing_weight(Filter filter, T distance) {
   return std::abs(distance) < 3 ? static_cast<T>(sinc(distance) * sinc(distance / 3.0)) : 0;
 }
 
+int64_t longest_of(ArrayRef<Interval> intervals) {
+  int64_t longest = 0;
+  for (const Interval& interval : intervals) longest = std::max(longest, interval.count);
+  return longest;
+}
+
 }  // namespace
+
+template <class T>
+ResamplingTaps<T> ResamplingTaps<T>::of(const ResampledAxis& axis) {
+  if (!axis.transposed) return ResamplingTaps(axis);
+  const ResamplingTaps forward(axis.transpose());
+  const Scratch<Interval> readers(axis.output_size);
+  std::fill(readers.begin(), readers.end(), Interval{0, 0});
+  for (int64_t output = 0; output < forward.outputs(); ++output) {
+    for (int64_t tap = 0; tap < forward.count(); ++tap) {
+      Interval& range = readers[forward.sources(tap)[output]];
+      if (range.count == 0) range.first = output;
+      range.count = output + 1 - range.first;
+    }
+  }
+  return ResamplingTaps(forward, {readers.data(), readers.size()});
+}
+
+// An input with fewer readers than the others repeats its last, with a weight of 0.
+template <class T>
+ResamplingTaps<T>::ResamplingTaps(const ResamplingTaps& forward, ArrayRef<Interval> readers)
+    : step_(0),
+      last_source_(forward.outputs() - 1),
+      count_(longest_of(readers)),
+      outputs_(std::ssize(readers)),
+      sources_(checked_numel({count_, outputs_})),
+      weights_(sources_.size()) {
+  int64_t last = 0;
+  for (int64_t input = 0; input < outputs_; ++input) {
+    const Interval range = readers[input];
+    if (range.count > 0) last = range.end() - 1;
+    for (int64_t tap = 0; tap < count_; ++tap) {
+      set(input, tap, tap < range.count ? range.first + tap : last, 0);
+    }
+  }
+  for (int64_t tap = 0; tap < forward.count(); ++tap) {
+    for (int64_t output = 0; output < forward.outputs(); ++output) {
+      const int64_t input = forward.sources(tap)[output];
+      weights_[(output - readers[input].first) * outputs_ + input] += forward.weights(tap)[output];
+    }
+  }
+}
 
 template <class T>
 ResamplingTaps<T>::ResamplingTaps(const ResampledAxis& axis)

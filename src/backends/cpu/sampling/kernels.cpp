@@ -1,34 +1,52 @@
 #include "backends/cpu/sampling/sample_grid.h"
 #include "backends/cpu/staged.h"
 #include "core/visit_dtype.h"
+#include "kernels/_sample_grid.h"
+#include "kernels/_spread_over_grid.h"
 #include "kernels/grid_sampler_2d.h"
 #include "kernels/grid_sampler_3d.h"
 
 namespace rush::cpu {
 namespace {
 
-void grid_sampler(const TensorBase& input, const TensorBase& grid, int64_t interpolation_mode,
-                  int64_t padding_mode, bool align_corners, const TensorBase& result) {
+// `input` and `result` are the pixels and the samples, or the other way round.
+template <bool kTransposed>
+void run_on_grid(const TensorBase& input, const TensorBase& grid, int64_t interpolation,
+                 int64_t padding, int64_t units, IntArrayRef by, const TensorBase& result) {
   if (result.numel() == 0) return;
-  const IntArrayRef extents = input.sizes().slice(2);
+  const IntArrayRef extents = (kTransposed ? result : input).sizes().slice(2);
   bool fits_float = checked_numel(extents) <= INT32_MAX;
   // Beyond this, float32 no longer tells neighbouring pixels apart.
   for (const int64_t extent : extents) fits_float &= extent <= 1 << 24;
   const ScalarType dtype = fits_float ? compute_dtype(input.dtype()) : kDouble;
-  const StagedInput pixels(input, dtype), points(grid, dtype);
+  const StagedInput source(input, dtype), points(grid, dtype);
   const StagedOutput output(result, dtype);
-  sample_grid({.dtype = dtype,
-               .batch = input.size(0),
-               .channels = input.size(1),
-               .points = checked_numel(result.sizes().slice(2)),
-               .extents = extents,
-               .interpolation = static_cast<GridInterpolation>(interpolation_mode),
-               .padding = static_cast<GridPadding>(padding_mode),
-               .align_corners = align_corners,
-               .input = pixels.data<void>(),
-               .grid = points.data<void>(),
-               .output = output.data<void>()});
+  const auto run = kTransposed ? spread_over_grid : sample_grid;
+  run({.dtype = dtype,
+       .batch = input.size(0),
+       .channels = input.size(1),
+       .points = checked_numel(grid.sizes().slice(1, extents.size())),
+       .extents = extents,
+       .interpolation = static_cast<GridInterpolation>(interpolation),
+       .padding = static_cast<GridPadding>(padding),
+       .units = static_cast<GridUnits>(units),
+       .by = by,
+       .input = source.data<void>(),
+       .grid = points.data<void>(),
+       .output = output.data<void>()});
   output.commit();
+}
+
+void grid_sampler(const TensorBase& input, const TensorBase& grid, int64_t interpolation_mode,
+                  int64_t padding_mode, bool align_corners, const TensorBase& result) {
+  run_on_grid<false>(input, grid, interpolation_mode, padding_mode,
+                     static_cast<int64_t>(grid_units(align_corners)), {}, result);
+}
+
+void spread(const TensorBase& values, const TensorBase& grid, IntArrayRef /*extents*/,
+            int64_t interpolation, int64_t padding, int64_t units, IntArrayRef by,
+            const TensorBase& result) {
+  run_on_grid<true>(values, grid, interpolation, padding, units, by, result);
 }
 
 }  // namespace
@@ -36,6 +54,8 @@ void grid_sampler(const TensorBase& input, const TensorBase& grid, int64_t inter
 void register_sampling_kernels() {
   kernels::grid_sampler_2d.set(kCPU, grid_sampler);
   kernels::grid_sampler_3d.set(kCPU, grid_sampler);
+  kernels::_sample_grid.set(kCPU, run_on_grid<false>);
+  kernels::_spread_over_grid.set(kCPU, spread);
 }
 
 }  // namespace rush::cpu

@@ -19,12 +19,15 @@ struct GridProblem {
   IntArrayRef extents;
   GridInterpolation interpolation;
   GridPadding padding;
-  bool align_corners;
+  GridUnits units;
+  IntArrayRef by;  ///< The coordinates that the weights are differentiated by, with repeats.
   const void* input;
   const void* grid;
   void* output;
 };
 
 void sample_grid(const GridProblem& problem);
+/// The transpose, for which `input` has the sizes of the samples and `output` those of the pixels.
+void spread_over_grid(const GridProblem& problem);
 
 }  // namespace rush::cpu

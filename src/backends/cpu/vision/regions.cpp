@@ -10,6 +10,7 @@
 #include "backends/cpu/gemm/matrix.h"
 #include "backends/cpu/staged.h"
 #include "core/check.h"
+#include "kernels/_roi_align_backward.h"
 #include "kernels/torchvision_roi_align.h"
 #include "kernels/torchvision_roi_pool.h"
 
@@ -19,10 +20,10 @@ namespace {
 // Boxes that reach further, in pixels of the map, are mistakes, and would take hours to sample.
 constexpr int64_t kFurthestEdge = 1 << 24;
 
-// A box in pixels of the feature map, and the image that it lies on.
+// A box in pixels of the feature map, and where the image that it lies on starts.
 template <class T>
 struct Region {
-  const T* image;
+  int64_t image;
   T left;
   T top;
   T right;
@@ -36,7 +37,6 @@ class Regions {
       : batch_(input.size(0)),
         image_size_(checked_numel(input.sizes().slice(1))),
         scale_(static_cast<T>(scale)),
-        images_(input, dtype_of<T>(), MemoryFormat::ChannelsLast),
         rows_(rois, dtype_of<T>()) {}
 
   Region<T> operator[](int64_t index) const {
@@ -48,15 +48,14 @@ class Regions {
             "box {} has an edge at {} pixels, but the limit is {}", index, row[i] * scale_,
             kFurthestEdge);
     }
-    return {images_.data<T>() + static_cast<int64_t>(row[0]) * image_size_, row[1] * scale_,
-            row[2] * scale_, row[3] * scale_, row[4] * scale_};
+    return {static_cast<int64_t>(row[0]) * image_size_, row[1] * scale_, row[2] * scale_,
+            row[3] * scale_, row[4] * scale_};
   }
 
  private:
   int64_t batch_;
   int64_t image_size_;
   T scale_;
-  StagedInput images_;
   StagedInput rows_;
 };
 
@@ -116,43 +115,98 @@ class BinWeights {
   Scratch<Interval> used_;
 };
 
+struct Alignment {
+  const TensorBase& rois;
+  double spatial_scale;
+  int64_t sampling_ratio;
+  bool aligned;
+};
+
+// Calls `body(bin, pixel, weight)` for each pixel that counts in a bin of some boxes, with the
+// offsets of both in `pooled` and `map`, which are channels-last.
+template <class T, class Body>
+void for_each_sample(const Alignment& alignment, const Regions<T>& regions, Interval boxes,
+                     const TensorBase& map, const TensorBase& pooled, const Body& body) {
+  const int64_t channels = map.size(1);
+  const int64_t row_size = map.size(3) * channels;
+  const int64_t height = pooled.size(2);
+  const int64_t width = pooled.size(3);
+  BinWeights<T> rows(height, map.size(2), alignment.sampling_ratio, alignment.aligned);
+  BinWeights<T> columns(width, map.size(3), alignment.sampling_ratio, alignment.aligned);
+  for (int64_t box = boxes.first; box < boxes.end(); ++box) {
+    const Region<T> region = regions[box];
+    rows.cover(region.top, region.bottom);
+    columns.cover(region.left, region.right);
+    for (int64_t bin = 0; bin < height * width; ++bin) {
+      const int64_t start = (box * height * width + bin) * channels;
+      rows.for_each(bin / width, [&](int64_t y, T row_weight) {
+        columns.for_each(bin % width, [&](int64_t x, T column_weight) {
+          body(start, region.image + y * row_size + x * channels, row_weight * column_weight);
+        });
+      });
+    }
+  }
+}
+
 template <class T>
-void align_regions(const TensorBase& input, const TensorBase& rois, double spatial_scale,
-                   int64_t height, int64_t width, int64_t sampling_ratio, bool aligned,
-                   const TensorBase& result) {
-  const Regions<T> regions(input, rois, spatial_scale);
+void add_scaled(const T* source, T weight, T* __restrict target, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) target[i] += weight * source[i];
+}
+
+template <class T>
+void align_regions(const TensorBase& input, const Alignment& alignment, const TensorBase& result) {
+  const Regions<T> regions(input, alignment.rois, alignment.spatial_scale);
+  const StagedInput images(input, dtype_of<T>(), MemoryFormat::ChannelsLast);
   const StagedOutput output(result, dtype_of<T>(), MemoryFormat::ChannelsLast);
   const int64_t channels = input.size(1);
-  const int64_t row_size = input.size(3) * channels;
-  const int64_t size = height * width * channels;
-  parallel_for(0, rois.size(0), grain_for(4 * size), [&](int64_t first, int64_t end) {
-    BinWeights<T> rows(height, input.size(2), sampling_ratio, aligned);
-    BinWeights<T> columns(width, input.size(3), sampling_ratio, aligned);
-    for (int64_t index = first; index < end; ++index) {
-      const Region<T> region = regions[index];
-      rows.cover(region.top, region.bottom);
-      columns.cover(region.left, region.right);
-      for (int64_t bin = 0; bin < height * width; ++bin) {
-        T* const sums = output.data<T>() + index * size + bin * channels;
-        std::fill_n(sums, channels, 0);
-        rows.for_each(bin / width, [&](int64_t y, T row_weight) {
-          columns.for_each(bin % width, [&](int64_t x, T column_weight) {
-            const T* const pixel = region.image + y * row_size + x * channels;
-            for (int64_t c = 0; c < channels; ++c) sums[c] += row_weight * column_weight * pixel[c];
+  const int64_t size = result.numel() / result.size(0);
+  parallel_for(0, result.size(0), grain_for(4 * size), [&](int64_t first, int64_t end) {
+    for (int64_t box = first; box < end; ++box) {
+      std::fill_n(output.data<T>() + box * size, size, 0);
+      for_each_sample(
+          alignment, regions, {box, 1}, input, result, [&](int64_t bin, int64_t pixel, T weight) {
+            add_scaled(images.data<T>() + pixel, weight, output.data<T>() + bin, channels);
           });
-        });
-      }
     }
   });
   output.commit();
 }
 
+// Boxes overlap, so each thread takes some channels of all of them.
+template <class T>
+void spread_regions(const TensorBase& values, const Alignment& alignment,
+                    const TensorBase& result) {
+  constexpr int64_t kChannelsTogether = 64;
+  const Regions<T> regions(result, alignment.rois, alignment.spatial_scale);
+  const StagedInput bins(values, dtype_of<T>(), MemoryFormat::ChannelsLast);
+  const StagedOutput images(result, dtype_of<T>(), MemoryFormat::ChannelsLast);
+  std::fill_n(images.data<T>(), result.numel(), 0);
+  if (values.numel() > 0) {
+    parallel_for(0, result.size(1), kChannelsTogether, [&](int64_t first, int64_t end) {
+      for_each_sample(alignment, regions, {0, values.size(0)}, result, values,
+                      [&](int64_t bin, int64_t pixel, T weight) {
+                        add_scaled(bins.data<T>() + bin + first, weight,
+                                   images.data<T>() + pixel + first, end - first);
+                      });
+    });
+  }
+  images.commit();
+}
+
 void roi_align(const TensorBase& input, const TensorBase& rois, double spatial_scale,
-               int64_t pooled_height, int64_t pooled_width, int64_t sampling_ratio, bool aligned,
-               const TensorBase& result) {
+               int64_t /*pooled_height*/, int64_t /*pooled_width*/, int64_t sampling_ratio,
+               bool aligned, const TensorBase& result) {
   if (result.numel() == 0) return;
   const auto align = input.dtype() == kDouble ? align_regions<double> : align_regions<float>;
-  align(input, rois, spatial_scale, pooled_height, pooled_width, sampling_ratio, aligned, result);
+  align(input, {rois, spatial_scale, sampling_ratio, aligned}, result);
+}
+
+void roi_align_backward(const TensorBase& values, const TensorBase& rois,
+                        IntArrayRef /*input_sizes*/, double spatial_scale, int64_t sampling_ratio,
+                        bool aligned, const TensorBase& result) {
+  if (result.numel() == 0) return;
+  const auto spread = values.dtype() == kDouble ? spread_regions<double> : spread_regions<float>;
+  spread(values, {rois, spatial_scale, sampling_ratio, aligned}, result);
 }
 
 // The whole pixels that one of `bins` equal parts of a box touches. Both edges belong to the box.
@@ -172,6 +226,7 @@ template <class T>
 void pool_regions(const TensorBase& input, const TensorBase& rois, double spatial_scale,
                   const TensorBase& result, const TensorBase& indices) {
   const Regions<T> regions(input, rois, spatial_scale);
+  const StagedInput images(input, dtype_of<T>(), MemoryFormat::ChannelsLast);
   const StagedOutput output(result, dtype_of<T>(), MemoryFormat::ChannelsLast);
   const StagedOutput places(indices, kInt, MemoryFormat::ChannelsLast);
   const int64_t channels = input.size(1);
@@ -194,7 +249,7 @@ void pool_regions(const TensorBase& input, const TensorBase& rois, double spatia
           for (int64_t y = rows.first; y < rows.end(); ++y) {
             for (int64_t x = columns.first; x < columns.end(); ++x) {
               const auto pixel = static_cast<int32_t>(y * input.size(3) + x);
-              const T* const values = region.image + pixel * channels;
+              const T* const values = images.data<T>() + region.image + pixel * channels;
               for (int64_t c = 0; c < channels; ++c) {
                 place[c] = values[c] > largest[c] ? pixel : place[c];
                 largest[c] = std::max(largest[c], values[c]);
@@ -219,6 +274,7 @@ void roi_pool(const TensorBase& input, const TensorBase& rois, double spatial_sc
 
 void register_region_kernels() {
   kernels::torchvision_roi_align.set(kCPU, roi_align);
+  kernels::_roi_align_backward.set(kCPU, roi_align_backward);
   kernels::torchvision_roi_pool.set(kCPU, roi_pool);
 }
 
