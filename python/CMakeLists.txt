@@ -16,10 +16,10 @@ set_target_properties(rushlight_python PROPERTIES OUTPUT_NAME _C
 # conda has a newer one. `import torch` would then fail after `import rushlight`.
 target_link_options(rushlight_python PRIVATE $<$<PLATFORM_ID:Linux>:-Wl,--disable-new-dtags>)
 
-file(GLOB package_files CONFIGURE_DEPENDS rushlight/*.py rushlight/*.pyi rushlight/py.typed)
+file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/rushlight"
+     rushlight/*.py rushlight/*.pyi rushlight/py.typed)
 foreach(file IN LISTS package_files)
-  cmake_path(GET file FILENAME name)
-  configure_file("${file}" "${package}/${name}" COPYONLY)
+  configure_file("rushlight/${file}" "${package}/${file}" COPYONLY)
 endforeach()
 
 # The operators' functions, methods and stubs. A change to a table or to a file above configures again.

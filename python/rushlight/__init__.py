@@ -1,10 +1,11 @@
 """Runs what `torch.export` saved, and PyTorch's operators, without PyTorch."""
 
-from . import _backend, _tensor, library, ops, overrides
+from . import _backend, _tensor, autograd, library, ops, overrides, utils
 
 # isort: split
 # The build generates these and `_functions`.
 from . import fft, linalg, special  # type: ignore[attr-defined, unused-ignore]
+from ._autocast import autocast
 from ._C import (
     Generator,
     LinAlgError,
@@ -14,7 +15,12 @@ from ._C import (
     device,
     dtype,
     from_dlpack,
+    get_autocast_dtype,
     get_num_threads,
+    is_anomaly_enabled,
+    is_autocast_enabled,
+    is_grad_enabled,
+    is_inference_mode_enabled,
     layout,
     memory_format,
     set_num_threads,
@@ -34,6 +40,7 @@ from ._dtypes import *
 from ._functions import *
 from ._model import Model, Session, list_models, load_model
 from ._wrappers import *
+from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 
 # A star import leaves out the operators and dtypes, as some would hide Python's built-ins.
 __all__ = [
@@ -44,15 +51,24 @@ __all__ = [
     "Session",
     "Tensor",
     "as_tensor",
+    "autocast",
+    "autograd",
     "default_generator",
     "device",
     "dtype",
+    "enable_grad",
     "fft",
     "from_dlpack",
     "from_numpy",
+    "get_autocast_dtype",
     "get_num_threads",
     "get_rng_state",
+    "inference_mode",
     "initial_seed",
+    "is_anomaly_enabled",
+    "is_autocast_enabled",
+    "is_grad_enabled",
+    "is_inference_mode_enabled",
     "is_tensor",
     "layout",
     "library",
@@ -61,13 +77,16 @@ __all__ = [
     "load_model",
     "manual_seed",
     "memory_format",
+    "no_grad",
     "ops",
     "overrides",
     "seed",
+    "set_grad_enabled",
     "set_num_threads",
     "set_rng_state",
     "special",
     "tensor",
+    "utils",
 ]
 
 _tensor.install_methods()

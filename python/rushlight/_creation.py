@@ -14,11 +14,11 @@ def tensor(
     requires_grad: bool = False,
 ) -> _C.Tensor:
     """Copies a number, nested sequences, an array or a tensor. Python's floats become float32."""
-    if requires_grad:
-        raise NotImplementedError("tensor: Rushlight computes no gradients")
     if hasattr(data, "__dlpack__"):
-        return aten._to_copy.default(_plain(data), dtype=dtype, device=device)
-    return aten.to.dtype_layout(_C.from_sequences(data, dtype), device=device)
+        made = aten._to_copy.default(_plain(data), dtype=dtype, device=device)
+    else:
+        made = aten.to.dtype_layout(_C.from_sequences(data, dtype), device=device)
+    return made.requires_grad_() if requires_grad else made
 
 
 def as_tensor(
@@ -68,4 +68,6 @@ def set_rng_state(new_state: _C.Tensor) -> None:
 
 
 def _plain(data: Any) -> Any:
+    if getattr(data, "requires_grad", False):
+        data = data.detach()
     return data.as_subclass(_C.Tensor) if isinstance(data, _C.Tensor) else data

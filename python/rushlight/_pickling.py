@@ -14,15 +14,28 @@ def reduce(tensor: _C.Tensor) -> tuple[Any, ...]:
     permuted = aten.permute.default(plain, order)
     elements = None if plain.is_meta else _C.to_bytes(permuted)
     arguments = (type(tensor), plain.dtype.name, permuted.shape, order, elements)
-    return rebuild, arguments, getattr(tensor, "__dict__", None) or None
+    options = (True,) if plain.requires_grad else ()
+    return rebuild, arguments + options, getattr(tensor, "__dict__", None) or None
 
 
 def rebuild(
-    cls: type[_C.Tensor], dtype: str, sizes: list[int], order: list[int], elements: bytes | None
+    cls: type[_C.Tensor],
+    dtype: str,
+    sizes: list[int],
+    order: list[int],
+    elements: bytes | None,
+    requires_grad: bool = False,
 ) -> _C.Tensor:
     """Existing pickles name this function, and give it these arguments."""
     permuted = aten.empty.memory_format(sizes, dtype=_C.dtype[dtype], device="meta")
     if elements is not None:
         permuted = _C.from_bytes(elements, permuted)
     inverse = sorted(range(len(order)), key=order.__getitem__)
-    return aten.permute.default(permuted, inverse).as_subclass(cls)
+    return as_leaf(aten.permute.default(permuted, inverse), cls, requires_grad)
+
+
+def as_leaf(tensor: _C.Tensor, cls: type[_C.Tensor], requires_grad: bool) -> _C.Tensor:
+    """An instance of `cls` over the same elements, with no history."""
+    leaf = tensor.as_subclass(_C.Tensor)
+    leaf = (leaf.detach() if leaf.requires_grad else leaf).as_subclass(cls)
+    return leaf.requires_grad_() if requires_grad else leaf

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from . import _C, _creation, _pickling, _wrappers
 from ._callables import overridable_method, set_names
 from ._methods import OperatorMethods
+from ._tensor_autograd import AutogradMethods
 from .ops import aten
 
 if TYPE_CHECKING:
@@ -130,13 +131,19 @@ class TensorMethods:
         return _pickling.reduce(self)
 
     def __copy__(self: Any) -> Any:
-        twin = self.as_subclass(builtins.type(self))
+        twin = _pickling.as_leaf(self, builtins.type(self), self.requires_grad)
         getattr(twin, "__dict__", {}).update(getattr(self, "__dict__", {}))
         return twin
 
     def __deepcopy__(self: Any, memo: dict[builtins.int, Any]) -> Any:
-        twin = aten.clone.default(self.as_subclass(_C.Tensor)).as_subclass(builtins.type(self))
-        memo[id(self)] = twin
+        if not self.is_leaf:
+            raise RuntimeError("only a leaf can be deep-copied. Call detach() for one.")
+        elements = aten.clone.default(self.as_subclass(_C.Tensor))
+        twin = memo[id(self)] = _pickling.as_leaf(elements, builtins.type(self), self.requires_grad)
+        if self.grad_dtype != self.dtype:
+            twin.grad_dtype = self.grad_dtype
+        if self.grad is not None:
+            twin.grad = copy.deepcopy(self.grad, memo)
         getattr(twin, "__dict__", {}).update(copy.deepcopy(getattr(self, "__dict__", {}), memo))
         return twin
 
@@ -150,6 +157,10 @@ class TensorMethods:
         """An array over the same memory. With `force`, a copy where there can be none such."""
         import numpy
 
+        if self.requires_grad:
+            if _C.is_grad_enabled() and not force:
+                raise RuntimeError("this tensor requires gradients. Call detach().numpy().")
+            self = self.detach()
         if self.is_nested:
             raise RuntimeError("NumPy has no nested tensors. Unbind or pad this one first.")
         if self.dtype.name.startswith(_NOT_IN_NUMPY):
@@ -194,20 +205,23 @@ class TensorMethods:
 
     @overridable_method
     def new_tensor(
-        self: Any, data: Any, *, dtype: _C.dtype | None = None, device: Any = None
+        self: Any,
+        data: Any,
+        *,
+        dtype: _C.dtype | None = None,
+        device: Any = None,
+        requires_grad: builtins.bool = False,
     ) -> _C.Tensor:
         dtype = self.dtype if dtype is None else dtype
-        return _creation.tensor(data, dtype=dtype, device=device or self.device)
+        return _creation.tensor(
+            data, dtype=dtype, device=device or self.device, requires_grad=requires_grad
+        )
 
     def ndimension(self: Any) -> builtins.int:
         return self.ndim
 
     def nelement(self: Any) -> builtins.int:
         return self.numel()
-
-    @property
-    def requires_grad(self) -> builtins.bool:
-        return False
 
     nonzero = _method_for("nonzero", _wrappers.nonzero)
     norm = _method_for("norm", _wrappers.norm)
@@ -231,9 +245,13 @@ class TensorMethods:
 
 
 def install_methods() -> None:
-    for name, member in (vars(OperatorMethods) | vars(TensorMethods)).items():
-        if callable(member) or isinstance(member, classmethod | property):
+    for name, member in (
+        vars(OperatorMethods) | vars(TensorMethods) | vars(AutogradMethods)
+    ).items():
+        if name != "data" and (callable(member) or isinstance(member, classmethod | property)):
             setattr(_C.Tensor, name, member)
+    grad = vars(_C.Tensor)["grad"]
+    setattr(_C.Tensor, "grad", grad.deleter(lambda self: grad.fset(self, None)))  # noqa: B010
     _C.Tensor.__module__ = "rushlight"
     # NumPy then leaves `array + tensor` to us.
     _C.Tensor.__array_priority__ = 1000

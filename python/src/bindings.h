@@ -15,6 +15,9 @@ void bind_subscripts(nb::module_& module);
 void bind_generator(nb::module_& module);
 void bind_functions(nb::module_& module);
 void bind_overrides(nb::module_& module);
+void bind_autograd(nb::module_& module);
+void bind_autograd_callbacks(nb::module_& module);
+void bind_modes(nb::module_& module);
 void bind_library(nb::module_& module);
 void bind_model(nb::module_& module);
 

@@ -191,6 +191,9 @@ nb::object export_dlpack(const TensorBase& tensor, bool versioned, bool is_copy)
   if (tensor.is_nested() || tensor.is_quantized()) {
     refuse("a nested or quantized tensor cannot be shared. Pad or dequantize it first.");
   }
+  if (tensor.requires_grad()) {
+    refuse("a tensor that requires gradients cannot be shared. Call detach() first.");
+  }
   if (is_lazy(tensor)) {
     refuse("a conjugated, negated or zero tensor does not hold its values. Clone it first.");
   }

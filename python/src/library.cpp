@@ -4,7 +4,7 @@
 
 #include "core/check.h"
 #include "dispatch/registrations.h"
-#include "lock.h"
+#include "shared_object.h"
 #include "values.h"
 
 namespace rush::python {
@@ -39,10 +39,10 @@ nb::object to_argument(const IValue& value, const ArgumentType& type) {
   return is_float ? nb::float_(value.to_double()) : to_python(value);
 }
 
-// It is copied, called and destroyed on any thread, with or without the interpreter's lock.
+// It is called on any thread, with or without the interpreter's lock.
 class PythonKernel {
  public:
-  explicit PythonKernel(nb::object function) : function_(function.release().ptr(), release) {}
+  explicit PythonKernel(nb::object function) : function_(std::move(function)) {}
 
   Stack operator()(const Operator& op, ArrayRef<IValue> values) const {
     const Locked locked;
@@ -62,13 +62,7 @@ class PythonKernel {
   }
 
  private:
-  static void release(PyObject* function) {
-    if (Py_IsInitialized() == 0) return;
-    const Locked locked;
-    Py_DECREF(function);
-  }
-
-  std::shared_ptr<PyObject> function_;
+  SharedObject function_;
 };
 
 void add_kernel(Registrations& self, const nb::str& name, nb::callable function,

@@ -85,7 +85,11 @@ bool MatchedArguments::place_named(std::string_view name, PyObject* object) {
     if (index) return put(*index, object);
   }
   const bool is_factory = schema_.find_argument("pin_memory").has_value();
-  return (is_factory && name == "requires_grad" && object == Py_False) || refuse(Problem::Unknown);
+  if (!is_factory || name != "requires_grad") return refuse(Problem::Unknown);
+  check<TypeError>(PyBool_Check(object), "requires_grad must be a bool, but got this {}",
+                   type_name_of(object));
+  requires_grad_ = object == Py_True;
+  return true;
 }
 
 // `out=` is a tensor, or a tuple with one for each output.

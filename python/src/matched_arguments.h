@@ -23,6 +23,8 @@ class MatchedArguments {
 
   /// Null where the default applies.
   ArrayRef<PyObject*> objects() const { return {objects_, schema_.arguments.size()}; }
+  /// Whether a factory was given `requires_grad=True`, which no schema has.
+  bool requires_grad() const { return requires_grad_; }
   /// Why `place` or `have_types` said no.
   std::string problem() const;
 
@@ -42,6 +44,7 @@ class MatchedArguments {
   PyObject** objects_ = few_.data();
   /// The 2 and 3 of `x.view(2, 3)`, as a tuple.
   nb::object gathered_sizes_;
+  bool requires_grad_ = false;
 
   Problem problem_ = Problem::Missing;
   /// Which argument has the problem; for `TooMany`, how many may be given.

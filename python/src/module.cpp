@@ -15,6 +15,9 @@ NB_MODULE(_C, module) {
   bind_generator(module);
   bind_functions(module);
   bind_overrides(module);
+  bind_autograd(module);
+  bind_autograd_callbacks(module);
+  bind_modes(module);
   bind_library(module);
   bind_model(module);
 }

@@ -111,6 +111,7 @@ nb::object OverloadSet::call_best(const std::vector<const Operator*>& overloads,
       if (!matched.place(arguments) || !matched.have_types(leniency)) continue;
       nb::object result = call_with_objects(*op, matched.objects());
       if (convention_ < Convention::Function) return result;
+      if (matched.requires_grad()) set_requires_grad(our_tensor(result), true);
       return as_function_result(*op, std::move(result));
     }
   }

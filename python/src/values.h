@@ -23,6 +23,8 @@ bool is_tensor(nb::handle object);
 TensorBase to_tensor(nb::handle object);
 /// An instance of `type`, which is `Tensor` or a subclass.
 nb::object wrap_tensor(TensorBase tensor, nb::handle type);
+/// `Tensor::requires_grad_`, for the files that know only `TensorBase`.
+void set_requires_grad(const TensorBase& tensor, bool requires_grad);
 
 /// The value of one of Python's or NumPy's numbers; nothing for any other object.
 std::optional<Scalar> to_number(nb::handle object);

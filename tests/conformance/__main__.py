@@ -2,6 +2,7 @@
 
 PYTHONPATH=build/release/python:tests python -m conformance add 'nn.functional.conv*'
 PYTHONPATH=build/release/python:tests python -m conformance --coverage
+PYTHONPATH=build/release/python:tests python -m conformance 'linalg.*' --gradients
 """
 
 import argparse
@@ -11,9 +12,26 @@ import sys
 from collections import Counter
 
 from .cases import DTYPES, ENTRIES, FORMS, cases_of
-from .coverage import print_table, print_unreached
+from .coverage import print_gradient_share, print_table, print_unreached
+from .gradient_cases import (
+    COMPARED_FORMS,
+    DOUBLE_DTYPES,
+    ORDERS,
+    gradient_cases_of,
+    run_gradient_case,
+)
 from .isolate import run_isolated
-from .known_failures import complaints_about
+from .known_failures import KNOWN_FAILURES, KNOWN_GRADIENT_FAILURES, complaints_about
+
+
+def available(arguments):
+    """The default dtypes and all the forms of the checks that were asked for."""
+    if not arguments.differentiates:
+        return DTYPES, FORMS
+    dtypes, forms = (["float32"], COMPARED_FORMS) if arguments.gradients else ([], ())
+    if arguments.finite_differences:
+        return [*dtypes, *DOUBLE_DTYPES], [*forms, *ORDERS]
+    return dtypes, forms
 
 
 def parse_arguments():
@@ -22,8 +40,10 @@ def parse_arguments():
     )
     add = parser.add_argument
     add("entries", nargs="*", help="OpInfo names or patterns; nn.functional. may be left out")
-    add("--dtypes", default=",".join(DTYPES), help="default: %(default)s")
-    add("--forms", default=",".join(FORMS[:-1]), help="default: %(default)s; also reference, all")
+    add("--gradients", action="store_true", help="compare gradients, by default in float32")
+    add("--finite-differences", action="store_true", help="check the first and second order")
+    add("--dtypes", help=f"default: {','.join(DTYPES)}")
+    add("--forms", help=f"default: {','.join(FORMS[:-1])}; also reference, all")
     add("--device", default="cpu", help="on meta, all but the values are compared")
     add("--samples", type=int, help="run a seeded choice of this many samples of each case")
     add("--jobs", type=int, default=1, help="how many cases to run at once")
@@ -31,9 +51,16 @@ def parse_arguments():
     add("--coverage", action="store_true", help="print the table, and the overloads not reached")
     arguments = parser.parse_args()
 
-    arguments.dtypes = arguments.dtypes.split(",")
-    arguments.forms = FORMS if arguments.forms == "all" else arguments.forms.split(",")
-    if unknown := set(arguments.forms) - set(FORMS):
+    arguments.differentiates = arguments.gradients or arguments.finite_differences
+    if arguments.differentiates and arguments.device != "cpu":
+        parser.error("gradients are checked on the CPU only")
+    dtypes, forms = available(arguments)
+    arguments.dtypes = arguments.dtypes.split(",") if arguments.dtypes else dtypes
+    if arguments.forms in (None, "all"):
+        arguments.forms = [form for form in forms if form != "reference" or arguments.forms]
+    else:
+        arguments.forms = arguments.forms.split(",")
+    if unknown := set(arguments.forms) - set(forms):
         parser.error(f"there is no form {unknown.pop()}")
     names = {}
     for pattern in arguments.entries or ["*"]:
@@ -49,9 +76,9 @@ def parse_arguments():
     return arguments
 
 
-def print_entry(name, results, most_failures):
+def print_entry(name, results, known, most_failures):
     """One line, and one for each different kind of failure. Returns whether all is as listed."""
-    failed = [result for result in results if complaints_about(result)]
+    failed = [result for result in results if complaints_about(result, known)]
     is_listed = any(result.failures or result.missing for result in results)
     missing = sorted({need.removeprefix("aten::") for each in results for need in each.missing})
     rounded = sum(result.rounded for result in results)
@@ -71,7 +98,7 @@ def print_entry(name, results, most_failures):
         print(f"     fails in {' '.join(dtypes)} | {' '.join(forms)}")
     kinds = {}
     for result in failed:
-        for complaint in complaints_about(result):
+        for complaint in complaints_about(result, known):
             kind = "".join(filter(str.isalpha, complaint.partition("): ")[2] or complaint))[:40]
             kinds.setdefault(kind, f"{result.case.dtype} {result.case.form} {complaint}")
     for line in list(kinds.values())[:most_failures]:
@@ -81,21 +108,27 @@ def print_entry(name, results, most_failures):
 
 def main():
     arguments = parse_arguments()
+    if arguments.differentiates:
+        find_cases, known = gradient_cases_of, KNOWN_GRADIENT_FAILURES
+        options = {"run": run_gradient_case}
+    else:
+        find_cases, known, options = cases_of, KNOWN_FAILURES, {"device": arguments.device}
     cases = [
         case
         for name in arguments.entries
-        for case in cases_of(name, arguments.dtypes, arguments.forms)
+        for case in find_cases(name, arguments.dtypes, arguments.forms)
     ]
-    options = {"device": arguments.device, "most_samples": arguments.samples}
-    stream = run_isolated(cases, arguments.jobs, **options)
+    stream = run_isolated(cases, arguments.jobs, most_samples=arguments.samples, **options)
     results, all_well = [], True
     for name, group in itertools.groupby(stream, lambda result: result.case.entry):
         of_entry = list(group)
-        all_well &= print_entry(name, of_entry, arguments.show)
+        all_well &= print_entry(name, of_entry, known, arguments.show)
         results += of_entry
     counts = Counter(result.status for result in results)
     print("Cases:", ", ".join(f"{count} {status}" for status, count in sorted(counts.items())))
-    if arguments.coverage:
+    if arguments.coverage and arguments.differentiates:
+        print_gradient_share(results, arguments.jobs)
+    elif arguments.coverage:
         print_table(results)
         print_unreached(results)
     return 0 if all_well else 1

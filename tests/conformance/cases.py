@@ -82,12 +82,12 @@ def cases_of(name, dtypes=DTYPES, forms=FORMS):
     return cases
 
 
-def own_tolerances(entry):
+def own_tolerances(entry, tests=VALUE_TESTS):
     tolerances = {}
     for info in entry.decorators:
         if not isinstance(info, DecorateInfo):
             info = DecorateInfo(info)
-        if info.cls_name not in VALUE_TESTS or info.device_type not in (None, "cpu"):
+        if info.cls_name not in tests or info.device_type not in (None, "cpu"):
             continue
         for decorator in info.decorators:
             if isinstance(decorator, precisionOverride | toleranceOverride):
@@ -106,7 +106,7 @@ def _is_large(value):
     return isinstance(value, torch.Tensor) and value.numel() > LARGE_SAMPLE
 
 
-def _with_gaps(value):
+def with_gaps(value):
     return noncontiguous_like(value) if _is_dense(value) else value
 
 
@@ -133,7 +133,7 @@ def _out_calls(entry, sample):
         return
     if not all(map(_is_dense, result if isinstance(result, list | tuple) else [result])):
         return
-    for make in (lambda t: t.new_empty(0), lambda t: _with_gaps(t.new_ones(t.shape))):
+    for make in (lambda t: t.new_empty(0), lambda t: with_gaps(t.new_ones(t.shape))):
         out = make(result) if isinstance(result, torch.Tensor) else tuple(map(make, result))
         call = _bind(entry.op, sample, out=out)
         yield _without_onednn(call) if entry.name == "nn.functional.gelu" else call
@@ -150,7 +150,7 @@ def _calls(case):
         if case.form == "reference" and case.dtype != "float32" and _is_large(sample.input):
             continue
         if case.form == "noncontiguous":
-            yield _bind(entry.op, sample.transform(_with_gaps))
+            yield _bind(entry.op, sample.transform(with_gaps))
         elif case.form == "channels_last":
             if isinstance(sample.input, torch.Tensor) and sample.input.dim() in (4, 5):
                 yield _bind(entry.op, sample.transform(_channels_last))
@@ -220,11 +220,15 @@ def _unless_expected(error, case):
     return None if case.form == "errors" else Mismatch(f"the sample itself raised {error!r}")
 
 
-def run_case(case, device="cpu", most_samples=None, announce=lambda index: None):
-    """Runs all of a case's samples, or a seeded choice of `most_samples`."""
+def seed_samples():
     torch.default_generator.manual_seed(0)
     random.seed(0)
     numpy.random.seed(0)
+
+
+def run_case(case, device="cpu", most_samples=None, announce=lambda index: None):
+    """Runs all of a case's samples, or a seeded choice of `most_samples`."""
+    seed_samples()
     comparison = Comparison(device, own_tolerances(ENTRIES[case.entry]))
     result = Result(case, is_partial=most_samples is not None or device == "meta")
     with torch.inference_mode():

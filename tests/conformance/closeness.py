@@ -7,6 +7,8 @@ from torch.testing._comparison import default_tolerances
 
 # The error of a sum of products grows with its terms, however much of them cancels.
 _SUMS_OF_PRODUCTS = re.compile(r"(mm|mv|dot|matmul|einsum|inner)_?$|^(bi)?linear$|conv|attention")
+# How many times the error of PyTorch's gradient may ours have, and still count as rounded.
+_ROOM = 4
 
 
 def is_inexact(dtype):
@@ -34,3 +36,20 @@ def differs_by_rounding(actual, expected, exact, operator_name):
         rtol, atol = default_tolerances(torch.promote_types(actual.dtype, torch.float32))
         is_sound |= error <= atol + rtol * exact.nan_to_num(0, 0, 0).abs().max()
     return is_sound & expected.isfinite()
+
+
+def gradient_differs_by_rounding(actual, expected, exact):
+    """By element: whether ours is about as near to `exact` as PyTorch's gradient is.
+
+    A gradient is a sum of products over several rounded steps, which two sound formulas take in
+    different orders. So its error is measured against the whole tensor.
+    """
+    wide = torch.complex128 if actual.is_complex() else torch.float64
+    exact = exact.to(wide)
+
+    def largest(values):
+        return values.abs().nan_to_num(0, 0, 0).max()
+
+    rtol, atol = default_tolerances(actual.dtype)
+    allowed = max(atol + rtol * largest(exact), _ROOM * largest(expected.to(wide) - exact))
+    return ((actual.to(wide) - exact).abs() <= allowed) & expected.isfinite()

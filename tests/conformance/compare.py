@@ -84,7 +84,12 @@ def describe(value):
     return repr(value)
 
 
-def _expect(ours, theirs, what):
+def describe_call(overload, args, kwargs):
+    words = [*map(describe, args), *(f"{k}={describe(v)}" for k, v in kwargs.items())]
+    return f"{overload.name().removeprefix('aten::')}({', '.join(words)})"
+
+
+def expect(ours, theirs, what):
     if ours != theirs:
         raise Mismatch(f"{what} {ours}, but PyTorch's {theirs}")
 
@@ -96,7 +101,7 @@ def _outcome(function, args, kwargs):
         return None, error
 
 
-def _first_line(error):
+def first_line(error):
     return f"{type(error).__name__}({str(error).partition(chr(10))[0][:160]!r})"
 
 
@@ -119,8 +124,7 @@ class _Call:
         self.mirror = Mirror((args, kwargs), comparison.device)
         self.canonical_form = CANONICAL_FORMS.get(overload._opname)
         self.has_data = comparison.device != "meta"
-        words = [*map(describe, args), *(f"{k}={describe(v)}" for k, v in kwargs.items())]
-        self.text = f"{overload.name().removeprefix('aten::')}({', '.join(words)})"
+        self.text = describe_call(overload, args, kwargs)
 
     def run(self):
         is_random = torch.Tag.nondeterministic_seeded in self.overload.tags
@@ -149,7 +153,7 @@ class _Call:
             self._compare_results(actual, expected)
             self._compare_storages()
         elif self.has_data or not isinstance(our_error, NotImplementedError):
-            raise Mismatch(f"raised {_first_line(our_error)}")
+            raise Mismatch(f"raised {first_line(our_error)}")
         return expected
 
     def _choose_device(self, args, kwargs):
@@ -163,27 +167,27 @@ class _Call:
             theirs
         )
         if ours is None and self.has_data and not lacks_kernel:
-            raise Mismatch(f"succeeded, but PyTorch raised {_first_line(theirs)}")
+            raise Mismatch(f"succeeded, but PyTorch raised {first_line(theirs)}")
         wanted = RuntimeError if lacks_kernel else OUR_ERRORS.get(type(theirs), type(theirs))
         if ours is not None and not isinstance(ours, wanted):
-            raise Mismatch(f"raised {_first_line(ours)}, but PyTorch {_first_line(theirs)}")
+            raise Mismatch(f"raised {first_line(ours)}, but PyTorch {first_line(theirs)}")
 
     def _compare_results(self, actual, expected):
         actual, expected = leaves(actual), leaves(expected)
-        _expect(len(actual), len(expected), "the number of results is")
+        expect(len(actual), len(expected), "the number of results is")
         for index, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
             try:
                 if isinstance(theirs, torch.Tensor):
                     self._compare_tensors(ours, theirs, index)
                 else:
-                    _expect(repr(ours), repr(theirs), "the result is")
+                    expect(repr(ours), repr(theirs), "the result is")
             except Mismatch as mismatch:
                 prefix = f"result {index}: " if len(actual) > 1 else ""
                 raise Mismatch(f"{prefix}{mismatch}") from None
         if self.values_are_fixed and self.canonical_form:
             ours = self._canonical([to_torch(tensor) for tensor in actual])
             for index, pair in enumerate(zip(ours, self._canonical(expected), strict=True)):
-                _expect(pair[0].shape, pair[1].shape, "the sizes of an invariant are")
+                expect(pair[0].shape, pair[1].shape, "the sizes of an invariant are")
                 self._compare_values(*pair, ("invariant", index))
 
     def _canonical(self, results, arguments=None):
@@ -195,12 +199,12 @@ class _Call:
         return self.canonical_form(results, named)
 
     def _compare_tensors(self, ours, theirs, index):
-        _expect(type(ours).__name__, "Tensor", "the type is")
-        _expect(short_name(ours.dtype), short_name(theirs.dtype), "the dtype is")
-        _expect(ours.shape, tuple(theirs.shape), "the sizes are")
+        expect(type(ours).__name__, "Tensor", "the type is")
+        expect(short_name(ours.dtype), short_name(theirs.dtype), "the dtype is")
+        expect(ours.shape, tuple(theirs.shape), "the sizes are")
         is_view = self._compare_aliasing(ours, theirs)
         if is_view:
-            _expect(ours.storage_offset(), theirs.storage_offset(), "the offset is")
+            expect(ours.storage_offset(), theirs.storage_offset(), "the offset is")
         if self.values_are_fixed and self._breaks_ties_freely(theirs, index):
             self._compare_choices(to_torch(ours), theirs)
         elif self.values_are_fixed and not self.canonical_form:
@@ -253,7 +257,7 @@ class _Call:
             if self.has_data:
                 address = _storage_address(ours, theirs.element_size())
                 we_share = address == _storage_address(twin, argument.element_size())
-                _expect(we_share, shared, "sharing memory with an argument is")
+                expect(we_share, shared, "sharing memory with an argument is")
         return is_view
 
     def _compare_storages(self):

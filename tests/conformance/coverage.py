@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 import rushlight
 import torch
 
-from .cases import FORMS
+from .cases import FORMS, cases_of
+from .gradient_cases import ORDERS
+from .isolate import run_isolated
 
 STATUSES = ("passed", "rounded", "failed", "missing")
 OTHER_MAIN_DTYPES = ("float64", "float16", "bfloat16", "int64", "bool", "complex64")
@@ -63,3 +65,22 @@ def print_unreached(results):
     unreached = sorted(ours - {name for result in results for name in result.reached})
     print(f"\nNo sample reached {len(unreached)} of our {len(ours)} overloads:")
     print(" ".join(name.removeprefix("aten::") for name in unreached))
+
+
+def print_gradient_share(results, jobs):
+    """Prints, and returns, how many entries have PyTorch's gradients, of how many that should."""
+    compared = passing_pairs([each for each in results if each.case.form not in ORDERS])
+    for dtype in dict.fromkeys(dtype for _, dtype in compared):
+        print(f"Gradients match in {dtype}: {_percentage(compared, [dtype])}")
+    for form in ORDERS:
+        if pairs := passing_pairs([each for each in results if each.case.form == form]):
+            for dtype in dict.fromkeys(dtype for _, dtype in pairs):
+                print(f"Finite differences, {form} in {dtype}: {_percentage(pairs, [dtype])}")
+    names = [name for name, dtype in compared if dtype == "float32"]
+    cases = [case for name in names for case in cases_of(name, ["float32"], FORMS[:-1])]
+    forward = passing_pairs(list(run_isolated(cases, jobs)))
+    eligible = {pair: compared[pair] for pair, passes in forward.items() if passes}
+    if eligible:
+        figure = _percentage(eligible, ["float32"])
+        print(f"Of the differentiable entries that pass forward in float32, {figure} match")
+    return share(eligible, ["float32"])

@@ -1,10 +1,11 @@
-"""Calls Rushlight alone with PyTorch's tensors, which may be nested or quantized."""
+"""For tests of single calls: on nested or quantized tensors, and of gradients."""
 
 import rushlight
 import torch
 from rushlight.ops import aten
 
 from .compare import our_overload
+from .gradients import DifferentiableCall
 from .mirror import leaves, map_leaves, to_rushlight, to_torch
 
 
@@ -56,3 +57,24 @@ def assert_same_values(overload, /, *args, **kwargs):
     results = leaves(overload(*args, **kwargs))
     expected = [_plain(result, torch.ops.aten, lambda tensor: tensor) for result in results]
     torch.testing.assert_close(actual, expected, equal_nan=True)
+
+
+def assert_same_gradients(function, /, *args, **kwargs):
+    """Compares the gradients of the arguments that require them, for random output gradients.
+
+    `function` is an overload, or any function made of PyTorch's operators. A difference by rounding
+    alone passes.
+    """
+    call = DifferentiableCall(function, args, kwargs)
+    assert call.has_inputs, "no argument requires gradients"
+    call.compare_with_pytorch({})
+
+
+def assert_finite_differences(function, /, *args, **kwargs):
+    """Checks the first and second order for such a call, on float64 or complex128 tensors.
+
+    Returns the names of the backward steps that it checked.
+    """
+    call = DifferentiableCall(function, args, kwargs)
+    assert call.has_inputs, "no argument requires gradients"
+    return call.check_finite_differences(1) | call.check_finite_differences(2)

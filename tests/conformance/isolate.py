@@ -1,5 +1,6 @@
 """Runs cases in a child process, so that a sample that crashes or hangs is reported by name."""
 
+import functools
 import multiprocessing
 import signal
 import traceback
@@ -12,7 +13,7 @@ from .cases import Result, run_case
 SECONDS_PER_SAMPLE = 120
 
 
-def _work(cases, options, connection, current_sample):
+def _work(cases, run, connection, current_sample):
     def announce(index):
         current_sample.value = index
         signal.alarm(SECONDS_PER_SAMPLE)
@@ -28,11 +29,11 @@ def _work(cases, options, connection, current_sample):
             continue
         announce(-1)
         try:
-            result = run_case(case, announce=announce, **options)
+            result = run(case, announce=announce)
         except Exception:
             result = Result(case, failures=[f"making samples: {traceback.format_exc(-2)}"])
         signal.alarm(0)
-        if case.form == "plain" and result.missing and not result.reached:
+        if case.form == "plain" and result.missing and not (result.reached or result.passed):
             absent[case.entry] = result.missing
         connection.send(result)
 
@@ -43,9 +44,10 @@ def _cause_of_death(exit_code):
     return f"crashed with {signal.Signals(-exit_code).name if exit_code < 0 else exit_code}"
 
 
-def run_isolated(cases, jobs=1, **options):
-    """Yields a `Result` for each case, in order. The options are `run_case`'s."""
-    shares = [_run_share(cases[first::jobs], options) for first in range(jobs)]
+def run_isolated(cases, jobs=1, run=run_case, **options):
+    """Yields a `Result` for each case, in order. The options are `run`'s."""
+    run = functools.partial(run, **options)
+    shares = [_run_share(cases[first::jobs], run) for first in range(jobs)]
     try:
         for index in range(len(cases)):
             yield next(shares[index % jobs])
@@ -54,14 +56,14 @@ def run_isolated(cases, jobs=1, **options):
             share.close()
 
 
-def _run_share(cases, options):
+def _run_share(cases, run):
     context = multiprocessing.get_context("fork")
     current_sample = context.RawValue("i")
     done = 0
     while done < len(cases):
         receiver, sender = context.Pipe(duplex=False)
         worker = context.Process(
-            target=_work, args=(cases[done:], options, sender, current_sample), daemon=True
+            target=_work, args=(cases[done:], run, sender, current_sample), daemon=True
         )
         worker.start()
         sender.close()

@@ -1,13 +1,14 @@
-"""Reads known_failures.txt, and judges results by it."""
+"""Reads the lists of known failures, and judges results by them."""
 
 from pathlib import Path
 
 from .cases import cases_of
+from .gradient_cases import gradient_cases_of
 
 
-def _read():
+def _read(file, find_cases):
     reasons = {}
-    text = Path(__file__).with_suffix(".txt").read_text().replace("\n    ", " ")
+    text = Path(__file__).with_name(file).read_text().replace("\n    ", " ")
     for line in text.splitlines():
         if line and not line.startswith("#"):
             *lists, reason = line.split(" | ")
@@ -15,18 +16,19 @@ def _read():
             chosen = {"dtypes": dtypes, "forms": forms}
             chosen = {key: names for key, names in chosen.items() if names not in (["*"], ["any"])}
             for entry in entries:
-                reasons |= dict.fromkeys(cases_of(entry, **chosen), reason)
+                reasons |= dict.fromkeys(find_cases(entry, **chosen), reason)
     return reasons
 
 
-KNOWN_FAILURES = _read()
+KNOWN_FAILURES = _read("known_failures.txt", cases_of)
+KNOWN_GRADIENT_FAILURES = _read("known_gradient_failures.txt", gradient_cases_of)
 
 
-def complaints_about(result):
+def complaints_about(result, known=KNOWN_FAILURES):
     """What makes `result` fail the suite. Nothing excuses a crash."""
     faults = result.failures + [f"needs {each}" for each in sorted(result.missing)]
-    if result.case not in KNOWN_FAILURES or result.crashed:
+    if result.case not in known or result.crashed:
         return faults
     if faults or result.is_partial or result.status == "empty":
         return []
-    return ["no longer fails: take it out of known_failures.txt"]
+    return ["no longer fails: take it off the list of known failures"]

@@ -55,6 +55,8 @@ def _with_signs_of(original, view, operators):
 
 
 def to_torch(tensor):
+    if tensor.requires_grad:
+        tensor = tensor.detach()
     if tensor.device.type != "cpu":
         tensor = aten._to_copy.default(tensor, device="cpu")
     if tensor.is_conj() or tensor.is_neg() or tensor._is_zerotensor():

@@ -32,6 +32,7 @@ def test_each_method_is_in_a_stub_and_the_reverse():
         )
         declared |= {node.name for node in found.body if isinstance(node, ast.FunctionDef)}
     declared |= vars(rushlight._tensor.TensorMethods).keys()
+    declared |= vars(rushlight._tensor.AutogradMethods).keys()
     public = {name for name in dir(rushlight.Tensor) if not name.startswith("_")}
     assert public == {name for name in declared if not name.startswith("_")}
 

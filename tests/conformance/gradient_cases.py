@@ -1,0 +1,117 @@
+"""The differentiable OpInfo entries, as calls for `gradients` to check."""
+
+import functools
+import random
+
+import torch
+from torch.testing._internal.opinfo.core import DecorateInfo
+
+from .cases import ENTRIES, VALUE_TESTS, Case, Result, own_tolerances, seed_samples, with_gaps
+from .compare import Mismatch
+from .gradients import DifferentiableCall, Refused
+from .mirror import Missing
+
+COMPARED_DTYPES = ("float32", "float64", "bfloat16", "complex64")
+COMPARED_FORMS = ("plain", "noncontiguous", "inplace")
+DOUBLE_DTYPES = ("float64", "complex128")
+# The forms that use finite differences, with their orders and PyTorch's tests of the same.
+ORDERS = {"first_order": 1, "second_order": 2}
+_THEIR_TESTS = {"first_order": "test_fn_grad", "second_order": "test_fn_gradgrad"}
+# PyTorch's test classes that compare gradients.
+GRADIENT_TESTS = VALUE_TESTS | {"TestBwdGradients", "TestCompositeCompliance"}
+
+
+def is_differentiable(name, dtype):
+    entry = ENTRIES[name]
+    supported = entry.supported_backward_dtypes("cpu") & entry.supported_dtypes("cpu")
+    return entry.supports_autograd and getattr(torch, dtype) in supported
+
+
+def _pytorch_excuses(entry, dtype, test):
+    """Whether OpInfo says that finite differences do not apply, as for a cast to float32."""
+    where = ("TestBwdGradients", test, "cpu", getattr(torch, dtype), {})
+    return any(isinstance(info, DecorateInfo) and info.is_active(*where) for info in entry.skips)
+
+
+def _applies(entry, dtype, form):
+    if form in ORDERS:
+        has_order = form == "first_order" or entry.supports_gradgrad
+        is_excused = _pytorch_excuses(entry, dtype, _THEIR_TESTS[form])
+        return dtype in DOUBLE_DTYPES and has_order and not is_excused
+    has_inplace = entry.inplace_variant is not None and entry.supports_inplace_autograd
+    return dtype != "complex128" and (form != "inplace" or has_inplace)
+
+
+def gradient_cases_of(
+    name, dtypes=(*COMPARED_DTYPES, "complex128"), forms=(*COMPARED_FORMS, *ORDERS)
+):
+    return [
+        Case(name, dtype, form)
+        for dtype in dtypes
+        if is_differentiable(name, dtype)
+        for form in forms
+        if _applies(ENTRIES[name], dtype, form)
+    ]
+
+
+def _function_for(entry, sample, form):
+    def function(first, /, *args, **kwargs):
+        if form == "inplace":
+            results = entry.inplace_variant(first.clone(), *args, **kwargs)
+        elif form in ORDERS:
+            # This keeps a moved input in the operator's domain: symmetric, say.
+            results = entry.gradcheck_wrapper(entry.op, first, *args, **kwargs)
+        else:
+            results = entry.op(first, *args, **kwargs)
+        # This drops what is not unique, such as the phases of singular vectors.
+        return sample.output_process_fn_grad(results)
+
+    return function
+
+
+def _samples(case):
+    entry = ENTRIES[case.entry]
+    for sample in entry.sample_inputs_func(entry, "cpu", getattr(torch, case.dtype), True):
+        if case.form == "inplace" and sample.broadcasts_input:
+            continue
+        yield sample
+
+
+def _check(case, sample, result):
+    entry = ENTRIES[case.entry]
+    function = _function_for(entry, sample, case.form)
+    if case.form == "noncontiguous":
+        sample = sample.transform(with_gaps)
+    call = DifferentiableCall(function, (sample.input, *sample.args), sample.kwargs)
+    if case.form in ORDERS:
+        result.reached |= call.check_finite_differences(ORDERS[case.form])
+        result.passed += 1
+    elif call.compare_with_pytorch(_tolerances(case.entry)):
+        result.rounded += 1
+    else:
+        result.passed += 1
+
+
+@functools.cache
+def _tolerances(name):
+    return own_tolerances(ENTRIES[name], GRADIENT_TESTS)
+
+
+def run_gradient_case(case, most_samples=None, announce=lambda index: None):
+    """Runs all of a case's samples, or a seeded choice of `most_samples`."""
+    seed_samples()
+    result = Result(case, is_partial=most_samples is not None)
+    samples = list(enumerate(_samples(case)))
+    if most_samples is not None:
+        samples = random.Random(str(case)).sample(samples, min(most_samples, len(samples)))
+    for index, sample in samples:
+        announce(index)
+        try:
+            _check(case, sample, result)
+        except Refused:
+            pass
+        except Missing as missing:
+            result.missing.add(str(missing))
+        except Mismatch as mismatch:
+            result.failures.append(f"sample {index}: {mismatch}")
+    return result
