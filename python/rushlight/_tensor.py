@@ -248,7 +248,7 @@ def install_methods() -> None:
     for name, member in (
         vars(OperatorMethods) | vars(TensorMethods) | vars(AutogradMethods)
     ).items():
-        if name != "data" and (callable(member) or isinstance(member, classmethod | property)):
+        if callable(member) or isinstance(member, classmethod | property):
             setattr(_C.Tensor, name, member)
     grad = vars(_C.Tensor)["grad"]
     setattr(_C.Tensor, "grad", grad.deleter(lambda self: grad.fset(self, None)))  # noqa: B010

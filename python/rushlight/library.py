@@ -7,6 +7,8 @@ from typing import Any, TypeVar, overload
 
 from . import _C, ops
 from ._infer_schema import infer_schema
+from ._operator_autograd import autograd_kernel
+from .autograd.grad_mode import no_grad
 
 __all__ = [
     "CustomOpDef",
@@ -15,6 +17,7 @@ __all__ = [
     "define",
     "impl",
     "infer_schema",
+    "register_autograd",
     "register_fake",
     "register_kernel",
 ]
@@ -112,9 +115,7 @@ class CustomOpDef:
         self._name = name
         self._library = Library(_namespace_of(name), "FRAGMENT")
         self._library.define(name + schema)
-        packet, _, overload_name = name.partition("::")[2].partition(".")
-        overloads = getattr(getattr(ops, self._library.ns), packet)
-        self._overload = getattr(overloads, overload_name or "default")
+        self._overload = _overload_named(name)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._overload(*args, **kwargs)
@@ -128,6 +129,11 @@ class CustomOpDef:
     def register_fake(self, fn: _Function, /) -> _Function:
         register_fake(self, fn, lib=self._library)
         return fn
+
+    def register_autograd(
+        self, backward: Callable[..., Any], /, *, setup_context: Callable[..., Any] | None = None
+    ) -> None:
+        register_autograd(self, backward, setup_context=setup_context, lib=self._library)
 
     def __repr__(self) -> str:
         return f"<CustomOpDef {self._name}>"
@@ -149,6 +155,11 @@ def _namespace_of(name: str) -> str:
     if not separator:
         raise ValueError(f'an operator is named "namespace::name", but got {name!r}')
     return namespace
+
+
+def _overload_named(name: str) -> ops.OpOverload:
+    packet, _, overload_name = name.partition("::")[2].partition(".")
+    return getattr(getattr(getattr(ops, _namespace_of(name)), packet), overload_name or "default")
 
 
 def _library_for(op: _Operator, lib: Library | None) -> Library:
@@ -205,7 +216,11 @@ def register_kernel(
     def register(kernel: Callable[..., Any]) -> None:
         library = _library_for(op, lib)
         if device_types is None:
-            library._add(op, kernel, _C.KernelScope.devices_with_data)
+            library._add(
+                op,
+                no_grad()(kernel) if callable(kernel) else kernel,
+                _C.KernelScope.devices_with_data,
+            )
         for device in [device_types] if isinstance(device_types, str) else device_types or ():
             library._add(op, kernel, _C.KernelScope.one_device, device)
 
@@ -217,6 +232,28 @@ def register_fake(
 ) -> Any:
     """Registers what the operator does with meta tensors: make results of the right sizes."""
     return register_kernel(op, "meta", func, lib=lib)
+
+
+def register_autograd(
+    op: _Operator,
+    backward: Callable[..., Any],
+    /,
+    *,
+    setup_context: Callable[..., Any] | None = None,
+    lib: Library | None = None,
+) -> None:
+    """Gives an operator of your own a derivative, with the methods of an `autograd.Function`."""
+    name = _name_of(op)
+    if _namespace_of(name) == "aten":
+        raise NotImplementedError(f"the derivative of the built-in {name} cannot be replaced")
+    try:
+        operator = _overload_named(name)
+    except AttributeError as error:
+        raise RuntimeError(str(error)) from None
+    if "!" in operator._schema:
+        raise RuntimeError(f"{name} writes to an argument. Return a new tensor to have gradients.")
+    kernel = autograd_kernel(operator, backward, setup_context)
+    _library_for(op, lib)._add(op, kernel, _C.KernelScope.autograd)
 
 
 @overload

@@ -7,6 +7,7 @@
 #include <rushlight/autograd/backward.h>
 #include <rushlight/autograd/node.h>
 
+#include "autograd/operator_step.h"
 #include "lock.h"
 #include "optional_tensors.h"
 
@@ -23,10 +24,18 @@ nb::tuple next_functions(const Node& node) {
   return nb::tuple(edges);
 }
 
+// Tells the tests which derivative a check went through.
+std::optional<std::string> overload_of(const Node& node) {
+  const auto* step = dynamic_cast<const autograd::OperatorStep*>(&node);
+  if (step == nullptr) return std::nullopt;
+  return std::string(step->op().full_name());
+}
+
 void bind_node(nb::module_& module) {
   nb::class_<Node>(module, "Node", "One step of a backward pass.")
       .def("name", &Node::name)
       .def_prop_ro("next_functions", next_functions)
+      .def_prop_ro("_overload", overload_of)
       .def("__repr__", [](const Node& self) { return format_message("<{}>", self.name()); });
 }
 

@@ -84,7 +84,8 @@ void bind_library(nb::module_& module) {
   nb::enum_<UserKernel::Scope>(module, "KernelScope")
       .value("one_device", UserKernel::Scope::OneDevice)
       .value("devices_with_data", UserKernel::Scope::DevicesWithData)
-      .value("composite", UserKernel::Scope::Composite);
+      .value("composite", UserKernel::Scope::Composite)
+      .value("autograd", UserKernel::Scope::Autograd);
   nb::class_<Registrations>(module, "Registrations")
       .def("__init__", [](Registrations* self,
                           const nb::str& name) { new (self) Registrations(text_of(name)); })

@@ -5,7 +5,9 @@
 #include <rushlight/autocast.h>
 #include <rushlight/autograd/grad_mode.h>
 
+#include "autograd/call_site.h"
 #include "core/check.h"
+#include "lock.h"
 #include "values.h"
 
 namespace rush::python {
@@ -21,6 +23,16 @@ void pop_inference_mode() {
   inference_modes.pop_front();
 }
 
+// Nothing on a thread that runs no Python code.
+std::string python_call_site() {
+  if (Py_IsInitialized() == 0 || PyGILState_GetThisThreadState() == nullptr) return {};
+  const Locked locked;
+  const nb::object format = nb::module_::import_("traceback").attr("format_stack");
+  const nb::object text = nb::str("").attr("join")(call_python(format, nb::tuple()));
+  // A path need not be UTF-8.
+  return nb::bytes(text.attr("encode")("utf-8", "replace")).c_str();
+}
+
 DeviceType type_of(const nb::str& device) { return Device(device.c_str()).type(); }
 
 void set_autocast_dtype(const nb::str& device, nb::handle object) {
@@ -33,6 +45,7 @@ void set_autocast_dtype(const nb::str& device, nb::handle object) {
 
 void bind_modes(nb::module_& module) {
   using namespace nb::literals;
+  autograd::set_call_site_source(python_call_site);
   module.def("is_grad_enabled", GradMode::is_enabled);
   module.def("set_grad_enabled", GradMode::set_enabled);
   module.def("is_inference_mode_enabled", InferenceMode::is_enabled);

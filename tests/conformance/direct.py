@@ -73,7 +73,7 @@ def assert_same_gradients(function, /, *args, **kwargs):
 def assert_finite_differences(function, /, *args, **kwargs):
     """Checks the first and second order for such a call, on float64 or complex128 tensors.
 
-    Returns the names of the backward steps that it checked.
+    Returns the overloads whose derivatives it checked.
     """
     call = DifferentiableCall(function, args, kwargs)
     assert call.has_inputs, "no argument requires gradients"

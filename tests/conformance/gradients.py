@@ -29,22 +29,22 @@ def _tensors_in(results):
     return [each for each in leaves(results) if isinstance(each, torch.Tensor)]
 
 
-def _gradients(library, results, inputs, seeds):
+def _gradients(library, results, inputs, seeds, create_graph=False):
     """With zeros for None, as either library may leave out a gradient that is zero."""
     results = [result for result in results if result.requires_grad]
     inputs = [each for each in inputs if each.requires_grad]
     if not results or not inputs:
         return []
-    return library.autograd.grad(results, inputs, seeds, materialize_grads=True)
+    return library.autograd.grad(results, inputs, seeds, None, create_graph, materialize_grads=True)
 
 
-def _steps_behind(tensors):
+def _overloads_behind(tensors):
     seen, waiting = set(), [tensor.grad_fn for tensor in tensors]
     while waiting:
         if (node := waiting.pop()) is not None and node not in seen:
             seen.add(node)
             waiting += [following for following, _ in node.next_functions]
-    return {node.name() for node in seen}
+    return {node._overload for node in seen} - {None}
 
 
 class DifferentiableCall:
@@ -128,28 +128,26 @@ class DifferentiableCall:
         return self._checked(check)
 
     def check_finite_differences(self, order):
-        """Returns the names of the backward steps that were checked."""
-        steps = set()
+        """Returns the overloads whose derivatives were checked."""
         try:
             self._call(*self._as_leaves(self._mirror.as_first_given(self._detached)))
         except Exception as error:
             raise Refused(first_line(error)) from error
 
         def check(program):
-            def watched(*inputs):
-                results = program(*inputs)
-                if not steps:
-                    steps.update(_steps_behind(results))
-                return results
-
+            if not self.has_inputs:
+                return set()
             # Each input needs memory of its own, to be moved alone.
             inputs = self._as_leaves([each.clone() for each in self._mirror.ours(self._detached)])
-            checks = {1: rushlight.autograd.gradcheck, 2: rushlight.autograd.gradgradcheck}
-            if self.has_inputs:
-                checks[order](watched, inputs, fast_mode=True)
+            results = [each for each in program(*inputs) if each.requires_grad]
+            if order == 1:
+                rushlight.autograd.gradcheck(program, inputs, fast_mode=True)
+                return _overloads_behind(results)
+            rushlight.autograd.gradgradcheck(program, inputs, fast_mode=True)
+            seeds = [rushlight.ones_like(each, requires_grad=True) for each in results]
+            return _overloads_behind(_gradients(rushlight, results, inputs, seeds, True))
 
-        self._checked(check)
-        return steps
+        return self._checked(check)
 
 
 def _wrong_places(actual, expected, index, tolerances):

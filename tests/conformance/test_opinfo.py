@@ -23,9 +23,9 @@ def slice_of(name):
     return [case for case in chosen if case not in KNOWN_FAILURES]
 
 
-def assert_as_listed(results):
+def assert_as_listed(results, known=KNOWN_FAILURES):
     results = list(results)
-    complaints = [f"{each.case}: {line}" for each in results for line in complaints_about(each)[:2]]
+    complaints = [f"{each.case}: {line}" for each in results for line in complaints_about(each, known)[:2]]
     assert not complaints, "\n".join(complaints)
     assert sum(result.passed for result in results) > 0
 

@@ -67,7 +67,7 @@ def _keywords(schema: Schema, style: Style) -> list[str]:
         return [_parameter(argument, style) for argument in named]
     keywords = [_parameter(argument, style) for argument in named if argument not in outputs]
     if any(argument.name == "pin_memory" for argument in named):
-        keywords.append("requires_grad: Literal[False] = ...")
+        keywords.append("requires_grad: builtins.bool = ...")
     types = ", ".join(map(annotation, outputs))
     return keywords + [f"out: {types if len(outputs) == 1 else f'tuple[{types}]'}"] * bool(outputs)
 

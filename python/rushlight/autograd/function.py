@@ -79,6 +79,7 @@ class _Derivative:
 
     def __init__(self, backward: Callable[..., Any], ctx: FunctionCtx) -> None:
         self.backward, self.ctx = backward, ctx
+        self.argument_count = len(ctx.needs_input_grad)
         self.is_tensor: list[bool] = []
 
     def __call__(self, saved: tuple[Any, ...], gradients: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -90,7 +91,7 @@ class _Derivative:
         finally:
             self.ctx._unpacked.pop(threading.get_ident(), None)
         # There may be a None for each optional argument that the call left out.
-        count = len(self.ctx.needs_input_grad)
+        count = self.argument_count
         return found[:count] if all(each is None for each in found[count:]) else found
 
 
@@ -138,7 +139,7 @@ class Function:
             outcome.results = [each for each in _as_tuple(output) if isinstance(each, _C.Tensor)]
             return outcome
 
-        tensors = iter(_C.apply_function(cls.__name__, args, forward, derivative))
+        tensors = iter(_C.apply_function(f"{cls.__name__}Backward", args, forward, derivative))
         results = [
             next(tensors) if isinstance(each, _C.Tensor) else each for each in _as_tuple(output)
         ]
