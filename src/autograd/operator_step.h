@@ -18,6 +18,7 @@ class OperatorStep final : public Step {
   OperatorStep(std::vector<Edge> edges, const Operator& op, const Derivative* derivative)
       : Step(std::move(edges)), op_(op), derivative_(derivative) {}
 
+  const Operator& op() const { return op_; }
   std::string name() const override;
   Gradients apply(Gradients gradients, const Wanted& wanted) override;
   void release_saved() override;

@@ -30,7 +30,7 @@ def is_differentiable(name, dtype):
 def _pytorch_excuses(entry, dtype, test):
     """Whether OpInfo says that finite differences do not apply, as for a cast to float32."""
     where = ("TestBwdGradients", test, "cpu", getattr(torch, dtype), {})
-    return any(isinstance(info, DecorateInfo) and info.is_active(*where) for info in entry.skips)
+    return any(isinstance(info, DecorateInfo) and info.is_active(*where) for info in entry.decorators)
 
 
 def _applies(entry, dtype, form):
