@@ -4,7 +4,6 @@ import functools
 import random
 
 import torch
-from torch.testing._internal.opinfo.core import DecorateInfo
 
 from .cases import ENTRIES, VALUE_TESTS, Case, Result, own_tolerances, seed_samples, with_gaps
 from .compare import Mismatch
@@ -14,9 +13,8 @@ from .mirror import Missing
 COMPARED_DTYPES = ("float32", "float64", "bfloat16", "complex64")
 COMPARED_FORMS = ("plain", "noncontiguous", "inplace")
 DOUBLE_DTYPES = ("float64", "complex128")
-# The forms that use finite differences, with their orders and PyTorch's tests of the same.
+# The forms that use finite differences, and their orders.
 ORDERS = {"first_order": 1, "second_order": 2}
-_THEIR_TESTS = {"first_order": "test_fn_grad", "second_order": "test_fn_gradgrad"}
 # PyTorch's test classes that compare gradients.
 GRADIENT_TESTS = VALUE_TESTS | {"TestBwdGradients", "TestCompositeCompliance"}
 
@@ -27,17 +25,10 @@ def is_differentiable(name, dtype):
     return entry.supports_autograd and getattr(torch, dtype) in supported
 
 
-def _pytorch_excuses(entry, dtype, test):
-    """Whether OpInfo says that finite differences do not apply, as for a cast to float32."""
-    where = ("TestBwdGradients", test, "cpu", getattr(torch, dtype), {})
-    return any(isinstance(info, DecorateInfo) and info.is_active(*where) for info in entry.decorators)
-
-
 def _applies(entry, dtype, form):
     if form in ORDERS:
         has_order = form == "first_order" or entry.supports_gradgrad
-        is_excused = _pytorch_excuses(entry, dtype, _THEIR_TESTS[form])
-        return dtype in DOUBLE_DTYPES and has_order and not is_excused
+        return dtype in DOUBLE_DTYPES and has_order
     has_inplace = entry.inplace_variant is not None and entry.supports_inplace_autograd
     return dtype != "complex128" and (form != "inplace" or has_inplace)
 

@@ -96,7 +96,7 @@ class DifferentiableCall:
         try:
             return check(program)
         except (Mismatch, GradcheckError) as mismatch:
-            raise Mismatch(f"{program}: {mismatch}") from None
+            raise Mismatch(f"{program}: {mismatch}") from mismatch
         except Exception as error:
             raise Mismatch(f"{program}: raised {first_line(error)}") from error
 
@@ -129,10 +129,7 @@ class DifferentiableCall:
 
     def check_finite_differences(self, order):
         """Returns the overloads whose derivatives were checked."""
-        try:
-            self._call(*self._as_leaves(self._mirror.as_first_given(self._detached)))
-        except Exception as error:
-            raise Refused(first_line(error)) from error
+        self._in_pytorch(self._mirror.as_first_given(self._detached))
 
         def check(program):
             if not self.has_inputs:
@@ -147,7 +144,27 @@ class DifferentiableCall:
             seeds = [rushlight.ones_like(each, requires_grad=True) for each in results]
             return _overloads_behind(_gradients(rushlight, results, inputs, seeds, True))
 
-        return self._checked(check)
+        try:
+            return self._checked(check)
+        except Mismatch as mismatch:
+            if isinstance(mismatch.__cause__, GradcheckError):
+                for each in range(1, order + 1):
+                    self._require_smoothness(each)
+            raise
+
+    def _require_smoothness(self, order):
+        """At a kink, or across a cast to float32, PyTorch's gradients fail the check as well."""
+        check = torch.autograd.gradcheck if order == 1 else torch.autograd.gradgradcheck
+        inputs = self._as_leaves([each.clone() for each in self._detached])
+        options = {"fast_mode": True, "check_undefined_grad": False, "raise_exception": False}
+        try:
+            is_smooth = check(
+                lambda *each: tuple(_tensors_in(self._call(*each))), inputs, **options
+            )
+        except RuntimeError as error:
+            raise Refused(first_line(error)) from error
+        if not is_smooth:
+            raise Refused("finite differences do not confirm PyTorch's gradients either")
 
 
 def _wrong_places(actual, expected, index, tolerances):

@@ -25,7 +25,9 @@ def slice_of(name):
 
 def assert_as_listed(results, known=KNOWN_FAILURES):
     results = list(results)
-    complaints = [f"{each.case}: {line}" for each in results for line in complaints_about(each, known)[:2]]
+    complaints = [
+        f"{each.case}: {line}" for each in results for line in complaints_about(each, known)[:2]
+    ]
     assert not complaints, "\n".join(complaints)
     assert sum(result.passed for result in results) > 0
 

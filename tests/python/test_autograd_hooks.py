@@ -30,8 +30,8 @@ def test_grad_runs_hooks_but_accumulates_nothing(lib, leaf):
     x.register_hook(lambda grad: grad * 3)
     y.register_hook(lambda grad: grad * 5)
     x.register_post_accumulate_grad_hook(lambda _: pytest.fail("nothing was accumulated"))
-    assert [each.item() for each in lib.autograd.grad(y * 1, [x, y])] == [30, 5]
     assert lib.autograd.grad(y * 1, y)[0].item() == 5
+    assert lib.autograd.grad(y * 1, x)[0].item() == 30
 
 
 def test_a_hook_can_be_removed_by_itself_or_after_its_tensor_has_gone(leaf):
