@@ -7,6 +7,8 @@ option(RUSH_BUILD_EXAMPLES "Build the examples and benchmarks" OFF)
 option(RUSH_BUILD_PYTHON "Build the Python module" OFF)
 option(RUSH_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 set(RUSH_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
+set(RUSH_SANITIZE_ONLY "" CACHE STRING
+    "A regular expression: the library's sources that are sanitized and not optimised")
 
 include(GNUInstallDirs)
 include(cmake/compiler.cmake)

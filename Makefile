@@ -26,12 +26,12 @@ demo: ## Classify Fashion-MNIST images with a model exported from PyTorch
 	$(BUILD) build/release --target fashion_mnist rushlight_cli
 	build/release/bin/fashion_mnist examples/fashion_mnist/fashion_mnist.pt2
 
-test: release ## Run the C++ and Python tests, and the kernel and runtime tests under sanitizers
+test: release ## Run the C++ and Python tests, and some under sanitizers
 	$(CTEST) build/release
 	$(PYTEST)
-	cmake --preset sanitize
-	$(BUILD) build/sanitize --target backends_tests runtime_tests
-	$(CTEST) build/sanitize --tests-regex '^(backends.avx512.2|runtime)$$'
+	cmake --preset sanitize-kernels
+	$(BUILD) build/sanitize-kernels --target backends_tests autograd_tests runtime_tests
+	$(CTEST) build/sanitize-kernels --tests-regex '^(backends.avx512.2|autograd|runtime)$$'
 
 test-full: release ## Also: pretrained models, whole conformance, and every test under sanitizers
 	$(CTEST) build/release
@@ -40,13 +40,14 @@ test-full: release ## Also: pretrained models, whole conformance, and every test
 	$(BUILD) build/sanitize
 	$(CTEST) build/sanitize
 	cmake --preset tsan
-	$(BUILD) build/tsan --target core_tests runtime_tests
-	$(CTEST) build/tsan --tests-regex '^(core|runtime)$$'
+	$(BUILD) build/tsan --target core_tests autograd_tests runtime_tests
+	$(CTEST) build/tsan --tests-regex '^(core|autograd|runtime)$$'
 
-bench: release ## Run the benchmarks, beside PyTorch and ONNX Runtime
+bench: release ## Run the benchmarks, beside PyTorch, libtorch and ONNX Runtime
 	$(PYTHON) -m bench.models
 	$(PYTHON) -m bench.gemm
 	PYTHONPATH=build/release/python $(PYTHON) -m bench.operators
+	$(PYTHON) -m bench.training
 	$(PYTHON) -m bench.lightness
 
 lint: configure ## Check formatting, Python's types, and changed C++ files (BASE=commit or all)

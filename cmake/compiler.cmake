@@ -39,6 +39,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(RUSH_SANITIZE)
-  add_compile_options(-fsanitize=${RUSH_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  set(rush_sanitize_flags -fsanitize=${RUSH_SANITIZE} -fno-sanitize-recover=all
+                          -fno-omit-frame-pointer -g1)
+  add_compile_options(${rush_sanitize_flags})
   add_link_options(-fsanitize=${RUSH_SANITIZE})
 endif()

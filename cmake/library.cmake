@@ -61,6 +61,17 @@ set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG
                                                       SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
+# The other sources compile just as without a sanitizer, so ccache has them from that build.
+if(RUSH_SANITIZE_ONLY)
+  get_target_property(options rushlight COMPILE_OPTIONS)
+  list(REMOVE_ITEM options ${rush_sanitize_flags})
+  set_property(TARGET rushlight PROPERTY COMPILE_OPTIONS ${options})
+  set(sanitized ${library_sources} ${generated_sources})
+  list(FILTER sanitized INCLUDE REGEX "${RUSH_SANITIZE_ONLY}")
+  set_source_files_properties(${sanitized} PROPERTIES COMPILE_OPTIONS "${rush_sanitize_flags};-O0"
+                                                      SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
 # libtorch's headers and names. They lie in a folder of their own, which only this target adds.
 add_library(rushlight_torch INTERFACE)
 add_library(rushlight::torch ALIAS rushlight_torch)

@@ -16,7 +16,7 @@ foreach(folder ${folders})
     target_compile_definitions(${folder}_tests PRIVATE RUSH_SANITIZED)
   endif()
   # Tests spend more time compiling than running, apart from the kernels' plain references.
-  if(folder STREQUAL "backends")
+  if(folder STREQUAL "backends" AND NOT RUSH_SANITIZE)
     target_compile_options(${folder}_tests PRIVATE $<$<CONFIG:Release>:-O1>)
   else()
     target_compile_options(${folder}_tests PRIVATE -O0)
