@@ -40,15 +40,12 @@ struct SoftmaxProblem {
 #include <hwy/highway.h>
 
 #include "backends/cpu/float_or_double.h"
-#include "backends/cpu/vector_loop-inl.h"
-#include "backends/cpu/vector_math-inl.h"
+#include "backends/cpu/long_row-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
-// Sums of more terms than this are added up in pieces, which bounds their rounding error.
-constexpr int64_t kRowPiece = 4096;
 // Columns that are normalised together: four cache lines of each row.
 constexpr int64_t kStripWidth = 64;
 // An exponential takes several times as long as the light work that `grain_for` expects.
@@ -56,18 +53,6 @@ constexpr int64_t kCostPerElement = 2;
 
 template <class T>
 constexpr T kMinusInfinity = -std::numeric_limits<T>::infinity();
-
-template <class D>
-HWY_INLINE hn::Vec<D> exp_nonpositive(D d, hn::Vec<D> x) {
-  if constexpr (std::is_same_v<hn::TFromD<D>, float>) {
-    return fast_exp_nonpositive(d, x);
-  } else {
-    HWY_ALIGN double lanes[hn::MaxLanes(D())];
-    hn::Store(x, d, lanes);
-    for (double& lane : lanes) lane = std::exp(lane);
-    return hn::Load(d, lanes);
-  }
-}
 
 // The safe softmax shifts a row of -inf by nothing, so that its exponentials are zeros.
 template <class T>

@@ -8,7 +8,9 @@
 #include <rushlight/ops/where.h>
 #include <rushlight/tensor_operators.h>
 
+#include "core/dtype_set.h"
 #include "core/visit_dtype.h"
+#include "internal_ops/_attend.h"
 #include "ops/attention/attention_rules.h"
 #include "ops/attention/scale.h"
 
@@ -52,6 +54,11 @@ Tensor scaled_dot_product_attention(const Tensor& query, const Tensor& key, cons
                                     std::optional<double> scale, bool enable_gqa) {
   const TensorSpec spec = rules::scaled_dot_product_attention(
       query, key, value, attn_mask, dropout_p, is_causal, scale, enable_gqa);
+  const bool trains = query.requires_grad() || key.requires_grad() || value.requires_grad();
+  if (trains && dropout_p == 0 && !attn_mask.requires_grad() && is_ordinary(query.dtype()) &&
+      is_tiled_attention(query)) {
+    return std::get<0>(_attend(query, key, value, attn_mask, is_causal, scale, enable_gqa));
+  }
   const Tensor scores =
       masked_scores(query, widened(key, query, enable_gqa), attn_mask, is_causal, scale);
   const Tensor weights = dropout(_safe_softmax(scores, -1), dropout_p, true);
@@ -68,6 +75,23 @@ std::tuple<Tensor, Tensor> _scaled_dot_product_flash_attention_for_cpu(
   const Tensor log_sum = scores.logsumexp({-1});
   return {conformed(matmul(_safe_softmax(scores, -1), widened(value, query, true)), specs[0]),
           conformed(log_sum.masked_fill(log_sum == kMinusInfinity, 0), specs[1])};
+}
+
+// It finds the weights anew, since the second derivative needs their dependence on the operands.
+std::tuple<Tensor, Tensor, Tensor> _attend_backward(const Tensor& grad, const Tensor& query,
+                                                    const Tensor& key, const Tensor& value,
+                                                    const Tensor& mask, const Tensor& /*attended*/,
+                                                    const Tensor& /*statistics*/, bool is_causal,
+                                                    std::optional<double> scale, bool enable_gqa) {
+  const Tensor keys = widened(key, query, enable_gqa);
+  const Tensor upstream = grad.to(keys.dtype());
+  const Tensor weights = _safe_softmax(masked_scores(query, keys, mask, is_causal, scale), -1);
+  const Tensor terms = weights * matmul(upstream, widened(value, query, enable_gqa).mT());
+  const Tensor of_scores =
+      (terms - weights * terms.sum({-1}, true)) * attention_scale(query, scale);
+  return {matmul(of_scores, keys).to(query.dtype()),
+          matmul(of_scores.mT(), query.to(keys.dtype())).to(query.dtype()),
+          matmul(weights.mT(), upstream).to(query.dtype())};
 }
 
 std::tuple<Tensor, Tensor> _scaled_dot_product_attention_math(

@@ -2,6 +2,8 @@
 
 #include "core/check.h"
 #include "core/visit_dtype.h"
+#include "ops/attention/scale.h"
+#include "ops/check_like.h"
 
 namespace rush {
 namespace {
@@ -70,6 +72,21 @@ bool keeps_query_layout(const Operands& operands, IntArrayRef sizes) {
   return key.size(-2) > 0 && query.stride(-1) == 1 && key.stride(-1) == 1 && value.stride(-1) == 1;
 }
 
+// Two numbers for each query.
+TensorSpec statistics_for(IntArrayRef result, ScalarType dtype) {
+  DimVector sizes = result;
+  sizes.back() = 2;
+  return TensorSpec::contiguous(sizes, compute_dtype(dtype));
+}
+
+// In the operand's layout, so that the views which made it need no copy on the way back.
+TensorSpec gradient_by_head(const TensorBase& operand, const TensorBase& result) {
+  DimVector sizes = leading_sizes(result);
+  sizes.append({operand.size(-2), operand.size(-1)});
+  const bool keeps_layout = sizes == operand.sizes() && operand.stride(-1) == 1;
+  return keeps_layout ? TensorSpec::like(operand) : TensorSpec::contiguous(sizes, operand.dtype());
+}
+
 }  // namespace
 
 namespace rules {
@@ -102,6 +119,31 @@ std::array<TensorSpec, 2> _scaled_dot_product_flash_attention_for_cpu(
   const IntArrayRef rows = query.sizes().slice(0, 3);
   return {TensorSpec::like(query),
           {rows, dense_strides(rows, {0, 2, 1}), compute_dtype(query.dtype())}};
+}
+
+std::array<TensorSpec, 2> _attend(const TensorBase& query, const TensorBase& key,
+                                  const TensorBase& value, const TensorBase& mask, bool is_causal,
+                                  std::optional<double> scale, bool enable_gqa) {
+  const TensorSpec result =
+      scaled_dot_product_attention(query, key, value, mask, 0, is_causal, scale, enable_gqa);
+  check(is_tiled_attention(query), "expected queries with elements, of float32 or a half type");
+  return {result, statistics_for(result.sizes, result.dtype)};
+}
+
+std::array<TensorSpec, 3> _attend_backward(const TensorBase& grad, const TensorBase& query,
+                                           const TensorBase& key, const TensorBase& value,
+                                           const TensorBase& mask, const TensorBase& attended,
+                                           const TensorBase& statistics, bool is_causal,
+                                           std::optional<double> /*scale*/, bool enable_gqa) {
+  check(!is_causal || !mask.defined() || mask.dtype() != kBool,
+        "a bool mask and is_causal cannot both be given. Make the mask causal instead");
+  const DimVector sizes = result_sizes({query, key, value, mask, enable_gqa});
+  check_like("the gradient", grad, sizes, query.dtype());
+  check_like("the result", attended, sizes, query.dtype());
+  const TensorSpec expected = statistics_for(sizes, query.dtype());
+  check_like("statistics", statistics, expected.sizes, expected.dtype);
+  return {gradient_by_head(query, grad), gradient_by_head(key, grad),
+          gradient_by_head(value, grad)};
 }
 
 }  // namespace rules

@@ -14,4 +14,9 @@ inline double attention_scale(const TensorBase& query, std::optional<double> sca
   return scale ? *scale : 1 / std::sqrt(static_cast<double>(query.size(-1)));
 }
 
+/// Whether the kernels that never store the scores take this query.
+inline bool is_tiled_attention(const TensorBase& query) {
+  return query.dtype() != kDouble && query.size(-1) > 0;
+}
+
 }  // namespace rush

@@ -1,7 +1,10 @@
 // Negative log likelihood and cross entropy. Scores are [classes], or [batch, classes, ...].
 
+#include <algorithm>
+
 #include <rushlight/tensor_operators.h>
 
+#include "internal_ops/_cross_entropy.h"
 #include "internal_ops/_nll_terms.h"
 #include "ops/loss/reduction.h"
 #include "ops/view/lying_along.h"
@@ -111,6 +114,13 @@ Tensor nll_loss_nd(const Tensor& self, const Tensor& target, const Tensor& weigh
 Tensor cross_entropy_loss(const Tensor& self, const Tensor& target, const Tensor& weight,
                           int64_t reduction, int64_t ignore_index, double label_smoothing) {
   check(label_smoothing <= 1, "label_smoothing must be from 0 to 1, but is {}", label_smoothing);
+  // Half types keep the steps, at each of which PyTorch rounds.
+  if (self.dim() == 2 && self.size(1) > 0 && target.dim() == 1 &&
+      (self.dtype() == kFloat || self.dtype() == kDouble)) {
+    check_batch(self, target);
+    return std::get<0>(_cross_entropy(self, target, weight, reduction, ignore_index,
+                                      std::max(label_smoothing, 0.0)));
+  }
   const Tensor log_p = self.log_softmax(class_dim(self));
   if (target.sizes() != self.sizes()) {
     return loss_for_classes(log_p, target, weight, reduction, ignore_index, label_smoothing);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <rushlight/ops/where.h>
 #include <rushlight/tensor_operators.h>
 
 #include "internal_ops/_ctc_forward.h"
@@ -30,17 +31,19 @@ Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, IntArrayRef inpu
                   _integer_tensor(target_lengths, device), blank, reduction, zero_infinity);
 }
 
-// `zero_infinity` matters only to the backward pass.
+// Here `zero_infinity` matters only to the backward pass.
 std::tuple<Tensor, Tensor> _ctc_loss(const Tensor& log_probs, const Tensor& targets,
                                      IntArrayRef input_lengths, IntArrayRef target_lengths,
-                                     int64_t blank, bool /*zero_infinity*/) {
+                                     int64_t blank, bool zero_infinity) {
   // The kernel refuses a length beyond the targets.
   int64_t longest = 0;
   for (const int64_t length : target_lengths) longest = std::max(longest, length);
   const Device device = log_probs.device();
-  return _ctc_forward(log_probs, targets, _integer_tensor(input_lengths, device),
-                      _integer_tensor(target_lengths, device), blank,
-                      2 * std::min(longest, targets.numel()) + 1);
+  const auto [losses, history] = _ctc_forward(
+      log_probs, targets, _integer_tensor(input_lengths, device),
+      _integer_tensor(target_lengths, device), blank, 2 * std::min(longest, targets.numel()) + 1);
+  if (!zero_infinity || !losses.requires_grad()) return {losses, history};
+  return {where(losses.isinf(), losses.detach(), losses), history};
 }
 
 std::tuple<Tensor, Tensor> _ctc_loss(const Tensor& log_probs, const Tensor& targets,

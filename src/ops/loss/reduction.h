@@ -7,16 +7,9 @@
 #include "core/check.h"
 #include "core/type_promotion.h"
 #include "core/visit_dtype.h"
+#include "ops/loss/reduction_kind.h"
 
 namespace rush {
-
-/// The numbers are ATen's.
-enum class LossReduction : int64_t { None, Mean, Sum };
-
-inline LossReduction loss_reduction(int64_t code) {
-  check(code >= 0 && code <= 2, "reduction must be 0 (none), 1 (mean) or 2 (sum), but is {}", code);
-  return LossReduction{code};
-}
 
 inline Tensor reduced(const Tensor& losses, int64_t reduction) {
   if (loss_reduction(reduction) == LossReduction::None) return losses;

@@ -5,16 +5,13 @@
 #include "core/shape.h"
 #include "internal_ops/_packed_linear.h"
 #include "ops/linalg/matrices.h"
+#include "ops/matmul/as_rows.h"
 
 namespace rush::composite {
 namespace {
 
 IntArrayRef leading_sizes(const Tensor& tensor, int64_t dropped) {
   return tensor.sizes().slice(0, tensor.dim() - dropped);
-}
-
-Tensor as_rows(const Tensor& tensor) {
-  return tensor.reshape({checked_numel(leading_sizes(tensor, 1)), tensor.size(-1)});
 }
 
 Tensor as_batch(const Tensor& tensor, IntArrayRef batch) {

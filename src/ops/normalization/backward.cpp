@@ -61,29 +61,6 @@ Tensor reshaped(const Tensor& optional, IntArrayRef sizes) {
 
 }  // namespace
 
-Gradients native_layer_norm_backward(const Tensor& grad_out, const Tensor& input,
-                                     IntArrayRef normalized_shape, const Tensor& mean,
-                                     const Tensor& rstd, const Tensor& weight, const Tensor& bias,
-                                     std::array<bool, 3> output_mask) {
-  check_gradient(grad_out, input);
-  const std::initializer_list<NormParameter> parameters = {{"weight", weight}, {"bias", bias}};
-  check_normalized_shape(input, normalized_shape, parameters);
-  check((weight.defined() || !output_mask[1]) && (bias.defined() || !output_mask[2]),
-        "output_mask asks for the gradient of a weight or bias that is None");
-  const int64_t rows = checked_numel(input.sizes().slice(0, input.dim() - normalized_shape.size()));
-  const int64_t width = checked_numel(normalized_shape);
-  const Norm norm{.input = input.reshape({rows, width}),
-                  .mean = mean.reshape({rows, 1}),
-                  .scale = rstd.reshape({rows, 1}),
-                  .weight = reshaped(weight, {width}),
-                  .statistic_dims = {1},
-                  .parameter_dims = {0},
-                  .parameter_sizes = normalized_shape,
-                  .parameter_dtype = check_parameter_dtypes(input, parameters)};
-  return differentiate(norm, grad_out.reshape({rows, width}), input, MemoryFormat::Contiguous,
-                       output_mask);
-}
-
 Gradients native_group_norm_backward(const Tensor& grad_out, const Tensor& input,
                                      const Tensor& mean, const Tensor& rstd, const Tensor& weight,
                                      int64_t batch, int64_t channels, int64_t positions,

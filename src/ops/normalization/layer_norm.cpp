@@ -1,13 +1,12 @@
 // Norms over the last dimensions.
 
-#include <limits>
-
 #include <rushlight/ops/native_layer_norm.h>
 #include <rushlight/tensor_operators.h>
 
 #include "core/shape.h"
 #include "core/visit_dtype.h"
 #include "ops/normalization/parameters.h"
+#include "ops/normalization/row_norm_terms.h"
 
 namespace rush::composite {
 
@@ -21,13 +20,10 @@ std::tuple<Tensor, Tensor> _fused_rms_norm(const Tensor& input, IntArrayRef norm
   if (!input.is_complex()) check_norm_input(input, 0);
   check_normalized_shape(input, normalized_shape, {{"weight", weight}});
   const Tensor wide = input.to(compute_dtype(input.dtype()));
-  const bool is_double = wide.dtype() == kDouble || wide.dtype() == kComplexDouble;
-  const double usual_eps =
-      is_double ? std::numeric_limits<double>::epsilon() : std::numeric_limits<float>::epsilon();
   DimVector dims;
   for (int64_t dim = -static_cast<int64_t>(normalized_shape.size()); dim < 0; ++dim)
     dims.push_back(dim);
-  const Tensor scale = ((wide * wide).mean(dims, true) + eps.value_or(usual_eps)).rsqrt();
+  const Tensor scale = ((wide * wide).mean(dims, true) + rms_epsilon(wide.dtype(), eps)).rsqrt();
   const Tensor result = weight.defined() ? wide * scale * weight : wide * scale;
   return {result.to(input.dtype()).contiguous(input.suggest_memory_format()), scale.contiguous()};
 }

@@ -5,6 +5,8 @@
 
 #include "core/check.h"
 #include "core/visit_dtype.h"
+#include "internal_ops/_gru_gates.h"
+#include "internal_ops/_lstm_gates.h"
 
 namespace rush {
 namespace {
@@ -77,30 +79,16 @@ Tensor RecurrentCell::input_gates(const Tensor& rows) const {
 }
 
 RecurrentState RecurrentCell::step(const Tensor& input_gates, const RecurrentState& state) const {
-  if (kind_ == CellKind::Gru) return gru_step(input_gates, state.hidden);
-  const Tensor gates = input_gates.addmm(state.hidden, weights_.hidden.t());
-  if (kind_ == CellKind::Lstm) return lstm_step(gates, state.memory);
-  return {kind_ == CellKind::Tanh ? gates.tanh() : gates.relu(), {}};
-}
-
-// The gates are reset, update and candidate.
-RecurrentState RecurrentCell::gru_step(const Tensor& input_gates, const Tensor& hidden) const {
-  const Tensor hidden_gates = linear(hidden, weights_.hidden, weights_.hidden_bias);
-  const int64_t last = 2 * width_;
-  const Tensor opened = (input_gates.slice(1, 0, last) + hidden_gates.slice(1, 0, last)).sigmoid();
-  const Tensor reset = opened.slice(1, 0, width_);
-  const Tensor update = opened.slice(1, width_);
-  const Tensor candidate =
-      input_gates.slice(1, last).addcmul(reset, hidden_gates.slice(1, last)).tanh();
-  return {candidate.addcmul(update, hidden - candidate), {}};
-}
-
-// The gates are input, forget, candidate and output.
-RecurrentState RecurrentCell::lstm_step(const Tensor& gates, const Tensor& memory) const {
-  const auto gate = [&](int64_t index) { return gates.narrow(1, index * width_, width_); };
-  const Tensor next = (gate(1).sigmoid() * memory).addcmul(gate(0).sigmoid(), gate(2).tanh());
-  const Tensor hidden = gate(3).sigmoid() * next.tanh();
-  return {weights_.projection.defined() ? linear(hidden, weights_.projection) : hidden, next};
+  // Autocast may have narrowed a product.
+  const auto wide = [&](const Tensor& gates) { return gates.to(weights_.hidden.dtype()); };
+  if (kind_ == CellKind::Gru) {
+    const Tensor hidden_gates = linear(state.hidden, weights_.hidden, weights_.hidden_bias);
+    return {_gru_gates(wide(input_gates), wide(hidden_gates), state.hidden), {}};
+  }
+  const Tensor gates = linear(state.hidden, weights_.hidden, input_gates);
+  if (kind_ != CellKind::Lstm) return {kind_ == CellKind::Tanh ? gates.tanh() : gates.relu(), {}};
+  const auto [hidden, memory] = _lstm_gates(wide(gates), state.memory);
+  return {weights_.projection.defined() ? linear(hidden, weights_.projection) : hidden, memory};
 }
 
 RecurrentState lstm_state(TensorList hx) {

@@ -44,9 +44,6 @@ class RecurrentCell {
   RecurrentState step(const Tensor& input_gates, const RecurrentState& state) const;
 
  private:
-  RecurrentState gru_step(const Tensor& input_gates, const Tensor& hidden) const;
-  RecurrentState lstm_step(const Tensor& gates, const Tensor& memory) const;
-
   CellKind kind_;
   CellWeights weights_;
   int64_t width_ = 0;  // Of one gate.

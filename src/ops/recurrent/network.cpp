@@ -78,7 +78,8 @@ Outcome sweep(const RecurrentCell& cell, const Tensor& data, IntArrayRef rows, R
   for (size_t i = 0; i < rows.size(); ++i) {
     const size_t step = backwards ? rows.size() - 1 - i : i;
     state = advance(cell, gates[step], state);
-    outputs[step] = state.hidden.slice(0, 0, rows[step]);
+    const bool is_full = rows[step] == rows.front();
+    outputs[step] = is_full ? state.hidden : state.hidden.slice(0, 0, rows[step]);
   }
   return {cat(outputs), state};
 }

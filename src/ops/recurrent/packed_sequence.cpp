@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/check.h"
+#include "core/shape.h"
 #include "internal_ops/_integer_list.h"
 #include "internal_ops/_integer_tensor.h"
 
@@ -80,9 +81,10 @@ std::tuple<Tensor, Tensor> _pad_packed_sequence(const Tensor& data, const Tensor
   const int64_t longest = batch_sizes.numel();
   check(total_length <= 0 || total_length >= longest,
         "total_length is {}, but the longest sequence has {} steps", total_length, longest);
-  const Tensor padded = data.new_full(
-      with_row_sizes({std::max(total_length, longest), rows.front()}, data), padding_value);
-  padded.flatten(0, 1).index_copy_(0, padded_places(rows, data.device()), data);
+  const DimVector grid{std::max(total_length, longest), rows.front()};
+  const Tensor padded = data.new_full(with_row_sizes({checked_numel(grid)}, data), padding_value)
+                            .index_copy_(0, padded_places(rows, data.device()), data)
+                            .unflatten(0, grid);
   return {batch_first ? padded.transpose(0, 1) : padded,
           _integer_tensor(conjugate_partition(rows), batch_sizes.device())};
 }

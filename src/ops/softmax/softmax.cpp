@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "core/visit_dtype.h"
 #include "ops/softmax/score_mask.h"
+#include "ops/softmax/softmax_rules.h"
 
 namespace rush {
 
@@ -32,18 +33,11 @@ namespace {
 
 // `formula` gets the gradient and the output in the dtype of the arithmetic.
 template <class Formula>
-Tensor input_gradient(const Tensor& grad, const Tensor& output, ScalarType input_dtype,
+Tensor input_gradient(const Tensor& grad, const Tensor& output, int64_t dim, ScalarType input_dtype,
                       Formula formula) {
-  check(grad.is_floating_point() && output.dtype() == grad.dtype(),
-        "the gradient and the output must have one floating-point dtype, but are {} and {}",
-        grad.dtype(), output.dtype());
-  check(grad.sizes() == output.sizes(), "the gradient has sizes {}, but the output {}",
-        grad.sizes(), output.sizes());
-  const bool was_half_to_float = grad.dtype() == kFloat && input_dtype == kHalf;
+  const TensorSpec spec = rules::_softmax_backward_data(grad, output, dim, input_dtype);
   const ScalarType wide = compute_dtype(grad.dtype());
-  return formula(grad.to(wide), output.to(wide))
-      .to(was_half_to_float ? kHalf : grad.dtype())
-      .contiguous();
+  return formula(grad.to(wide), output.to(wide)).to(spec.dtype).contiguous();
 }
 
 }  // namespace
@@ -67,16 +61,16 @@ Tensor _masked_softmax(const Tensor& self, const Tensor& mask, std::optional<int
 
 Tensor _softmax_backward_data(const Tensor& grad_output, const Tensor& output, int64_t dim,
                               ScalarType input_dtype) {
-  return input_gradient(grad_output, output, input_dtype, [&](const Tensor& g, const Tensor& y) {
-    return y * (g - (g * y).sum({dim}, true));
-  });
+  return input_gradient(
+      grad_output, output, dim, input_dtype,
+      [&](const Tensor& g, const Tensor& y) { return y * (g - (g * y).sum({dim}, true)); });
 }
 
 Tensor _log_softmax_backward_data(const Tensor& grad_output, const Tensor& output, int64_t dim,
                                   ScalarType input_dtype) {
-  return input_gradient(grad_output, output, input_dtype, [&](const Tensor& g, const Tensor& y) {
-    return g - y.exp() * g.sum({dim}, true);
-  });
+  return input_gradient(
+      grad_output, output, dim, input_dtype,
+      [&](const Tensor& g, const Tensor& y) { return g - y.exp() * g.sum({dim}, true); });
 }
 
 }  // namespace composite

@@ -1,5 +1,6 @@
+#include "ops/softmax/softmax_rules.h"
+
 #include "core/check.h"
-#include "core/tensor_spec.h"
 
 namespace rush::rules {
 
@@ -16,6 +17,18 @@ TensorSpec _softmax(const TensorBase& self, int64_t dim, bool half_to_float) {
   check(!half_to_float || self.dtype() == kHalf, "half_to_float needs a float16 tensor, but got {}",
         self.dtype());
   return _safe_softmax(self, dim, half_to_float ? kFloat : self.dtype());
+}
+
+TensorSpec _softmax_backward_data(const TensorBase& grad_output, const TensorBase& output,
+                                  int64_t dim, ScalarType input_dtype) {
+  check(grad_output.is_floating_point() && output.dtype() == grad_output.dtype(),
+        "the gradient and the output must have one floating-point dtype, but are {} and {}",
+        grad_output.dtype(), output.dtype());
+  check(grad_output.sizes() == output.sizes(), "the gradient has sizes {}, but the output {}",
+        grad_output.sizes(), output.sizes());
+  wrap_dim(dim, output.dim());
+  const bool was_half_to_float = output.dtype() == kFloat && input_dtype == kHalf;
+  return TensorSpec::contiguous(output.sizes(), was_half_to_float ? kHalf : output.dtype());
 }
 
 }  // namespace rush::rules

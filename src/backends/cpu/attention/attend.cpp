@@ -28,8 +28,6 @@ constexpr int64_t kMostTaskFloats = 96 * 1024;
 constexpr int64_t kMostTaskBlocks = 8;
 // Enough for stealing to even out the threads.
 constexpr int64_t kTasksPerThread = 4;
-// Fewer multiply-adds take less time than waking another thread.
-constexpr double kLeastParallelWork = 1 << 18;
 
 // Some blocks of queries, of heads that have the same keys and values.
 struct Task {
@@ -190,12 +188,7 @@ void run_task(const AttentionProblem& problem, const Visibility& visibility, con
 
 template <class Method>
 void attend_by(const AttentionProblem& problem) {
-  // However few the queries, reading a key takes as long as using it for a group of them.
-  const double work =
-      static_cast<double>(problem.heads * std::max(problem.queries, kGroupQueries)) *
-      static_cast<double>(problem.keys) *
-      static_cast<double>(problem.key_width + problem.value_width);
-  const ThreadLimit limit(work < kLeastParallelWork ? 1 : 0);
+  const ThreadLimit limit(problem.is_worth_threads() ? 0 : 1);
   // An expanded tensor can be wider than any memory.
   checked_numel({problem.key_width, 4 * kMostTaskFloats});
   const Visibility visibility(problem.mask, problem.is_causal, problem.queries, problem.keys);

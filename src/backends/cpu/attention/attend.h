@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "backends/cpu/attention/heads.h"
+#include "backends/cpu/attention/visibility.h"
 
 namespace rush::cpu {
 
@@ -22,6 +24,17 @@ struct AttentionProblem {
   HeadMatrices mask;  ///< Boolean, added to the scores, or undefined.
   HeadMatrices result;
   HeadMatrices log_sums;  ///< A column with the logarithm of each softmax's sum, or undefined.
+  /// The same in two columns, or undefined: the largest score, and the rest of the logarithm.
+  HeadMatrices statistics;
+
+  bool is_worth_threads() const {
+    // Fewer multiply-adds take less time than waking another thread.
+    constexpr double kLeastParallelWork = 1 << 18;
+    // However few the queries, reading a key takes as long as using it for a group of them.
+    return static_cast<double>(heads * std::max(queries, kGroupQueries)) *
+               static_cast<double>(keys) * static_cast<double>(key_width + value_width) >=
+           kLeastParallelWork;
+  }
 };
 
 void attend(const AttentionProblem& problem);

@@ -140,14 +140,10 @@ class ManyQueries {
   // Adds -inf where a query does not see a key, which keeps a NaN as the formula does.
   void hide(int64_t query, VisibleKeys visible) {
     const Floats d;
-    const hn::RebindToUnsigned<Floats> du;
-    alignas(64) static constexpr uint32_t kBits[kGroupQueries] = {
-        1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
-    const auto bits = hn::Load(du, kBits + query % kGroupQueries);
     for (int64_t key = visible.keys.first; key < visible.keys.end(); ++key) {
       float* const place = scores_ + key * kPitch + query;
       const Vector score = hn::Load(d, place);
-      const auto sees = hn::RebindMask(d, hn::TestBit(hn::Set(du, visible.words[key]), bits));
+      const auto sees = lanes_seeing(visible.words[key], query);
       hn::Store(hn::IfThenElse(sees, score, hn::Sub(score, hn::Inf(d))), d, place);
     }
   }

@@ -43,6 +43,15 @@ HWY_INLINE Vector shift_for(Vector maximum) {
   return at_least(maximum, hn::Set(Floats(), std::numeric_limits<float>::lowest()));
 }
 
+// Of the vector of queries that starts at `query`, those whose bits are set in `word`.
+HWY_INLINE hn::Mask<Floats> lanes_seeing(VisibilityWord word, int64_t query) {
+  const hn::RebindToUnsigned<Floats> du;
+  alignas(64) static constexpr uint32_t kBits[kGroupQueries] = {
+      1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+  const auto bits = hn::Load(du, kBits + query % kGroupQueries);
+  return hn::RebindMask(Floats(), hn::TestBit(hn::Set(du, word), bits));
+}
+
 // Keys and values as float32, with contiguous rows. Those of `values` hold whole vectors.
 struct KeyBlock {
   Interval range;
@@ -94,11 +103,19 @@ struct QueryBlock {
       });
     }
     if (!is_direct) write_floats(outputs, result);
-    if (!problem.log_sums.defined()) return;
+    if (!problem.log_sums.defined() && !problem.statistics.defined()) return;
+    float pairs[kMostBlockQueries][2];
     for (int64_t row = 0; row < rows.count; ++row) {
-      sums[row] = sums[row] != 0 ? maxima[row] * unit() + std::log(sums[row]) : 0;
+      const bool attends = sums[row] != 0;
+      pairs[row][0] = attends ? maxima[row] * unit() : 0;
+      pairs[row][1] = attends ? std::log(sums[row]) : 0;
+      sums[row] = pairs[row][0] + pairs[row][1];
     }
-    write_floats({sums, rows.count, 1, 1}, from(problem.log_sums[head], rows.first));
+    if (problem.log_sums.defined()) {
+      write_floats({sums, rows.count, 1, 1}, from(problem.log_sums[head], rows.first));
+    } else {
+      write_floats({pairs[0], rows.count, 2, 2}, from(problem.statistics[head], rows.first));
+    }
   }
 
  private:

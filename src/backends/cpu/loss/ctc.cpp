@@ -1,5 +1,5 @@
-// The forward algorithm of connectionist temporal classification. A target of n labels has 2n + 1
-// states: the odd ones are its labels, and the even ones the blanks around them.
+// The forward and backward algorithms of connectionist temporal classification. A target of n
+// labels has 2n + 1 states: the odd ones are its labels, and the even ones the blanks around them.
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +9,8 @@
 
 #include "backends/cpu/staged.h"
 #include "core/check.h"
+#include "core/visit_dtype.h"
+#include "kernels/_ctc_backward.h"
 #include "kernels/_ctc_forward.h"
 
 namespace rush::cpu {
@@ -31,14 +33,20 @@ struct Utterance {
   int64_t steps;
   IntArrayRef labels;
   int64_t blank;
-  T* history;  // [steps, kept_states]
-  int64_t kept_states;
+
+  int64_t states() const { return 2 * std::ssize(labels) + 1; }
+  int64_t class_of(int64_t state) const { return state % 2 == 1 ? labels[state / 2] : blank; }
+  // Whether a path may reach `state` without the blank before it.
+  bool may_skip_to(int64_t state) const {
+    return state % 2 == 1 && state > 1 && state < states() &&
+           labels[state / 2] != labels[state / 2 - 1];
+  }
 };
 
+// Keeps the forward variables of the first `kept_states` states at each step in `history`.
 template <class T>
-T log_likelihood(const Utterance<T>& utterance) {
-  const IntArrayRef labels = utterance.labels;
-  const int64_t states = 2 * std::ssize(labels) + 1;
+T log_likelihood(const Utterance<T>& utterance, T* history, int64_t kept_states) {
+  const int64_t states = utterance.states();
   // Two impossible states before the first spare the loop its edge cases.
   const Scratch<T> memory(states + 2);
   std::fill(memory.begin(), memory.end(), kImpossible<T>);
@@ -48,16 +56,41 @@ T log_likelihood(const Utterance<T>& utterance) {
     const T* log_probs = utterance.log_probs + step * utterance.step_stride;
     // Downwards, since a state depends on the old values of those below it.
     for (int64_t state = states - 1; state >= 0; --state) {
-      const bool is_label = state % 2 == 1;
-      const bool may_skip = is_label && state > 1 && labels[state / 2] != labels[state / 2 - 1];
       alpha[state] = log_sum_exp(alpha[state], alpha[state - 1],
-                                 may_skip ? alpha[state - 2] : kImpossible<T>) +
-                     log_probs[is_label ? labels[state / 2] : utterance.blank];
+                                 utterance.may_skip_to(state) ? alpha[state - 2] : kImpossible<T>) +
+                     log_probs[utterance.class_of(state)];
     }
-    std::copy_n(alpha, std::min(states, utterance.kept_states),
-                utterance.history + step * utterance.kept_states);
+    std::copy_n(alpha, std::min(states, kept_states), history + step * kept_states);
   }
   return log_sum_exp(alpha[states - 1], alpha[states - 2], kImpossible<T>);
+}
+
+// A class's gradient at a step is its probability, less the share of paths that emit it there.
+// `result` has the strides of the utterance's `log_probs`.
+template <class T>
+void differentiate(const Utterance<T>& utterance, int64_t classes, T grad, T* result) {
+  const int64_t states = utterance.states();
+  const Scratch<T> history(checked_numel({utterance.steps, states}));
+  const T likelihood = log_likelihood(utterance, history.data(), states);
+  // The backward variables, with two impossible states after the last.
+  const Scratch<T> beta(states + 2);
+  std::fill(beta.begin(), beta.end(), kImpossible<T>);
+  beta[states - 1] = 0;
+  for (int64_t step = utterance.steps - 1; step >= 0; --step) {
+    const T* log_probs = utterance.log_probs + step * utterance.step_stride;
+    T* gradient = result + step * utterance.step_stride;
+    // With no path at all, no class has a share.
+    const T factor = likelihood == kImpossible<T> ? std::numeric_limits<T>::quiet_NaN() : grad;
+    for (int64_t i = 0; i < classes; ++i) gradient[i] = std::exp(log_probs[i]) * factor;
+    for (int64_t state = 0; state < states; ++state) {
+      const T onwards =
+          log_sum_exp(beta[state], beta[state + 1],
+                      utterance.may_skip_to(state + 2) ? beta[state + 2] : kImpossible<T>);
+      const int64_t emitted = utterance.class_of(state);
+      gradient[emitted] -= std::exp(history[step * states + state] + onwards - likelihood) * grad;
+      beta[state] = onwards + log_probs[emitted];
+    }
+  }
 }
 
 // Fills `labels` with each sequence's, from padded rows or from one joined list.
@@ -80,53 +113,98 @@ void find_labels(const TensorBase& targets, const int64_t* data, IntArrayRef len
         targets.numel());
 }
 
+// The checked steps and labels of each sequence.
+class Sequences {
+ public:
+  Sequences(const TensorBase& log_probs, const TensorBase& targets, const TensorBase& input_lengths,
+            const TensorBase& target_lengths, int64_t blank)
+      : size_(log_probs.size(1)),
+        classes_(log_probs.size(2)),
+        blank_(blank),
+        log_probs_(log_probs, compute_dtype(log_probs.dtype())),
+        steps_(input_lengths, kLong),
+        targets_(targets, kLong),
+        labels_(size_) {
+    for (const int64_t length : IntArrayRef(steps_.data<int64_t>(), size_)) {
+      check(length >= 0 && length <= log_probs.size(0),
+            "an input length is {}, but log_probs has {} steps", length, log_probs.size(0));
+    }
+    const StagedInput lengths(target_lengths, kLong);
+    find_labels(targets, targets_.data<int64_t>(), IntArrayRef(lengths.data<int64_t>(), size_),
+                classes_, labels_.data());
+  }
+
+  // Calls `body(index, utterance)` on the pool's threads.
+  template <class T, class Body>
+  void for_each(const Body& body) const {
+    parallel_for(0, size_, 1, [&](int64_t first, int64_t end) {
+      for (int64_t i = first; i < end; ++i) {
+        body(i, Utterance<T>{.log_probs = log_probs_.data<T>() + i * classes_,
+                             .step_stride = size_ * classes_,
+                             .steps = steps_.data<int64_t>()[i],
+                             .labels = labels_[i],
+                             .blank = blank_});
+      }
+    });
+  }
+
+ private:
+  int64_t size_;
+  int64_t classes_;
+  int64_t blank_;
+  StagedInput log_probs_;
+  StagedInput steps_;
+  StagedInput targets_;
+  Scratch<IntArrayRef> labels_;
+};
+
 template <class T>
-void ctc_forward_in(const TensorBase& log_probs, const int64_t* steps, const IntArrayRef* labels,
-                    int64_t blank, const TensorBase& losses, const TensorBase& history) {
-  const int64_t batch = log_probs.size(1);
-  const int64_t classes = log_probs.size(2);
+void forward_in(const Sequences& batch, const TensorBase& losses, const TensorBase& history) {
   const int64_t kept_states = history.size(2);
-  const StagedInput input(log_probs, dtype_of<T>());
   const StagedOutput staged_losses(losses, dtype_of<T>());
   const StagedOutput staged_history(history, dtype_of<T>());
   std::fill_n(staged_history.data<T>(), history.numel(), kImpossible<T>);
-  parallel_for(0, batch, 1, [&](int64_t first, int64_t end) {
-    for (int64_t i = first; i < end; ++i) {
-      staged_losses.data<T>()[i] = -log_likelihood<T>(
-          {.log_probs = input.data<T>() + i * classes,
-           .step_stride = batch * classes,
-           .steps = steps[i],
-           .labels = labels[i],
-           .blank = blank,
-           .history = staged_history.data<T>() + i * history.size(1) * kept_states,
-           .kept_states = kept_states});
-    }
+  batch.for_each<T>([&](int64_t i, const Utterance<T>& utterance) {
+    T* const own = staged_history.data<T>() + i * history.size(1) * kept_states;
+    staged_losses.data<T>()[i] = -log_likelihood(utterance, own, kept_states);
   });
   staged_losses.commit();
   staged_history.commit();
 }
 
+template <class T>
+void backward_in(const Sequences& batch, const TensorBase& grad, const TensorBase& result) {
+  const int64_t classes = result.size(2);
+  const StagedInput grads(grad, dtype_of<T>());
+  const StagedOutput staged(result, dtype_of<T>());
+  std::fill_n(staged.data<T>(), result.numel(), T{0});
+  batch.for_each<T>([&](int64_t i, const Utterance<T>& utterance) {
+    // An infinite loss that was replaced by zero has a gradient of zero, and must pass on no NaN.
+    const T own = grads.data<T>()[i];
+    if (own != 0) differentiate(utterance, classes, own, staged.data<T>() + i * classes);
+  });
+  staged.commit();
+}
+
 void ctc_forward(const TensorBase& log_probs, const TensorBase& targets,
                  const TensorBase& input_lengths, const TensorBase& target_lengths, int64_t blank,
                  int64_t /*kept_states*/, const TensorBase& losses, const TensorBase& history) {
-  const int64_t batch = log_probs.size(1);
-  const StagedInput steps(input_lengths, kLong);
-  for (const int64_t length : IntArrayRef(steps.data<int64_t>(), batch)) {
-    check(length >= 0 && length <= log_probs.size(0),
-          "an input length is {}, but log_probs has {} steps", length, log_probs.size(0));
-  }
-  const StagedInput all_labels(targets, kLong);
-  const StagedInput lengths(target_lengths, kLong);
-  const Scratch<IntArrayRef> labels(batch);
-  find_labels(targets, all_labels.data<int64_t>(), IntArrayRef(lengths.data<int64_t>(), batch),
-              log_probs.size(2), labels.data());
-  (log_probs.dtype() == kDouble ? ctc_forward_in<double>
-                                : ctc_forward_in<float>)(log_probs, steps.data<int64_t>(),
-                                                         labels.data(), blank, losses, history);
+  const Sequences batch(log_probs, targets, input_lengths, target_lengths, blank);
+  (log_probs.dtype() == kDouble ? forward_in<double> : forward_in<float>)(batch, losses, history);
+}
+
+void ctc_backward(const TensorBase& grad, const TensorBase& log_probs, const TensorBase& targets,
+                  const TensorBase& input_lengths, const TensorBase& target_lengths, int64_t blank,
+                  const TensorBase& result) {
+  const Sequences batch(log_probs, targets, input_lengths, target_lengths, blank);
+  (log_probs.dtype() == kDouble ? backward_in<double> : backward_in<float>)(batch, grad, result);
 }
 
 }  // namespace
 
-void register_ctc_kernels() { kernels::_ctc_forward.set(kCPU, ctc_forward); }
+void register_ctc_kernels() {
+  kernels::_ctc_forward.set(kCPU, ctc_forward);
+  kernels::_ctc_backward.set(kCPU, ctc_backward);
+}
 
 }  // namespace rush::cpu

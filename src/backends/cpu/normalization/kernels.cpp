@@ -11,6 +11,7 @@
 #include "kernels/native_group_norm.h"
 #include "kernels/native_layer_norm.h"
 #include "kernels/rms_norm.h"
+#include "ops/normalization/row_norm_terms.h"
 
 namespace rush::cpu {
 namespace {
@@ -42,9 +43,8 @@ void native_layer_norm(const TensorBase& input, IntArrayRef normalized_shape,
 
 void rms_norm(const TensorBase& input, IntArrayRef normalized_shape, const TensorBase& weight,
               std::optional<double> eps, const TensorBase& result) {
-  const double usual_eps = input.dtype() == kDouble ? std::numeric_limits<double>::epsilon()
-                                                    : std::numeric_limits<float>::epsilon();
-  native_layer_norm(input, normalized_shape, weight, {}, eps.value_or(usual_eps), result, {}, {});
+  native_layer_norm(input, normalized_shape, weight, {}, rms_epsilon(input.dtype(), eps), result,
+                    {}, {});
 }
 
 ChannelLayout layout_of(const TensorBase& input, MemoryFormat format) {

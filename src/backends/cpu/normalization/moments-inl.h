@@ -56,6 +56,20 @@ HWY_INLINE Moments row_moments(const T* row, int64_t count) {
   return moments;
 }
 
+// The moments about zero, not about the mean.
+template <class T>
+HWY_INLINE Moments uncentred_moments(const T* row, int64_t count) {
+  Moments moments{.count = static_cast<double>(count)};
+  for (int64_t first = 0; first < count; first += kMomentsPiece) {
+    moments.squared_deviations +=
+        sum_chunks<T>(std::min(kMomentsPiece, count - first), [&](auto sum, auto chunk) HWY_ATTR {
+          const auto x = chunk.load(row + first);
+          return hn::MulAdd(x, x, sum);
+        });
+  }
+  return moments;
+}
+
 }  // namespace rush::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

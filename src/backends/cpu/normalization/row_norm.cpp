@@ -22,20 +22,6 @@ namespace {
 constexpr int64_t kBatchElements = 4096;
 constexpr int64_t kMostBatchRows = 16;
 
-// The moments about zero, not about the mean.
-template <class T>
-HWY_INLINE Moments uncentred_moments(const T* row, int64_t count) {
-  Moments moments{.count = static_cast<double>(count)};
-  for (int64_t first = 0; first < count; first += kMomentsPiece) {
-    moments.squared_deviations +=
-        sum_chunks<T>(std::min(kMomentsPiece, count - first), [&](auto sum, auto chunk) HWY_ATTR {
-          const auto x = chunk.load(row + first);
-          return hn::MulAdd(x, x, sum);
-        });
-  }
-  return moments;
-}
-
 template <class T>
 HWY_INLINE void write_row(const RowNorm& norm, int64_t row, double mean, double inverse_deviation) {
   const hn::ScalableTag<T> d;
