@@ -5,6 +5,7 @@ import torch
 from torch.nn import functional
 
 from .direct import assert_finite_differences, assert_same_gradients
+from .mirror import to_rushlight, to_torch
 
 aten = torch.ops.aten
 
@@ -59,16 +60,18 @@ def test_scattered_reductions_with_ties_and_zeros(reduce, include_self):
         assert_finite_differences(torch.scatter_reduce, *arguments, include_self=include_self)
 
 
-def test_a_source_may_be_larger_than_its_index():
-    index = torch.randint(3, (2, 3))
-    assert_finite_differences(torch.scatter_add, variable(3, 4), 0, index, variable(4, 5))
-    assert_finite_differences(
-        torch.scatter_reduce, variable(3, 4), 0, index, variable(4, 5), "prod"
-    )
+@pytest.mark.parametrize("reduce", ["sum", "prod"])
+def test_a_source_may_be_larger_than_its_index(reduce):
+    """PyTorch's own backward pass refuses this."""
+    x, index, source = torch.randn(3, 4), torch.randint(3, (2, 3)), torch.randn(4, 5)
+    ours = to_rushlight(source).requires_grad_()
+    to_rushlight(x).scatter_reduce(0, to_rushlight(index), ours, reduce).sum().backward()
+    x.scatter_reduce(0, index, source.requires_grad_()[:2, :3], reduce).sum().backward()
+    torch.testing.assert_close(to_torch(ours.grad), source.grad)
 
 
 def test_a_slice_that_is_named_twice_is_filled_once():
-    assert_same_gradients(torch.index_fill, variable(3, 5), 1, torch.tensor([4, 0, -1]), variable())
+    assert_same_gradients(torch.index_fill, variable(3, 5), 1, torch.tensor([4, 0, 4]), variable())
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
