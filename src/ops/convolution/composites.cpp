@@ -8,7 +8,6 @@
 #include "core/check.h"
 #include "core/shape.h"
 #include "core/text.h"
-#include "internal_ops/_channels_last_convolution.h"
 #include "internal_ops/_packed_convolution.h"
 #include "ops/convolution/result_layout.h"
 #include "ops/convolution/window.h"
@@ -18,11 +17,6 @@ namespace {
 
 std::optional<Tensor> if_defined(const Tensor& tensor) {
   return tensor.defined() ? std::optional(tensor) : std::nullopt;
-}
-
-ScalarType working_dtype(ScalarType dtype) {
-  if (isIntegralType(dtype, /*include_bool=*/false)) return kLong;
-  return isReducedFloatingType(dtype) ? kFloat : dtype;
 }
 
 void check_ranks(const Tensor& input, const Tensor& weight, int64_t rank) {
@@ -103,23 +97,21 @@ Tensor convolution(const Tensor& input, const Tensor& weight, const Tensor& bias
   const ConvolutionWindow window{weight.sizes(), stride,         padding, dilation,
                                  transposed,     output_padding, groups};
   if (input.is_complex()) return convolve_complex(input, weight, bias, window);
-  const ScalarType working = working_dtype(dtype);
+  // The layout must not be worked out from arguments that are wrong.
+  convolution_result(input, bias, window, dtype);
   const Tensor result =
-      _channels_last_convolution(input.to(working), weight.to(working),
-                                 if_defined(bias.defined() ? bias.to(working) : bias), stride,
-                                 padding, dilation, transposed, output_padding, groups)
-          .to(dtype);
+      convolve_in_layout(input, weight, bias, window, wants_channels_last(input, weight, window));
   check(result.numel() > 0 || input.numel() == 0 || goes_to_onednn(input, weight, window),
         "the result would have sizes {}. Use less padding than {}", result.sizes(), padding);
-  return wants_channels_last(input, weight, window) ? result : in_layout(result, false);
+  return result;
 }
 
 Tensor _convolution(const Tensor& input, const Tensor& weight, const Tensor& bias,
                     IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, bool transposed,
                     IntArrayRef output_padding, int64_t groups, bool /*benchmark*/,
                     bool /*deterministic*/, bool /*cudnn_enabled*/, bool /*allow_tf32*/) {
-  return convolution(input, weight, bias, stride, padding, dilation, transposed, output_padding,
-                     groups);
+  return rush::convolution(input, weight, if_defined(bias), stride, padding, dilation, transposed,
+                           output_padding, groups);
 }
 
 Tensor conv1d(const Tensor& input, const Tensor& weight, const Tensor& bias, IntArrayRef stride,

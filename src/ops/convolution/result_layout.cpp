@@ -1,6 +1,7 @@
 #include "ops/convolution/result_layout.h"
 
 #include "core/shape.h"
+#include "internal_ops/_real_convolution.h"
 
 namespace rush {
 
@@ -27,9 +28,26 @@ bool wants_channels_last(const Tensor& input, const Tensor& weight,
 }
 
 Tensor in_layout(const Tensor& tensor, bool channels_last) {
+  const IntArrayRef sizes = tensor.sizes();
+  const DimVector strides =
+      channels_last ? channels_last_strides_of(sizes) : contiguous_strides(sizes);
+  if (tensor.strides() == IntArrayRef(strides)) return tensor;
   if (channels_last) return tensor.movedim(1, -1).contiguous().movedim(-1, 1);
   // The view gives dimensions of size 1 their usual strides, so that they suggest no other format.
-  return tensor.contiguous().flatten().view(tensor.sizes());
+  return tensor.contiguous().flatten().view(sizes);
+}
+
+Tensor convolve_in_layout(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                          const ConvolutionWindow& window, bool channels_last) {
+  const ScalarType dtype = input.dtype();
+  ScalarType working = isReducedFloatingType(dtype) ? kFloat : dtype;
+  if (isIntegralType(dtype, /*include_bool=*/false)) working = kLong;
+  const Tensor result =
+      _real_convolution(input.to(working), weight.to(working),
+                        bias.defined() ? std::optional(bias.to(working)) : std::nullopt,
+                        window.stride, window.padding, window.dilation, window.transposed,
+                        window.output_padding, window.groups, channels_last);
+  return working == dtype ? result : in_layout(result.to(dtype), channels_last);
 }
 
 }  // namespace rush

@@ -18,4 +18,8 @@ bool wants_channels_last(const Tensor& input, const Tensor& weight,
 /// `tensor`, or a copy of it, that is dense with its channels last or second.
 Tensor in_layout(const Tensor& tensor, bool channels_last);
 
+/// The convolution of real tensors of one dtype, with its result in that layout.
+Tensor convolve_in_layout(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                          const ConvolutionWindow& window, bool channels_last);
+
 }  // namespace rush

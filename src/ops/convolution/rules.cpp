@@ -4,16 +4,34 @@
 
 namespace rush::rules {
 
-TensorSpec _channels_last_convolution(const TensorBase& input, const TensorBase& weight,
-                                      const TensorBase& bias, IntArrayRef stride,
-                                      IntArrayRef padding, IntArrayRef dilation, bool transposed,
-                                      IntArrayRef output_padding, int64_t groups) {
+TensorSpec _real_convolution(const TensorBase& input, const TensorBase& weight,
+                             const TensorBase& bias, IntArrayRef stride, IntArrayRef padding,
+                             IntArrayRef dilation, bool transposed, IntArrayRef output_padding,
+                             int64_t groups, bool channels_last) {
   const ScalarType dtype = weight.dtype();
   check(dtype == kFloat || dtype == kDouble || dtype == kLong,
         "cannot convolve {} tensors. Convert them with to()", dtype);
-  return convolution_result(
+  const TensorSpec result = convolution_result(
       input, bias, {weight.sizes(), stride, padding, dilation, transposed, output_padding, groups},
       dtype);
+  return channels_last ? result : TensorSpec::contiguous(result.sizes, dtype);
+}
+
+TensorSpec _convolution_weight_gradient(const TensorBase& grad_output, const TensorBase& input,
+                                        IntArrayRef weight_size, IntArrayRef stride,
+                                        IntArrayRef padding, IntArrayRef dilation, int64_t groups,
+                                        bool channels_last) {
+  const ScalarType dtype = grad_output.dtype();
+  const DimVector whole =
+      convolution_result(input, {}, {weight_size, stride, padding, dilation, false, {}, groups},
+                         dtype)
+          .sizes;
+  bool fits = grad_output.dim() == input.dim();
+  for (int64_t dim = 0; fits && dim < input.dim(); ++dim)
+    fits = dim < 2 ? grad_output.size(dim) == whole[dim] : grad_output.size(dim) <= whole[dim];
+  check(fits, "grad_output must have sizes {}, but has {}", whole, grad_output.sizes());
+  if (!channels_last) return TensorSpec::contiguous(weight_size, dtype);
+  return {weight_size, channels_last_strides_of(weight_size), dtype};
 }
 
 void _pack_convolution_weight(const TensorBase& weight, const TensorBase& scale, IntArrayRef stride,

@@ -45,6 +45,13 @@ int64_t output_size(const ConvolutionWindow& window, int64_t axis, int64_t input
 
 }  // namespace
 
+DimVector channels_last_strides_of(IntArrayRef sizes) {
+  DimVector order{0};
+  for (size_t dim = 2; dim < sizes.size(); ++dim) order.push_back(static_cast<int64_t>(dim));
+  order.push_back(1);
+  return dense_strides(sizes, order);
+}
+
 void check_window(const ConvolutionWindow& window) {
   const IntArrayRef weight = window.weight_sizes;
   check(weight.size() >= 3 && weight.size() <= 5,
@@ -86,15 +93,12 @@ TensorSpec convolution_result(const TensorBase& input, const TensorBase& bias,
 
   // As in PyTorch, no input channels give no output channels.
   DimVector sizes{input.size(0), input.size(1) == 0 ? 0 : window.output_channels()};
-  DimVector order{0};
   for (int64_t axis = 0; axis < window.rank(); ++axis) {
     sizes.push_back(output_size(window, axis, input.size(axis + 2)));
-    order.push_back(axis + 2);
   }
-  order.push_back(1);
   check(input.numel() > 0 || input.size(0) == 0 || input.size(1) == 0,
         "input has sizes {}, but only its batch and its channels may be empty", input.sizes());
-  return {sizes, dense_strides(sizes, order), dtype};
+  return {sizes, channels_last_strides_of(sizes), dtype};
 }
 
 }  // namespace rush

@@ -28,6 +28,9 @@ inline int64_t along(IntArrayRef values, int64_t axis) {
   return values[values.size() == 1 ? 0 : axis];
 }
 
+/// Dense strides with dimension 1 innermost, for any number of dimensions.
+DimVector channels_last_strides_of(IntArrayRef sizes);
+
 /// Checks all but the output padding.
 void check_window(const ConvolutionWindow& window);
 

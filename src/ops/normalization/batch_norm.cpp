@@ -1,5 +1,6 @@
 // Norms that keep running statistics.
 
+#include <rushlight/autograd/grad_mode.h>
 #include <rushlight/ops/empty.h>
 #include <rushlight/ops/group_norm.h>
 #include <rushlight/ops/native_batch_norm.h>
@@ -7,6 +8,7 @@
 
 #include "core/check.h"
 #include "internal_ops/_channel_moments.h"
+#include "internal_ops/_normalize_batch.h"
 #include "internal_ops/_normalize_channels.h"
 #include "ops/normalization/parameters.h"
 
@@ -38,8 +40,18 @@ struct RunningStatistics {
   // The new moments are those of `count` elements each.
   void update(const Tensor& new_mean, const Tensor& biased_variance, int64_t count) const {
     if (!mean.defined()) return;
+    const NoGradGuard no_gradients;
     move_towards(mean, new_mean);
     move_towards(variance, biased_variance * (static_cast<double>(count) / (count - 1.0)));
+  }
+
+  // A backward pass gets copies, since a step of training may update these before it runs.
+  Tensor normalize(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                   double eps) const {
+    const auto is_tracked = [](const Tensor& x) { return x.defined() && x.requires_grad(); };
+    if (GradMode::is_enabled() && (is_tracked(input) || is_tracked(weight) || is_tracked(bias)))
+      return _normalize_channels(input, weight, bias, mean.clone(), variance.clone(), eps);
+    return _normalize_channels(input, weight, bias, mean, variance, eps);
   }
 
   void move_towards(const Tensor& running, const Tensor& value) const {
@@ -63,15 +75,12 @@ ThreeTensors native_batch_norm(const Tensor& input, const Tensor& weight, const 
   const ScalarType dtype = running.check_with(input, weight, bias, !training);
   if (!training) {
     const TensorOptions options = input.options().dtype(dtype);
-    return {_normalize_channels(input, weight, bias, running_mean, running_var, eps),
-            empty({0}, options), empty({0}, options)};
+    return {running.normalize(input, weight, bias, eps), empty({0}, options), empty({0}, options)};
   }
-  check(input.numel() > 0, "training needs an input with elements, but got sizes {}",
-        input.sizes());
-  const auto [mean, variance] = _channel_moments(input);
+  const auto [result, mean, variance, inverse_deviation] =
+      _normalize_batch(input, weight, bias, eps);
   running.update(mean, variance, input.numel() / input.size(1));
-  return {_normalize_channels(input, weight, bias, mean, variance, eps), mean.to(dtype),
-          (variance + eps).rsqrt().to(dtype)};
+  return {result, mean.detach().to(dtype), inverse_deviation.detach().to(dtype)};
 }
 
 Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
@@ -84,8 +93,9 @@ Tensor batch_norm(const Tensor& input, const Tensor& weight, const Tensor& bias,
     return std::get<0>(rush::native_batch_norm(input, weight, bias, running_mean, running_var, true,
                                                momentum, eps));
   }
-  RunningStatistics{running_mean, running_var, momentum}.check_with(input, weight, bias, true);
-  return _normalize_channels(input, weight, bias, running_mean, running_var, eps);
+  const RunningStatistics running{running_mean, running_var, momentum};
+  running.check_with(input, weight, bias, true);
+  return running.normalize(input, weight, bias, eps);
 }
 
 ThreeTensors _native_batch_norm_legit(const Tensor& input, const Tensor& weight, const Tensor& bias,
@@ -147,9 +157,7 @@ Tensor instance_norm(const Tensor& input, const Tensor& weight, const Tensor& bi
                      double momentum, double eps, bool /*cudnn_enabled*/) {
   const RunningStatistics running{running_mean, running_var, momentum};
   running.check_with(input, weight, bias, !use_input_stats);
-  if (!use_input_stats) {
-    return _normalize_channels(input.contiguous(), weight, bias, running_mean, running_var, eps);
-  }
+  if (!use_input_stats) return running.normalize(input.contiguous(), weight, bias, eps);
   if (input.numel() == 0) return input.clone();
   const int64_t batch = input.size(0);
   const int64_t channels = input.size(1);

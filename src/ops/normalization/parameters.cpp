@@ -1,6 +1,7 @@
 #include "ops/normalization/parameters.h"
 
 #include "core/check.h"
+#include "core/shape.h"
 #include "core/visit_dtype.h"
 
 namespace rush {
@@ -38,6 +39,20 @@ ScalarType check_channel_parameters(const TensorBase& input,
           name, input.size(1), input.sizes(), tensor.sizes());
   }
   return check_parameter_dtypes(input, parameters);
+}
+
+void check_group_sizes(const TensorBase& input, int64_t batch, int64_t channels,
+                       int64_t positions) {
+  check(batch == input.size(0) && channels == input.size(1) &&
+            positions == checked_numel(input.sizes().slice(2)),
+        "N = {}, C = {} and HxW = {} do not describe an input of sizes {}", batch, channels,
+        positions, input.sizes());
+}
+
+void check_groups(const TensorBase& input, int64_t groups) {
+  check(groups > 0 && input.size(1) % groups == 0,
+        "the number of groups must be a positive divisor of the input's {} channels, but is {}",
+        input.size(1), groups);
 }
 
 void check_normalized_shape(const TensorBase& input, IntArrayRef shape,

@@ -24,6 +24,10 @@ ScalarType check_parameter_dtypes(const TensorBase& input,
 ScalarType check_channel_parameters(const TensorBase& input,
                                     std::initializer_list<NormParameter> parameters);
 
+/// For the sizes that ATen's group norm takes beside its input.
+void check_group_sizes(const TensorBase& input, int64_t batch, int64_t channels, int64_t positions);
+void check_groups(const TensorBase& input, int64_t groups);
+
 /// For a norm over the last dimensions, whose sizes the parameters share.
 void check_normalized_shape(const TensorBase& input, IntArrayRef shape,
                             std::initializer_list<NormParameter> parameters);

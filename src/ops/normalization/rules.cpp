@@ -4,6 +4,7 @@
 #include "core/check.h"
 #include "core/tensor_spec.h"
 #include "core/visit_dtype.h"
+#include "ops/check_like.h"
 #include "ops/normalization/parameters.h"
 
 namespace rush::rules {
@@ -36,15 +37,10 @@ std::array<TensorSpec, 3> native_group_norm(const TensorBase& input, const Tenso
   const ScalarType dtype = check_channel_parameters(input, {{"weight", weight}, {"bias", bias}});
   check((!weight.defined() || weight.dim() == 1) && (!bias.defined() || bias.dim() == 1),
         "weight and bias must be vectors");
-  check(batch == input.size(0) && channels == input.size(1) &&
-            positions == checked_numel(input.sizes().slice(2)),
-        "N = {}, C = {} and HxW = {} do not describe an input of sizes {}", batch, channels,
-        positions, input.sizes());
+  check_group_sizes(input, batch, channels, positions);
   check(channels > 0 && positions > 0, "only the batch may be empty, but got sizes {}",
         input.sizes());
-  check(groups > 0 && channels % groups == 0,
-        "the number of groups must be a positive divisor of the input's {} channels, but is {}",
-        channels, groups);
+  check_groups(input, groups);
   const auto statistic = TensorSpec::contiguous({batch, groups}, dtype);
   return {TensorSpec::in_format(input.sizes(), input.dtype(), input.suggest_memory_format()),
           statistic, statistic};
@@ -62,6 +58,39 @@ TensorSpec _normalize_channels(const TensorBase& input, const TensorBase& weight
   check_channel_parameters(input, {{"weight", weight}, {"bias", bias}});
   check_channel_parameters(input, {{"mean", mean}, {"variance", variance}});
   return TensorSpec::in_format(input.sizes(), input.dtype(), input.suggest_memory_format());
+}
+
+std::array<TensorSpec, 4> _normalize_batch(const TensorBase& input, const TensorBase& weight,
+                                           const TensorBase& bias, double /*eps*/) {
+  check_channel_parameters(input, {{"weight", weight}, {"bias", bias}});
+  check(input.numel() > 0, "training needs an input with elements, but got sizes {}",
+        input.sizes());
+  const TensorSpec moment = _channel_moments(input)[0];
+  return {TensorSpec::in_format(input.sizes(), input.dtype(), input.suggest_memory_format()),
+          moment, moment, moment};
+}
+
+std::array<TensorSpec, 3> _channel_norm_backward(const TensorBase& grad_out,
+                                                 const TensorBase& input, const TensorBase& weight,
+                                                 const TensorBase& mean,
+                                                 const TensorBase& inverse_deviation,
+                                                 std::optional<int64_t> groups, bool measured,
+                                                 bool wants_input) {
+  check_channel_parameters(input, {{"weight", weight}});
+  check_like("grad_out", grad_out, input.sizes(), input.dtype());
+  if (groups) check_groups(input, *groups);
+  check(measured || !groups, "a group norm always uses its input's own statistics");
+  const int64_t count = groups ? checked_numel({input.size(0), *groups}) : input.size(1);
+  for (const TensorBase* statistic : {&mean, &inverse_deviation}) {
+    check(statistic->is_floating_point() && statistic->numel() == count,
+          "each statistic must be {} floating-point numbers, but one is {} of sizes {}", count,
+          statistic->dtype(), statistic->sizes());
+  }
+  const TensorSpec sums = _channel_moments(input)[0];
+  return {wants_input
+              ? TensorSpec::in_format(input.sizes(), input.dtype(), input.suggest_memory_format())
+              : TensorSpec::contiguous({0}, input.dtype()),
+          sums, sums};
 }
 
 }  // namespace rush::rules

@@ -90,10 +90,11 @@ ValuesAndIndices fractionally_pooled(const TensorBase& self, int64_t rank, IntAr
 
 // `output` is what the forward operator made of `self`.
 TensorSpec gradient_of(const TensorBase& self, const TensorSpec& output,
-                       const TensorBase& grad_output) {
-  check_input(self, 2);
+                       const TensorBase& grad_output, int64_t rank = 2) {
+  check_input(self, rank);
   check_like("grad_output", grad_output, output.sizes, output.dtype);
-  return TensorSpec::in_format(self.sizes(), self.dtype(), self.suggest_memory_format());
+  return TensorSpec::in_format(self.sizes(), self.dtype(),
+                               rank == 2 ? self.suggest_memory_format() : MemoryFormat::Contiguous);
 }
 
 TensorSpec unpooled(const TensorBase& self, int64_t rank, const TensorBase& indices,
@@ -203,13 +204,19 @@ TensorSpec max_unpool3d(const TensorBase& self, const TensorBase& indices, IntAr
   return unpooled(self, 3, indices, output_size);
 }
 
+TensorSpec _max_pool2d_backward(const TensorBase& grad_output, const TensorBase& self,
+                                IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                                IntArrayRef dilation, bool ceil_mode) {
+  return gradient_of(self, max_pool2d(self, kernel_size, stride, padding, dilation, ceil_mode),
+                     grad_output);
+}
+
 TensorSpec max_pool2d_with_indices_backward(const TensorBase& grad_output, const TensorBase& self,
                                             IntArrayRef kernel_size, IntArrayRef stride,
                                             IntArrayRef padding, IntArrayRef dilation,
                                             bool ceil_mode, const TensorBase& indices) {
   check_like("indices", indices, grad_output.sizes(), kLong);
-  return gradient_of(self, max_pool2d(self, kernel_size, stride, padding, dilation, ceil_mode),
-                     grad_output);
+  return _max_pool2d_backward(grad_output, self, kernel_size, stride, padding, dilation, ceil_mode);
 }
 
 TensorSpec avg_pool2d_backward(const TensorBase& grad_output, const TensorBase& self,
@@ -225,6 +232,21 @@ TensorSpec _adaptive_avg_pool2d_backward(const TensorBase& grad_output, const Te
   check_input(grad_output, 2);
   return gradient_of(self, _adaptive_avg_pool2d(self, {grad_output.size(-2), grad_output.size(-1)}),
                      grad_output);
+}
+
+TensorSpec avg_pool3d_backward(const TensorBase& grad_output, const TensorBase& self,
+                               IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
+                               bool ceil_mode, bool count_include_pad,
+                               std::optional<int64_t> divisor_override) {
+  const TensorSpec output = avg_pool3d(self, kernel_size, stride, padding, ceil_mode,
+                                       count_include_pad, divisor_override);
+  return gradient_of(self, output, grad_output, 3);
+}
+
+TensorSpec _adaptive_avg_pool3d_backward(const TensorBase& grad_output, const TensorBase& self) {
+  check_input(grad_output, 3);
+  const IntArrayRef places = grad_output.sizes().slice(grad_output.dim() - 3);
+  return gradient_of(self, _adaptive_avg_pool3d(self, places), grad_output, 3);
 }
 
 }  // namespace rush::rules

@@ -3,15 +3,18 @@
 #include <algorithm>
 
 #include "backends/cpu/convolution/direct.h"
+#include "backends/cpu/convolution/eager.h"
 #include "backends/cpu/convolution/integer.h"
+#include "backends/cpu/convolution/weight_sums.h"
 #include "backends/cpu/convolution/winograd.h"
 #include "backends/cpu/gemm/fused_finish.h"
 #include "backends/cpu/scratch.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
-#include "kernels/_channels_last_convolution.h"
+#include "kernels/_convolution_weight_gradient.h"
 #include "kernels/_pack_convolution_weight.h"
 #include "kernels/_packed_convolution.h"
+#include "kernels/_real_convolution.h"
 #include "ops/convolution/window.h"
 
 namespace rush::cpu {
@@ -70,10 +73,10 @@ class PerChannel {
   Scratch<T> copy_;
 };
 
-void channels_last_convolution(const TensorBase& input, const TensorBase& weight,
-                               const TensorBase& bias, IntArrayRef stride, IntArrayRef padding,
-                               IntArrayRef dilation, bool transposed, IntArrayRef output_padding,
-                               int64_t groups, const TensorBase& out) {
+void real_convolution(const TensorBase& input, const TensorBase& weight, const TensorBase& bias,
+                      IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation,
+                      bool transposed, IntArrayRef output_padding, int64_t groups,
+                      bool /*channels_last*/, const TensorBase& out) {
   if (out.numel() == 0) return;
   const ConvolutionWindow window{weight.sizes(), stride,         padding, dilation,
                                  transposed,     output_padding, groups};
@@ -83,11 +86,33 @@ void channels_last_convolution(const TensorBase& input, const TensorBase& weight
                                      .input = images_of<const T>(input),
                                      .out = images_of<T>(out),
                                      .finish = {.bias = offsets.data()}};
-    convolve_unpacked(convolution, filter_of<T>(weight, window));
+    convolve_once(convolution, filter_of<T>(weight, window));
   };
   if (out.dtype() == kFloat) return run.operator()<float>();
   if (out.dtype() == kDouble) return run.operator()<double>();
   run.operator()<int64_t>();
+}
+
+bool accepts_weight_gradient(const TensorBase& grad_output, const TensorBase& input, IntArrayRef,
+                             IntArrayRef, IntArrayRef, IntArrayRef, int64_t, bool) {
+  return (input.dtype() == kFloat || input.dtype() == kDouble) && grad_output.numel() > 0;
+}
+
+void weight_gradient(const TensorBase& grad_output, const TensorBase& input,
+                     IntArrayRef weight_size, IntArrayRef stride, IntArrayRef padding,
+                     IntArrayRef dilation, int64_t groups, bool channels_last,
+                     const TensorBase& out) {
+  const ConvolutionWindow window{weight_size, stride, padding, dilation, false, {}, groups};
+  const ConvolutionShape shape = shape_of(window, input.sizes(), grad_output.sizes());
+  const auto problem = [&]<class T>(T* result) {
+    return WeightGradient<T>{shape, images_of<const T>(input), images_of<const T>(grad_output),
+                             result, channels_last};
+  };
+  if (out.dtype() == kDouble) return sum_weight_gradient(problem(out.data_ptr<double>()));
+  const WeightGradient<float> floats = problem(out.data_ptr<float>());
+  const bool is_whole = with_live_taps(shape).taps() == shape.taps();
+  const int side = is_whole ? choose_winograd_tile(shape, WeightUse::Once) : 0;
+  if (side == 0 || !try_winograd(floats, side)) sum_weight_gradient(floats);
 }
 
 // Only Winograd's windows care about the sizes, and those leave them about as they were. Without a
@@ -173,7 +198,8 @@ void packed_convolution(const TensorBase& input, const TensorBase& packed, IntAr
 }  // namespace
 
 void register_convolution_kernels() {
-  kernels::_channels_last_convolution.set(kCPU, channels_last_convolution);
+  kernels::_real_convolution.set(kCPU, real_convolution);
+  kernels::_convolution_weight_gradient.set(kCPU, weight_gradient, accepts_weight_gradient);
   kernels::_pack_convolution_weight.set(kCPU, pack_weight);
   kernels::_packed_convolution.set(kCPU, packed_convolution, accepts);
 }

@@ -44,8 +44,12 @@ bool is_matrix_product(const Convolution<T>& convolution) {
 
 template <class T>
 void run_as_matrix_product(const Convolution<T>& convolution, const T* packed) {
-  const auto& [shape, input, out, addend, finish] = convolution;
+  auto [shape, input, out, addend, finish] = convolution;
   const int64_t pixels = shape.output_pixels();
+  if (pixels == 1) {
+    input.pixel_stride = input.image_stride;
+    out.pixel_stride = out.image_stride;
+  }
   const bool is_one_matrix = input.image_stride == pixels * input.pixel_stride &&
                              out.image_stride == pixels * out.pixel_stride;
   const int64_t rows = is_one_matrix ? shape.batch * pixels : pixels;
@@ -80,7 +84,6 @@ void run_on_gathered_windows(const Convolution<T>& convolution, const T* packed)
   Convolution<T> product = convolution;
   product.shape = {.batch = shape.batch, .inputs = size, .outputs = shape.outputs};
   product.input = {.data = windows.data(), .image_stride = size, .pixel_stride = size};
-  product.out.pixel_stride = product.out.image_stride;
   run_as_matrix_product(product, packed);
 }
 
@@ -93,10 +96,11 @@ struct Windows {
   int64_t tap_row_step = 0;
   int64_t tap_step = 0;
   int64_t tap_plane_step = 0;
+  int64_t image_step = 0;
 };
 
-// Works through the output in bands: whole rows of one plane, or pieces of one row, whose input
-// fits in L2.
+// Works through the output in bands whose input fits in L2: whole images, whole rows of one plane,
+// or pieces of one row.
 template <class T>
 class BandedConvolution {
  public:
@@ -119,9 +123,11 @@ class BandedConvolution {
         even_block(shape_.height.output, std::max<int64_t>(pixels / shape_.width.output, 1));
     bands_across_ = divide_up(shape_.width.output, band_width_);
     bands_down_ = divide_up(shape_.height.output, band_height_);
+    const int64_t images = shape_.depth.output == 1 ? pixels / shape_.output_pixels() : 1;
+    band_images_ = even_block(shape_.batch, std::max<int64_t>(images, 1));
 
     Product<T> typical;
-    typical.rows = band_height_ * band_width_;
+    typical.rows = band_images_ * band_height_ * band_width_;
     typical.columns = shape_.outputs;
     typical.segments.length = terms_;
     typical.right_is_packed = true;
@@ -131,35 +137,43 @@ class BandedConvolution {
 
   void run() const {
     const bool splits_groups = shape_.groups > 1 && !shape_.is_depthwise();
+    const int64_t plane_pixels = band_height_ * band_width_;
+    const int64_t unit_in_image = band_height_ > 1 ? band_width_ : kTileRows;
     const Workload work{
-        .batch = shape_.batch * shape_.depth.output * bands_down_ * bands_across_,
-        .rows = band_height_ * band_width_,
+        .batch = divide_up(shape_.batch, band_images_) * shape_.depth.output * bands_down_ *
+                 bands_across_,
+        .rows = band_images_ * plane_pixels,
         .columns = shape_.groups * shape_.outputs,
         .depth = terms_,
-        .row_unit = band_height_ > 1 ? band_width_ : kTileRows,
+        .row_unit = band_images_ > 1 ? plane_pixels : unit_in_image,
         .column_unit = splits_groups ? shape_.outputs : micro_kernels<T>().panel_width};
     for_each_share(work, [&](const Share& share) {
-      Interval rows{0, 1};
-      Interval pixels = share.rows;
-      if (band_height_ > 1) {
+      Interval images{0, 1};
+      Interval rows{0, band_height_};
+      Interval pixels{0, band_width_};
+      if (band_images_ > 1) {
+        images = {share.rows.first / plane_pixels, share.rows.count / plane_pixels};
+      } else if (band_height_ > 1) {
         rows = {share.rows.first / band_width_, share.rows.count / band_width_};
-        pixels = {0, band_width_};
+      } else {
+        pixels = share.rows;
       }
+      const int64_t plane = share.item / bands_across_ / bands_down_;
+      images.first += plane / shape_.depth.output * band_images_;
       rows.first += share.item / bands_across_ % bands_down_ * band_height_;
       pixels.first += share.item % bands_across_ * band_width_;
+      images.count = std::min(images.count, shape_.batch - images.first);
       rows.count = std::min(rows.count, shape_.height.output - rows.first);
       pixels.count = std::min(pixels.count, shape_.width.output - pixels.first);
-      if (rows.count <= 0 || pixels.count <= 0) return;
-      const int64_t plane = share.item / bands_across_ / bands_down_;
-      run_block(
-          {plane / shape_.depth.output, plane % shape_.depth.output, rows, pixels, share.columns});
+      if (images.count <= 0 || rows.count <= 0 || pixels.count <= 0) return;
+      run_block({images, plane % shape_.depth.output, rows, pixels, share.columns});
     });
   }
 
  private:
   // A box of the output.
   struct Block {
-    int64_t image;
+    Interval images;
     int64_t plane;
     Interval rows;
     Interval pixels;
@@ -177,7 +191,8 @@ class BandedConvolution {
     const ConvolutionAxis& width = shape_.width;
     const Interval groups = groups_of(block);
     Images<const T> image = convolution_.input;
-    image.data = image.at(block.image, 0, 0) + groups.first * shape_.inputs * image.channel_stride;
+    image.data =
+        image.at(block.images.first, 0, 0) + groups.first * shape_.inputs * image.channel_stride;
     if (terms_ == 0) return multiply(block, {image.data});
     if (reads_in_place_) {
       image = image.plane(block.plane * depth.stride - depth.padding);
@@ -186,7 +201,7 @@ class BandedConvolution {
                                 block.pixels.first * width.stride - width.padding),
                        height.stride * image.row_stride, width.stride * image.pixel_stride,
                        height.dilation * image.row_stride, width.dilation * image.pixel_stride,
-                       depth.dilation * image.plane_stride});
+                       depth.dilation * image.plane_stride, image.image_stride});
     }
     const Patch patch{{depth, {block.plane, 1}},
                       {height, block.rows},
@@ -194,14 +209,15 @@ class BandedConvolution {
                       groups.count * shape_.inputs};
     // The depthwise kernel reads whole vectors.
     const int64_t slack = micro_kernels<T>().lanes;
-    const Scratch<T> copy(patch.size() + slack);
-    copy_patch(patch, image, copy.data());
-    std::fill_n(copy.data() + patch.size(), slack, T{0});
+    const Scratch<T> copy(checked_numel({block.images.count, patch.size()}) + slack);
+    for (int64_t i = 0; i < block.images.count; ++i, image.data += image.image_stride)
+      copy_patch(patch, image, &copy[i * patch.size()]);
+    std::fill(copy.end() - slack, copy.end(), T{0});
     const int64_t row_size = patch.row_size();
-    multiply(block,
-             {copy.data(), patch.height.output_step * row_size,
-              patch.width.output_step * patch.channels, patch.height.tap_step * row_size,
-              patch.width.tap_step * patch.channels, patch.depth.tap_step * patch.plane_size()});
+    multiply(block, {copy.data(), patch.height.output_step * row_size,
+                     patch.width.output_step * patch.channels, patch.height.tap_step * row_size,
+                     patch.width.tap_step * patch.channels,
+                     patch.depth.tap_step * patch.plane_size(), patch.size()});
   }
 
   // Taps that touch in memory make one long segment.
@@ -222,15 +238,19 @@ class BandedConvolution {
   void multiply(const Block& block, const Windows<T>& windows) const {
     const Images<T>& out = convolution_.out;
     const Images<T> plane = out.plane(block.plane);
-    const int64_t count = block.rows.count * block.pixels.count;
+    const int64_t count = block.images.count * block.rows.count * block.pixels.count;
     const Scratch<int64_t> offsets(2 * count + shape_.taps());
     int64_t* const window_offsets = offsets.data();
     int64_t* const out_offsets = window_offsets + count;
-    for (int64_t y = 0, i = 0; y < block.rows.count; ++y) {
-      for (int64_t x = 0; x < block.pixels.count; ++x, ++i) {
-        window_offsets[i] = y * windows.row_step + x * windows.pixel_step;
-        out_offsets[i] =
-            plane.at(block.image, block.rows.first + y, block.pixels.first + x) - out.data;
+    for (int64_t image = 0, i = 0; image < block.images.count; ++image) {
+      for (int64_t y = 0; y < block.rows.count; ++y) {
+        const int64_t window = image * windows.image_step + y * windows.row_step;
+        const T* const row =
+            plane.at(block.images.first + image, block.rows.first + y, block.pixels.first);
+        for (int64_t x = 0; x < block.pixels.count; ++x, ++i) {
+          window_offsets[i] = window + x * windows.pixel_step;
+          out_offsets[i] = row - out.data + x * out.pixel_stride;
+        }
       }
     }
 
@@ -261,6 +281,7 @@ class BandedConvolution {
   const T* const packed_;
   const int64_t terms_;  // Of each output's sum.
   const bool reads_in_place_;
+  int64_t band_images_;
   int64_t band_height_;
   int64_t band_width_;
   int64_t bands_down_;

@@ -15,83 +15,29 @@ namespace rush::cpu {
 namespace {
 
 constexpr int64_t kElementsPerThread = 1 << 15;
+// Weights are rearranged about this many rows of a panel at a time, which stay in the cache.
+constexpr int64_t kRowsAtOnce = 288;
 
-// `filter` starts at the panel's first output channel.
+struct Tap {
+  int64_t offset;  // In the filter.
+  Interval phase;  // The taps that share its matrices.
+};
+
+// Lists the taps in their packed order.
 template <class T>
-void pack_panel(const ConvolutionShape& shape, Filter<T> filter, int64_t columns, T* panel) {
-  const int64_t width = packed_size<T>(1, columns);
-  const int64_t depth = shape.taps() * shape.inputs;
-  // PyTorch's usual order is transposed in one piece, which is far quicker than tap by tap.
-  const int64_t plane_taps = shape.height.taps * shape.width.taps;
-  const bool is_usual = shape.taps() > 1 && filter.column_stride == 1 &&
-                        filter.input_stride == shape.taps() &&
-                        (shape.height.taps == 1 || filter.row_stride == shape.width.taps) &&
-                        (shape.depth.taps == 1 || filter.plane_stride == plane_taps);
-  const Scratch<T> transposed(is_usual ? depth * width : 0);
-  if (is_usual) {
-    copy_to_rows<T>({filter.data, depth, columns, 1, filter.output_stride}, transposed.data(),
-                    width);
-    filter = {.data = transposed.data(),
-              .output_stride = 1,
-              .input_stride = shape.taps() * width,
-              .row_stride = shape.width.taps * width,
-              .column_stride = width,
-              .scale = filter.scale,
-              .plane_stride = plane_taps * width};
-  }
-  T* target = panel;
-  for (int64_t z = 0; z < shape.depth.taps; ++z) {
-    for (int64_t y = 0; y < shape.height.taps; ++y) {
-      const T* const row = filter.data + z * filter.plane_stride + y * filter.row_stride;
-      for (int64_t x = 0; x < shape.width.taps; ++x, target += shape.inputs * width) {
-        const T* const tap = row + x * filter.column_stride;
-        pack<T>({tap, shape.inputs, columns, filter.input_stride, filter.output_stride}, target);
+void list_taps(const ConvolutionShape& shape, const Filter<T>& filter, Tap* taps) {
+  int64_t count = 0;
+  const auto add_phase = [&](const ConvolutionShape& phase, const Filter<T>& part) {
+    const Interval members{count, phase.taps()};
+    for (int64_t z = 0; z < phase.depth.taps; ++z) {
+      for (int64_t y = 0; y < phase.height.taps; ++y) {
+        const int64_t row = part.data - filter.data + z * part.plane_stride + y * part.row_stride;
+        for (int64_t x = 0; x < phase.width.taps; ++x)
+          taps[count++] = {row + x * part.column_stride, members};
       }
     }
-  }
-  for (int64_t row = 0; filter.scale != nullptr && row < depth; ++row) {
-    for (int64_t column = 0; column < columns; ++column) {
-      panel[row * width + column] *= filter.scale[column];
-    }
-  }
-}
-
-template <class T>
-void pack_ordinary(ConvolutionShape shape, Filter<T> filter, T* packed) {
-  if (shape.is_depthwise()) {
-    shape.outputs = shape.groups;
-    shape.groups = 1;
-    filter.output_stride = filter.group_stride;
-  }
-  const int64_t width = micro_kernels<T>().panel_width;
-  const int64_t depth = shape.taps() * shape.inputs;
-  const int64_t panels = divide_up(shape.outputs, width);
-  if (depth == 0) return;
-  const int64_t grain = divide_up(kElementsPerThread, depth * width);
-  parallel_for(0, shape.groups * panels, grain, [&](int64_t begin, int64_t end) {
-    for (int64_t index = begin; index < end; ++index) {
-      const int64_t group = index / panels;
-      const int64_t column = index % panels * width;
-      Filter<T> part = filter;
-      part.data += group * filter.group_stride + column * filter.output_stride;
-      if (part.scale != nullptr) part.scale += group * shape.outputs + column;
-      pack_panel(shape, part, std::min(width, shape.outputs - column),
-                 packed + group * packed_size<T>(depth, shape.outputs) + column * depth);
-    }
-  });
-}
-
-}  // namespace
-
-template <class T>
-int64_t direct_weight_size(const ConvolutionShape& shape) {
-  if (shape.is_depthwise()) return packed_size<T>(shape.taps(), shape.groups);
-  return shape.groups * packed_size<T>(shape.taps() * shape.inputs, shape.outputs);
-}
-
-template <class T>
-void pack_direct_weight(const ConvolutionShape& shape, const Filter<T>& filter, T* packed) {
-  if (!shape.transposed) return pack_ordinary(shape, filter, packed);
+  };
+  if (!shape.transposed) return add_phase(shape, filter);
   const TapSets planes(shape.depth);
   const TapSets rows(shape.height);
   const TapSets columns(shape.width);
@@ -109,11 +55,100 @@ void pack_direct_weight(const ConvolutionShape& shape, const Filter<T>& filter, 
         reversed.data = filter.data + planes.last_tap_in(z) * filter.plane_stride +
                         rows.last_tap_in(y) * filter.row_stride +
                         columns.last_tap_in(x) * filter.column_stride;
-        pack_ordinary(phase, reversed, packed);
-        packed += direct_weight_size<T>(phase);
+        add_phase(phase, reversed);
       }
     }
   }
+}
+
+template <class T>
+class WeightPacker {
+ public:
+  WeightPacker(const ConvolutionShape& shape, const Filter<T>& filter, T* packed)
+      : shape_(shape), filter_(filter), packed_(packed), taps_(shape.taps()) {
+    if (shape.is_depthwise()) {
+      shape_.outputs = shape.groups;
+      shape_.groups = 1;
+      filter_.output_stride = filter.group_stride;
+    }
+    list_taps(shape, filter, taps_.data());
+    const auto [lowest, highest] = std::minmax_element(
+        taps_.begin(), taps_.end(), [](const Tap& a, const Tap& b) { return a.offset < b.offset; });
+    window_ = {lowest->offset, highest->offset - lowest->offset + 1};
+  }
+
+  void run() const {
+    const int64_t width = micro_kernels<T>().panel_width;
+    const int64_t panels = divide_up(shape_.outputs, width);
+    const int64_t block = even_block(shape_.inputs, divide_up(kRowsAtOnce, shape_.taps()));
+    const int64_t blocks = divide_up(shape_.inputs, block);
+    const int64_t grain = divide_up(kElementsPerThread, block * shape_.taps() * width);
+    parallel_for(0, shape_.groups * panels * blocks, grain, [&](int64_t begin, int64_t end) {
+      for (int64_t index = begin; index < end; ++index) {
+        const int64_t input = index % blocks * block;
+        const int64_t output = index / blocks % panels * width;
+        pack_block(index / blocks / panels, {input, std::min(block, shape_.inputs - input)},
+                   {output, std::min(width, shape_.outputs - output)});
+      }
+    });
+  }
+
+ private:
+  void pack_block(int64_t group, Interval inputs, Interval outputs) const {
+    const int64_t width = packed_size<T>(1, outputs.count);
+    Matrix<const T> source{filter_.data + window_.first + group * filter_.group_stride,
+                           shape_.inputs, shape_.outputs, filter_.input_stride,
+                           filter_.output_stride};
+    source = source.block(inputs, outputs);
+    // PyTorch's usual order has the taps innermost. Transposing them together is far quicker than
+    // picking out each.
+    const bool transposes = shape_.taps() > 1 && window_.count <= 2 * shape_.taps();
+    const int64_t rows = inputs.count * window_.count;
+    const Scratch<T> copy(transposes ? rows * width : 0);
+    if (transposes) {
+      const int64_t piece = source.row_stride == window_.count ? inputs.count : 1;
+      for (int64_t input = 0; input < inputs.count; input += piece) {
+        copy_to_rows<T>(
+            {source.at(input, 0), piece * window_.count, outputs.count, 1, source.column_stride},
+            &copy[input * window_.count * width], width);
+      }
+      source = {copy.data(), inputs.count, outputs.count, window_.count * width};
+    }
+    const int64_t tap_size = packed_size<T>(shape_.inputs, shape_.outputs);
+    for (int64_t index = 0; index < shape_.taps(); ++index) {
+      const auto [offset, phase] = taps_[index];
+      T* const panel = packed_ + (phase.first * shape_.groups + group * phase.count) * tap_size +
+                       outputs.first * phase.count * shape_.inputs;
+      T* const target = panel + ((index - phase.first) * shape_.inputs + inputs.first) * width;
+      Matrix<const T> tap = source;
+      tap.data += (offset - window_.first) * (transposes ? width : 1);
+      pack(tap, target);
+      if (filter_.scale == nullptr) continue;
+      const T* const scale = filter_.scale + group * shape_.outputs + outputs.first;
+      for (int64_t row = 0; row < inputs.count; ++row) {
+        for (int64_t i = 0; i < outputs.count; ++i) target[row * width + i] *= scale[i];
+      }
+    }
+  }
+
+  ConvolutionShape shape_;
+  Filter<T> filter_;
+  T* const packed_;
+  const Scratch<Tap> taps_;
+  Interval window_;  // The offsets from the first tap in memory to the last.
+};
+
+}  // namespace
+
+template <class T>
+int64_t direct_weight_size(const ConvolutionShape& shape) {
+  if (shape.is_depthwise()) return packed_size<T>(shape.taps(), shape.groups);
+  return shape.groups * packed_size<T>(shape.taps() * shape.inputs, shape.outputs);
+}
+
+template <class T>
+void pack_direct_weight(const ConvolutionShape& shape, const Filter<T>& filter, T* packed) {
+  if (shape.taps() * shape.inputs > 0) WeightPacker<T>(shape, filter, packed).run();
 }
 
 template int64_t direct_weight_size<float>(const ConvolutionShape&);

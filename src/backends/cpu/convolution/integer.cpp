@@ -19,7 +19,8 @@ void add_tap(const Convolution<int64_t>& convolution, const Filter<int64_t>& tap
              const int64_t* pixel, int64_t* out) {
   const ConvolutionShape& shape = convolution.shape;
   for (int64_t group = 0; group < shape.groups; ++group) {
-    for (int64_t output = 0; output < shape.outputs; ++output, ++out) {
+    for (int64_t output = 0; output < shape.outputs;
+         ++output, out += convolution.out.channel_stride) {
       const int64_t* const weights =
           tap.data + group * tap.group_stride + output * tap.output_stride;
       auto sum = static_cast<uint64_t>(*out);
@@ -45,7 +46,8 @@ void convolve_at(const Convolution<int64_t>& convolution, const Filter<int64_t>&
   const ConvolutionShape& shape = convolution.shape;
   const int64_t* const bias = convolution.finish.bias;
   int64_t* const out = convolution.out.plane(at.z).at(at.image, at.y, at.x);
-  for (int64_t c = 0; c < shape.groups * shape.outputs; ++c) out[c] = bias != nullptr ? bias[c] : 0;
+  for (int64_t c = 0; c < shape.groups * shape.outputs; ++c)
+    out[c * convolution.out.channel_stride] = bias != nullptr ? bias[c] : 0;
   for (int64_t i = 0; i < shape.depth.taps; ++i) {
     const int64_t z = input_for(shape.depth, shape.transposed, at.z, i);
     for (int64_t j = 0; j < shape.height.taps; ++j) {
@@ -63,7 +65,7 @@ void convolve_at(const Convolution<int64_t>& convolution, const Filter<int64_t>&
 
 }  // namespace
 
-void convolve_unpacked(const Convolution<int64_t>& convolution, const Filter<int64_t>& filter) {
+void convolve_once(const Convolution<int64_t>& convolution, const Filter<int64_t>& filter) {
   const ConvolutionShape& shape = convolution.shape;
   const int64_t rows = shape.batch * shape.depth.output * shape.height.output;
   parallel_for(0, rows, /*grain=*/4, [&](int64_t begin, int64_t end) {

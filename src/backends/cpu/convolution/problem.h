@@ -77,7 +77,7 @@ template <class T>
 struct Convolution {
   ConvolutionShape shape;
   Images<const T> input;
-  Images<T> out;              ///< Its channels are contiguous.
+  Images<T> out;              ///< Its channels are contiguous, unless a function says otherwise.
   const T* addend = nullptr;  ///< Optional, and laid out as `out` is.
   Finish<T> finish;
 };

@@ -42,41 +42,76 @@ HWY_INLINE void transform_output(const V (&m)[4], V (&y)[2]) {
   y[1] = hn::Add(m[3], hn::Sub(m[1], m[2]));
 }
 
-// Tiles of 4 add the points 2 and -2.
+HWY_INLINE void transform_gradient(const V (&y)[2], V (&m)[4]) {
+  m[0] = y[0];
+  m[1] = hn::Add(y[0], y[1]);
+  m[2] = hn::Sub(y[0], y[1]);
+  m[3] = y[1];
+}
+
+HWY_INLINE void transform_taps(const V (&u)[4], V (&g)[3]) {
+  const V sum = hn::Add(u[1], u[2]);
+  g[0] = times_plus(0.5f, sum, u[0]);
+  g[1] = times(0.5f, hn::Sub(u[1], u[2]));
+  g[2] = times_plus(0.5f, sum, u[3]);
+}
+
+// Tiles of 4 have their positions in the order 0, near, -near, far, -far and infinity.
+
+constexpr float kNearSquared = kNearPoint * kNearPoint;
+constexpr float kFarSquared = kFarPoint * kFarPoint;
+
+// The value of even + x odd at x = point and at x = -point.
+HWY_INLINE void at_both_signs(float point, V even, V odd, V* values) {
+  values[0] = times_plus(point, odd, even);
+  values[1] = hn::NegMulAdd(hn::Set(D(), point), odd, even);
+}
 
 HWY_INLINE void transform_weights(const V (&g)[3], V (&u)[6]) {
-  const V ends_at_1 = hn::Add(g[0], g[2]);
-  const V ends_at_2 = times_plus(4, g[2], g[0]);
-  u[0] = times(0.25f, g[0]);
-  u[1] = times(-1.0f / 6, hn::Add(ends_at_1, g[1]));
-  u[2] = times(-1.0f / 6, hn::Sub(ends_at_1, g[1]));
-  u[3] = times(1.0f / 24, times_plus(2, g[1], ends_at_2));
-  u[4] = times(1.0f / 24, times_plus(-2, g[1], ends_at_2));
+  u[0] = times(1 / kSpreadAtZero, g[0]);
+  at_both_signs(kNearPoint / kSpreadAtNear,
+                times(1 / kSpreadAtNear, times_plus(kNearSquared, g[2], g[0])), g[1], u + 1);
+  at_both_signs(kFarPoint / kSpreadAtFar,
+                times(1 / kSpreadAtFar, times_plus(kFarSquared, g[2], g[0])), g[1], u + 3);
   u[5] = g[2];
 }
 
 HWY_INLINE void transform_input(const V (&x)[6], V (&v)[6]) {
-  const V even_at_1 = times_plus(-4, x[2], x[4]);
-  const V odd_at_1 = times_plus(-4, x[1], x[3]);
-  const V even_at_2 = hn::Sub(x[4], x[2]);
-  const V odd_at_2 = hn::Sub(x[3], x[1]);
-  v[0] = times_plus(4, hn::Sub(x[0], x[2]), even_at_2);
-  v[1] = hn::Add(even_at_1, odd_at_1);
-  v[2] = hn::Sub(even_at_1, odd_at_1);
-  v[3] = times_plus(2, odd_at_2, even_at_2);
-  v[4] = times_plus(-2, odd_at_2, even_at_2);
-  v[5] = times_plus(-4, odd_at_2, hn::Sub(x[5], x[3]));
+  const V even_near = times_plus(-kFarSquared, x[2], x[4]);
+  const V odd_far = times_plus(-kNearSquared, x[1], x[3]);
+  v[0] = times_plus(-kNearSquared, times_plus(-kFarSquared, x[0], x[2]), even_near);
+  at_both_signs(kNearPoint, even_near, times_plus(-kFarSquared, x[1], x[3]), v + 1);
+  at_both_signs(kFarPoint, times_plus(-kNearSquared, x[2], x[4]), odd_far, v + 3);
+  v[5] = times_plus(-kFarSquared, odd_far, times_plus(-kNearSquared, x[3], x[5]));
 }
 
 HWY_INLINE void transform_output(const V (&m)[6], V (&y)[4]) {
-  const V sum_at_1 = hn::Add(m[1], m[2]);
-  const V difference_at_1 = hn::Sub(m[1], m[2]);
-  const V sum_at_2 = hn::Add(m[3], m[4]);
-  const V difference_at_2 = hn::Sub(m[3], m[4]);
-  y[0] = hn::Add(hn::Add(m[0], sum_at_1), sum_at_2);
-  y[1] = times_plus(2, difference_at_2, difference_at_1);
-  y[2] = times_plus(4, sum_at_2, sum_at_1);
-  y[3] = times_plus(8, difference_at_2, hn::Add(difference_at_1, m[5]));
+  const V near_sum = hn::Add(m[1], m[2]);
+  const V near_odd = times(kNearPoint, hn::Sub(m[1], m[2]));
+  const V far_sum = hn::Add(m[3], m[4]);
+  const V far_odd = times(kFarPoint, hn::Sub(m[3], m[4]));
+  y[0] = hn::Add(hn::Add(m[0], near_sum), far_sum);
+  y[1] = hn::Add(near_odd, far_odd);
+  y[2] = times_plus(kFarSquared, far_sum, times(kNearSquared, near_sum));
+  y[3] = times_plus(kFarSquared, far_odd, times_plus(kNearSquared, near_odd, m[5]));
+}
+
+HWY_INLINE void transform_gradient(const V (&y)[4], V (&m)[6]) {
+  m[0] = y[0];
+  at_both_signs(kNearPoint, times_plus(kNearSquared, y[2], y[0]),
+                times_plus(kNearSquared, y[3], y[1]), m + 1);
+  at_both_signs(kFarPoint, times_plus(kFarSquared, y[2], y[0]), times_plus(kFarSquared, y[3], y[1]),
+                m + 3);
+  m[5] = y[3];
+}
+
+HWY_INLINE void transform_taps(const V (&u)[6], V (&g)[3]) {
+  const V near_sum = times(1 / kSpreadAtNear, hn::Add(u[1], u[2]));
+  const V far_sum = times(1 / kSpreadAtFar, hn::Add(u[3], u[4]));
+  g[0] = times_plus(1 / kSpreadAtZero, u[0], hn::Add(near_sum, far_sum));
+  g[1] = times_plus(kNearPoint / kSpreadAtNear, hn::Sub(u[1], u[2]),
+                    times(kFarPoint / kSpreadAtFar, hn::Sub(u[3], u[4])));
+  g[2] = times_plus(kNearSquared, near_sum, times_plus(kFarSquared, far_sum, u[5]));
 }
 
 // Applies `transform` along both axes of a square. Elements are numbered row by row, and are
@@ -119,6 +154,7 @@ template <int kSide>
 HWY_FLATTEN void input_to_positions(const float* const* pixels, int64_t channels, int64_t lookahead,
                                     Positions<float> target) {
   for (int64_t c = 0; c < channels; c += kLanes) {
+    float* const first = target.at(0, c);
     transform_square<kSide + 2, kSide + 2>(
         transform_input,
         [&](int i) HWY_ATTR {
@@ -126,8 +162,40 @@ HWY_FLATTEN void input_to_positions(const float* const* pixels, int64_t channels
           if (i % (kSide + 2) >= 2) __builtin_prefetch(pixels[i] + c + lookahead, 0, 2);
           return hn::LoadU(D(), pixels[i] + c);
         },
-        [&](int i, V v) HWY_ATTR { hn::StoreU(v, D(), target.data + i * target.stride + c); });
+        [&](int i, V v) HWY_ATTR { hn::StoreU(v, D(), first + i * target.stride); });
   }
+}
+
+template <int kSide>
+HWY_FLATTEN void gradient_to_positions(const float* const* pixels, int64_t channels,
+                                       int64_t lookahead, Positions<float> target) {
+  for (int64_t c = 0; c < channels; c += kLanes) {
+    float* const first = target.at(0, c);
+    transform_square<kSide, kSide + 2>(
+        transform_gradient,
+        [&](int i) HWY_ATTR {
+          __builtin_prefetch(pixels[i] + c + lookahead, 0, 2);
+          return hn::LoadU(D(), pixels[i] + c);
+        },
+        [&](int i, V m) HWY_ATTR { hn::StoreU(m, D(), first + i * target.stride); });
+  }
+}
+
+template <int kSide>
+HWY_FLATTEN bool positions_to_taps(Positions<const float> sums, int64_t count,
+                                   Positions<float> target, bool adds) {
+  V total = hn::Zero(D());
+  for (int64_t c = 0; c < count; c += kLanes) {
+    transform_square<kSide + 2, 3>(
+        transform_taps,
+        [&](int i) HWY_ATTR { return hn::LoadU(D(), sums.data + i * sums.stride + c); },
+        [&](int i, V g) HWY_ATTR {
+          float* const tap = target.data + i * target.stride + c;
+          total = hn::Add(total, g);
+          hn::StoreU(adds ? hn::Add(g, hn::LoadU(D(), tap)) : g, D(), tap);
+        });
+  }
+  return hn::AllTrue(D(), hn::IsFinite(total));
 }
 
 void activate_in_place(const OutputTile& tile, int pixels, const Finish<float>& finish) {
@@ -182,9 +250,13 @@ bool finish_output(Positions<const float> sums, const OutputTile& tile,
   return is_finite;
 }
 
+template <int kSide>
+constexpr WinogradTransforms kTransforms{weights_to_positions<kSide>, input_to_positions<kSide>,
+                                         finish_output<kSide>, gradient_to_positions<kSide>,
+                                         positions_to_taps<kSide>};
+
 WinogradTransforms transforms_for(int tile_side) {
-  if (tile_side == 2) return {weights_to_positions<2>, input_to_positions<2>, finish_output<2>};
-  return {weights_to_positions<4>, input_to_positions<4>, finish_output<4>};
+  return tile_side == 2 ? kTransforms<2> : kTransforms<4>;
 }
 
 }  // namespace

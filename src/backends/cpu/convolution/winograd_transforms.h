@@ -8,11 +8,30 @@
 
 namespace rush::cpu {
 
+inline constexpr int64_t kLineFloats = kCacheLineBytes / sizeof(float);
+
+/// Tiles of 4 interpolate at 0, at infinity, and at these two and their negatives. With 1 and 2
+/// in their place, rounding errors would be several times as large.
+inline constexpr float kNearPoint = 0.625f;
+inline constexpr float kFarPoint = 1.5f;
+/// The product of a point's distances from the other finite ones.
+inline constexpr float kSpreadAtZero = kNearPoint * kNearPoint * kFarPoint * kFarPoint;
+inline constexpr float kSpreadAtNear =
+    2 * kNearPoint * kNearPoint * (kNearPoint * kNearPoint - kFarPoint * kFarPoint);
+inline constexpr float kSpreadAtFar =
+    2 * kFarPoint * kFarPoint * (kFarPoint * kFarPoint - kNearPoint * kNearPoint);
+
 /// Values in Winograd's domain: the channels of position p start at data + p * stride.
 template <class T>
 struct Positions {
   T* data;
   int64_t stride;
+  /// From one cache line of channels to the next. Only `FromPixels` takes another.
+  int64_t line_stride = kLineFloats;
+
+  T* at(int64_t position, int64_t channel) const {
+    return data + position * stride + channel / kLineFloats * line_stride + channel % kLineFloats;
+  }
 };
 
 /// The pixels of one output tile, row by row.
@@ -24,13 +43,19 @@ struct OutputTile {
 };
 
 struct WinogradTransforms {
+  using FromPixels = void (*)(const float* const* pixels, int64_t channels, int64_t lookahead,
+                              Positions<float> target);
+
   /// From the nine taps, which are `taps.stride` apart.
   void (*weights)(Positions<const float> taps, int64_t count, Positions<float> target);
   /// From the (side + 2)^2 pixels of an input tile, row by row.
-  void (*input)(const float* const* pixels, int64_t channels, int64_t lookahead,
-                Positions<float> target);
+  FromPixels input;
   /// Returns whether every sum was finite. The scales of `finish` must be 1.
   bool (*output)(Positions<const float> sums, const OutputTile& tile, const Finish<float>& finish);
+  /// The transpose of `output`: from the side^2 pixels of its gradient.
+  FromPixels gradient;
+  /// The transpose of `weights`. Returns whether every sum was finite.
+  bool (*taps)(Positions<const float> sums, int64_t count, Positions<float> target, bool adds);
 };
 
 WinogradTransforms winograd_transforms(int tile_side);

@@ -355,6 +355,29 @@ void multiply_columnwise(const Product<T>& product) {
   }
 }
 
+template <class T>
+void multiply_scattered(const Product<T>& product, int64_t lookahead) {
+  const MicroKernels<T>& kernels = micro_kernels<T>();
+  const int lane_bits = std::countr_zero(static_cast<uint64_t>(kernels.lanes));
+  MicroTile<T> tile;
+  tile.segments = product.segments;
+  tile.finish = product.finish;
+  tile.right_stride = product.right.row_stride;
+  tile.sums = nullptr;
+  for (Interval rows; rows.end() < product.rows;) {
+    // Tiles have 6 or 4 rows, so 8 are better cut in half.
+    const int64_t rest = product.rows - rows.end();
+    rows = {rows.end(), std::min<int64_t>(rest == 7 || rest == 8 ? 4 : kTileRows, rest)};
+    aim_at_rows(tile, product, rows);
+    tile.stream = tile.left[0] + lookahead;
+    for (tile.column = 0; tile.column < product.columns; tile.column += kernels.panel_width) {
+      const int64_t used = std::min(kernels.panel_width, product.columns - tile.column);
+      tile.right = product.right.data + tile.column;
+      kernels.multiply_scattered[rows.count > 4 ? 1 : 0][(used >> lane_bits) - 1](tile);
+    }
+  }
+}
+
 template struct Product<float>;
 template struct Product<double>;
 template Blocking choose_blocking(const Product<float>&);
@@ -363,5 +386,7 @@ template void multiply_blocks(const Product<float>&, const Blocking&);
 template void multiply_blocks(const Product<double>&, const Blocking&);
 template void multiply_columnwise(const Product<float>&);
 template void multiply_columnwise(const Product<double>&);
+template void multiply_scattered(const Product<float>&, int64_t);
+template void multiply_scattered(const Product<double>&, int64_t);
 
 }  // namespace rush::cpu

@@ -59,4 +59,9 @@ void multiply_blocks(const Product<T>& product, const Blocking& blocking);
 template <class T>
 void multiply_columnwise(const Product<T>& product);
 
+/// For segments of one element each, a right operand that is in the cache and is read in place, and
+/// whole vectors of columns. What lies `lookahead` past the left operand's elements is fetched.
+template <class T>
+void multiply_scattered(const Product<T>& product, int64_t lookahead);
+
 }  // namespace rush::cpu

@@ -184,6 +184,25 @@ HWY_FLATTEN void multiply_columnwise(const MicroTile<T>& tile) {
   sums.store(tile);
 }
 
+template <class T, int kRows, int kVectors>
+HWY_FLATTEN void multiply_scattered(const MicroTile<T>& tile) {
+  Sums<T, kRows, kVectors> sums;
+  const T* left[kRows];
+#pragma GCC unroll 8
+  for (int row = 0; row < kRows; ++row) left[row] = tile.left[row];
+  const T* right = tile.right;
+  const int64_t right_stride = tile.right_stride;
+  const T* const stream = tile.stream;
+  const int64_t* step = tile.segments.offsets;
+#pragma GCC unroll 1
+  for (const int64_t* const end = step + tile.segments.count; step != end; ++step) {
+    __builtin_prefetch(stream + *step, 0, 2);
+    sums.add_outer_product(left, *step, right);
+    right += right_stride;
+  }
+  sums.store(tile);
+}
+
 template <class T>
 HWY_FLATTEN void finish_tile(const MicroTile<T>& tile, int64_t rows, int64_t columns) {
   const hn::ScalableTag<T> d;
@@ -235,6 +254,12 @@ MicroKernels<T> make_table(std::integer_sequence<int, kShapes...>) {
    ...);
   table.stream_rate = kStreamLines * kPanelLines;
   ((table.multiply_columnwise[kShapes % kVectors] = multiply_columnwise<T, kShapes % kVectors + 1>),
+   ...);
+  ((table.multiply_scattered[0][kShapes % kVectors] =
+        multiply_scattered<T, compiled_rows<T>(4), kShapes % kVectors + 1>),
+   ...);
+  ((table.multiply_scattered[1][kShapes % kVectors] =
+        multiply_scattered<T, kTileRows, kShapes % kVectors + 1>),
    ...);
   table.finish_tile = finish_tile<T>;
   return table;

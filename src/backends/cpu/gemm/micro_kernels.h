@@ -29,6 +29,9 @@ struct MicroKernels {
   /// Likewise, but each column has its own left element: a depthwise convolution. Each segment is
   /// one tap. Indexed by vectors - 1.
   TileFunction multiply_columnwise[kMaxTileVectors];
+  /// For segments of one element each, as in the gradient of a convolution's weight. It fetches
+  /// `stream` at the same offsets. Indexed by whether there are more than 4 rows, and vectors - 1.
+  TileFunction multiply_scattered[2][kMaxTileVectors];
   /// out = finish(sums), for any activation and any number of columns up to a panel's.
   void (*finish_tile)(const MicroTile<T>& tile, int64_t rows, int64_t columns);
 };

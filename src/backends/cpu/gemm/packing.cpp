@@ -73,13 +73,16 @@ void copy_elements(Matrix<const T> source, T* target, int64_t target_stride) {
   }
 }
 
-template <class T>
-void copy_from_columns(Matrix<const T> source, T* target, int64_t target_stride) {
-  const hn::ScalableTag<T> d;
+template <class D, class T>
+void copy_from_columns(D d, Matrix<const T> source, T* target, int64_t target_stride) {
   const int64_t lanes = hn::Lanes(d);
   constexpr int64_t kSide = 16 / sizeof(T);
-  if (source.rows < kSide || source.columns < lanes) {
+  if (source.rows < kSide || source.columns < kSide) {
     return copy_elements(source, target, target_stride);
+  }
+  if constexpr (hn::MaxLanes(D()) > kSide) {
+    if (source.columns < lanes)
+      return copy_from_columns(hn::Half<D>(), source, target, target_stride);
   }
   // The last block in each direction overlaps the one before it.
   for (int64_t j = 0; j < source.columns; j += lanes) {
@@ -111,7 +114,8 @@ void copy_from_rows(Matrix<const T> source, T* target, int64_t target_stride) {
 template <class T>
 void copy_matrix(const Matrix<const T>& source, T* target, int64_t target_stride) {
   if (source.column_stride == 1) return copy_from_rows(source, target, target_stride);
-  if (source.row_stride == 1) return copy_from_columns(source, target, target_stride);
+  if (source.row_stride == 1)
+    return copy_from_columns(hn::ScalableTag<T>(), source, target, target_stride);
   copy_elements(source, target, target_stride);
 }
 

@@ -62,7 +62,7 @@ struct MicroTile {
   /// `steps_per_prefetch` steps, so that the wait for memory hides behind its arithmetic.
   const T* const* prefetch;
   int64_t prefetch_count;
-  /// Only for `multiply_and_stream`: what else to fetch, and how many bytes apart.
+  /// For the micro-kernels that stream: what else to fetch, and how many bytes apart.
   const T* stream;
   int64_t stream_step;
 };

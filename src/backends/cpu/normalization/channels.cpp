@@ -3,6 +3,7 @@
 #include <rushlight/parallel.h>
 
 #include "backends/cpu/staged.h"
+#include "core/thread_pool.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/normalization/channels.cpp"
@@ -51,72 +52,164 @@ HWY_FLATTEN void column_moments(const T* block, int64_t height, int64_t width, i
   }
 }
 
-template <class T>
-void measure_channels_last(const ChannelLayout& layout, const T* input, Moments* moments) {
+// Some rows of channels-last data, or one row of contiguous data.
+struct Block {
+  int64_t offset;
+  int64_t sample;
+  int64_t channel;
+  int64_t height;
+  int64_t width;
+};
+
+// `reduce(block, results)` gives a result for each channel of a block.
+template <class Result>
+void reduce_channels_last(const ChannelLayout& layout, Result* results,
+                          FunctionRef<void(const Block&, Result*)> reduce) {
   const int64_t channels = layout.channels;
   const int64_t bands = (layout.positions + kBlockPositions - 1) / kBlockPositions;
-  const Scratch<Moments> band_moments(layout.batch * bands * channels);
+  const Scratch<Result> parts(bands > 1 ? layout.batch * bands * channels : 0);
+  Result* const band_results = bands > 1 ? parts.data() : results;
   const int64_t grain = grain_for(std::min(layout.positions, kBlockPositions) * channels);
   parallel_for(0, layout.batch * bands, grain, [&](int64_t first, int64_t end) HWY_ATTR {
     for (int64_t band = first; band < end; ++band) {
+      const int64_t sample = band / bands;
       const int64_t position = band % bands * kBlockPositions;
-      const T* rows = input + (band / bands * layout.positions + position) * channels;
       for (int64_t channel = 0; channel < channels; channel += kBlockChannels) {
-        column_moments(rows + channel, std::min(kBlockPositions, layout.positions - position),
-                       std::min(kBlockChannels, channels - channel), channels,
-                       &band_moments[band * channels + channel]);
+        reduce({(sample * layout.positions + position) * layout.pitch + channel, sample, channel,
+                std::min(kBlockPositions, layout.positions - position),
+                std::min(kBlockChannels, channels - channel)},
+               band_results + band * channels + channel);
       }
     }
   });
-  std::fill_n(moments, layout.batch * channels, Moments());
+  if (bands == 1) return;
+  std::fill_n(results, layout.batch * channels, Result());
   for (int64_t band = 0; band < layout.batch * bands; ++band) {
-    Moments* sample = moments + band / bands * channels;
-    for (int64_t i = 0; i < channels; ++i) sample[i].merge(band_moments[band * channels + i]);
+    Result* sample = results + band / bands * channels;
+    for (int64_t i = 0; i < channels; ++i) sample[i].merge(parts[band * channels + i]);
   }
+}
+
+template <class Result>
+void reduce_channels(const ChannelLayout& layout, Result* results,
+                     FunctionRef<void(const Block&, Result*)> reduce) {
+  if (layout.channels_last) return reduce_channels_last(layout, results, reduce);
+  const int64_t count = layout.positions;
+  parallel_for(0, layout.batch * layout.channels, grain_for(count),
+               [&](int64_t first, int64_t end) HWY_ATTR {
+                 Block row{0, first / layout.channels, first % layout.channels, 1, count};
+                 for (; first < end; ++first) {
+                   row.offset = (row.sample * layout.pitch + row.channel) * count;
+                   reduce(row, results + first);
+                   if (++row.channel < layout.channels) continue;
+                   row.channel = 0;
+                   ++row.sample;
+                 }
+               });
 }
 
 template <class T>
 void measure(const ChannelLayout& layout, const void* data, Moments* moments) {
-  const T* input = static_cast<const T*>(data);
-  if (layout.channels_last) return measure_channels_last(layout, input, moments);
-  const int64_t count = layout.positions;
-  parallel_for(0, layout.batch * layout.channels, grain_for(count),
-               [&](int64_t first, int64_t end) HWY_ATTR {
-                 for (; first < end; ++first)
-                   moments[first] = row_moments(input + first * count, count);
-               });
+  reduce_channels<Moments>(layout, moments, [&](const Block& block, Moments* out) HWY_ATTR {
+    const T* const first = static_cast<const T*>(data) + block.offset;
+    if (layout.channels_last)
+      return column_moments(first, block.height, block.width, layout.pitch, out);
+    *out = row_moments(first, block.width);
+  });
+}
+
+template <class T>
+struct GradientRows {
+  const T* gradient;
+  const T* input;
+  const T* centres;
+};
+
+template <class T>
+HWY_FLATTEN void sum_columns(GradientRows<T> rows, const Block& block, int64_t stride,
+                             GradientSums* sums) {
+  const hn::ScalableTag<T> d;
+  HWY_ALIGN T gradients[kBlockChannels] = {};
+  HWY_ALIGN T products[kBlockChannels] = {};
+  for (int64_t row = 0; row < block.height; ++row) {
+    for_each_chunk<T>(0, block.width, [&](auto chunk) HWY_ATTR {
+      const int64_t i = chunk.offset;
+      const auto gradient = chunk.load(rows.gradient + row * stride);
+      const auto centred = hn::Sub(chunk.load(rows.input + row * stride), chunk.load(rows.centres));
+      hn::Store(hn::Add(gradient, hn::Load(d, gradients + i)), d, gradients + i);
+      hn::Store(hn::MulAdd(gradient, centred, hn::Load(d, products + i)), d, products + i);
+    });
+  }
+  for (int64_t i = 0; i < block.width; ++i) sums[i] = {gradients[i], products[i]};
+}
+
+template <class T>
+HWY_FLATTEN GradientSums sum_row(GradientRows<T> row, int64_t count) {
+  const hn::ScalableTag<T> d;
+  const auto centre = hn::Set(d, *row.centres);
+  GradientSums sums;
+  for (int64_t first = 0; first < count; first += kMomentsPiece) {
+    auto gradients = hn::Zero(d);
+    auto products = hn::Zero(d);
+    for_each_chunk<T>(first, std::min(first + kMomentsPiece, count), [&](auto chunk) HWY_ATTR {
+      const auto gradient = chunk.load(row.gradient);
+      gradients = hn::Add(gradients, gradient);
+      products = hn::MulAdd(gradient, hn::Sub(chunk.load(row.input), centre), products);
+    });
+    sums.merge(
+        {hn::GetLane(hn::SumOfLanes(d, gradients)), hn::GetLane(hn::SumOfLanes(d, products))});
+  }
+  return sums;
+}
+
+template <class T>
+void correlate(const ChannelLayout& layout, const ChannelTransform& transform, const void* input,
+               GradientSums* sums) {
+  reduce_channels<GradientSums>(layout, sums, [&](const Block& block, GradientSums* out) HWY_ATTR {
+    const int64_t centre =
+        (transform.per_sample ? block.sample * layout.channels : 0) + block.channel;
+    const GradientRows<T> rows{static_cast<const T*>(transform.gradient) + block.offset,
+                               static_cast<const T*>(input) + block.offset,
+                               static_cast<const T*>(transform.centres) + centre};
+    if (layout.channels_last) return sum_columns(rows, block, layout.pitch, out);
+    *out = sum_row(rows, block.width);
+  });
 }
 
 // A row is the channels of one position, or the positions of one channel.
-template <class T>
+template <bool kHasGradient, class T>
 HWY_FLATTEN void transform_rows(const ChannelLayout& layout, const ChannelTransform& transform,
                                 const T* input, T* output, int64_t first, int64_t end) {
   const hn::ScalableTag<T> d;
+  const T* const gradient = static_cast<const T*>(transform.gradient);
   const int64_t width = layout.channels_last ? layout.channels : layout.positions;
   const int64_t rows_per_sample = layout.channels_last ? layout.positions : layout.channels;
-  for (int64_t row = first; row < end;) {
-    const int64_t sample = row / rows_per_sample;
+  // `coefficient(chunk, i)` gives the centres, scales, shifts or gains.
+  const auto transform_row = [&](int64_t start, const auto& coefficient) HWY_ATTR {
+    for_each_chunk<T>(0, width, [&](auto chunk) HWY_ATTR {
+      const auto centred = hn::Sub(chunk.load(input + start), coefficient(chunk, 0));
+      auto y = hn::MulAdd(centred, coefficient(chunk, 1), coefficient(chunk, 2));
+      if (kHasGradient) y = hn::MulAdd(chunk.load(gradient + start), coefficient(chunk, 3), y);
+      chunk.store(y, output + start);
+    });
+  };
+  for (int64_t row = first, sample = first / rows_per_sample; row < end; ++sample) {
     const int64_t offset = transform.per_sample ? sample * layout.channels : 0;
-    const T* centres = static_cast<const T*>(transform.centres) + offset;
-    const T* scales = static_cast<const T*>(transform.scales) + offset;
-    const T* shifts = static_cast<const T*>(transform.shifts) + offset;
+    const T* const arrays[] = {static_cast<const T*>(transform.centres) + offset,
+                               static_cast<const T*>(transform.scales) + offset,
+                               static_cast<const T*>(transform.shifts) + offset,
+                               static_cast<const T*>(transform.gains) + offset};
     for (const int64_t stop = std::min(end, (sample + 1) * rows_per_sample); row < stop; ++row) {
-      const T* x = input + row * width;
-      T* y = output + row * width;
       if (layout.channels_last) {
-        for_each_chunk<T>(0, width, [&](auto chunk) HWY_ATTR {
-          const auto centred = hn::Sub(chunk.load(x), chunk.load(centres));
-          chunk.store(hn::MulAdd(centred, chunk.load(scales), chunk.load(shifts)), y);
-        });
-      } else {
-        const int64_t channel = row - sample * rows_per_sample;
-        const auto centre = hn::Set(d, centres[channel]);
-        const auto scale = hn::Set(d, scales[channel]);
-        const auto shift = hn::Set(d, shifts[channel]);
-        for_each_chunk<T>(0, width, [&](auto chunk) HWY_ATTR {
-          chunk.store(hn::MulAdd(hn::Sub(chunk.load(x), centre), scale, shift), y);
-        });
+        transform_row(row * layout.pitch,
+                      [&](auto chunk, int i) HWY_ATTR { return chunk.load(arrays[i]); });
+        continue;
       }
+      const int64_t channel = row - sample * rows_per_sample;
+      const T values[] = {arrays[0][channel], arrays[1][channel], arrays[2][channel],
+                          arrays[3][channel]};
+      transform_row((sample * layout.pitch + channel) * width,
+                    [&](auto, int i) HWY_ATTR { return hn::Set(d, values[i]); });
     }
   }
 }
@@ -127,8 +220,9 @@ void apply(const ChannelLayout& layout, const ChannelTransform& transform, const
   const int64_t width = layout.channels_last ? layout.channels : layout.positions;
   const int64_t rows = layout.batch * layout.channels * layout.positions / width;
   parallel_for(0, rows, grain_for(width), [&](int64_t first, int64_t end) HWY_ATTR {
-    transform_rows(layout, transform, static_cast<const T*>(input), static_cast<T*>(output), first,
-                   end);
+    const auto rows_of =
+        transform.gradient != nullptr ? transform_rows<true, T> : transform_rows<false, T>;
+    rows_of(layout, transform, static_cast<const T*>(input), static_cast<T*>(output), first, end);
   });
 }
 
@@ -141,6 +235,11 @@ namespace rush::cpu {
 
 void measure_channels(const ChannelLayout& layout, const void* input, Moments* moments) {
   RUSH_FOR_FLOAT_OR_DOUBLE(measure, layout.dtype)(layout, input, moments);
+}
+
+void sum_gradients(const ChannelLayout& layout, const ChannelTransform& transform,
+                   const void* input, GradientSums* sums) {
+  RUSH_FOR_FLOAT_OR_DOUBLE(correlate, layout.dtype)(layout, transform, input, sums);
 }
 
 void transform_channels(const ChannelLayout& layout, const ChannelTransform& transform,

@@ -4,11 +4,8 @@
 
 #include <rushlight/parallel.h>
 
-#include "backends/cpu/pooling/pool.h"
 #include "backends/cpu/staged.h"
 #include "core/visit_dtype.h"
-#include "kernels/_adaptive_avg_pool2d_backward.h"
-#include "kernels/avg_pool2d_backward.h"
 #include "kernels/max_pool2d_with_indices_backward.h"
 #include "kernels/max_unpool2d.h"
 #include "kernels/max_unpool3d.h"
@@ -62,69 +59,12 @@ void max_pool2d_with_indices_backward(const TensorBase& grad_output, const Tenso
   place_values(grad_output, indices, 2, OnRepeat::Add, result);
 }
 
-template <class T>
-void spread_image(const PoolAxis& vertical, const PoolAxis& horizontal, const T* averages,
-                  T* image) {
-  std::fill_n(image, vertical.extent * horizontal.extent, 0);
-  for (const PoolSpan& rows : vertical.spans) {
-    for (const PoolSpan& columns : horizontal.spans) {
-      const T share = *averages++ / static_cast<T>(rows.divisor * columns.divisor);
-      for (int64_t y = rows.first; y < rows.first + rows.count; ++y) {
-        T* const row = image + y * horizontal.extent + columns.first;
-        for (int64_t x = 0; x < columns.count; ++x) row[x] += share;
-      }
-    }
-  }
-}
-
-// Shares each average among the pixels of its window.
-void spread_averages(const PoolGeometry& geometry, const TensorBase& averages,
-                     const TensorBase& result) {
-  if (result.numel() == 0) return;
-  const PoolAxis vertical(geometry, -2);
-  const PoolAxis horizontal(geometry, -1);
-  const int64_t pixels = vertical.extent * horizontal.extent;
-  const ScalarType dtype = compute_dtype(result.dtype());
-  const StagedInput input(averages, dtype);
-  const StagedOutput output(result, dtype);
-  parallel_for(0, result.numel() / pixels, grain_for(pixels), [&](int64_t first, int64_t end) {
-    for (int64_t image = first; image < end; ++image) {
-      const int64_t from = image * vertical.places * horizontal.places;
-      if (dtype == kDouble) {
-        spread_image(vertical, horizontal, input.data<double>() + from,
-                     output.data<double>() + image * pixels);
-      } else {
-        spread_image(vertical, horizontal, input.data<float>() + from,
-                     output.data<float>() + image * pixels);
-      }
-    }
-  });
-  output.commit();
-}
-
-void avg_pool2d_backward(const TensorBase& grad_output, const TensorBase& self,
-                         IntArrayRef kernel_size, IntArrayRef stride, IntArrayRef padding,
-                         bool /*ceil_mode*/, bool count_include_pad,
-                         std::optional<int64_t> divisor_override, const TensorBase& result) {
-  const PoolingWindow windows{kernel_size, stride, padding};
-  spread_averages(
-      {self.sizes(), grad_output.sizes(), 2, windows, count_include_pad, divisor_override},
-      grad_output, result);
-}
-
-void adaptive_avg_pool2d_backward(const TensorBase& grad_output, const TensorBase& self,
-                                  const TensorBase& result) {
-  spread_averages({self.sizes(), grad_output.sizes(), 2}, grad_output, result);
-}
-
 }  // namespace
 
 void register_unpooling_kernels() {
   kernels::max_unpool2d.set(kCPU, max_unpool2d);
   kernels::max_unpool3d.set(kCPU, max_unpool3d);
   kernels::max_pool2d_with_indices_backward.set(kCPU, max_pool2d_with_indices_backward);
-  kernels::avg_pool2d_backward.set(kCPU, avg_pool2d_backward);
-  kernels::_adaptive_avg_pool2d_backward.set(kCPU, adaptive_avg_pool2d_backward);
 }
 
 }  // namespace rush::cpu
