@@ -1,4 +1,4 @@
-// Distances between all pairs of rows.
+// Distances between all pairs of rows, and their gradient.
 
 #include <algorithm>
 #include <cmath>
@@ -8,6 +8,7 @@
 
 #include "backends/cpu/staged.h"
 #include "core/visit_dtype.h"
+#include "kernels/_cdist_backward.h"
 #include "kernels/_distances.h"
 #include "kernels/_pdist_forward.h"
 
@@ -112,10 +113,68 @@ void distances_within(const TensorBase& input, double order, const TensorBase& o
   results.commit();
 }
 
+// Sets `fan.out` to the gradient of the fan's point. `slope` takes a difference and its distance.
+template <class T, class Slope>
+void add_slopes(const Fan<T>& fan, const T* grads, const T* distances, Slope slope) {
+  std::fill_n(fan.out, fan.length, T(0));
+  for (int64_t j = 0; j < fan.count; ++j) {
+    const T* other = fan.others + j * fan.length;
+    const T grad = grads[j], distance = distances[j];
+    if (distance == 0) continue;
+    for (int64_t k = 0; k < fan.length; ++k)
+      fan.out[k] += grad * slope(fan.point[k] - other[k], distance);
+  }
+}
+
+template <class T>
+void differentiate(const Fan<T>& fan, const T* grads, const T* distances, double order) {
+  const auto with = [&](auto slope) { add_slopes(fan, grads, distances, slope); };
+  const auto sign = [](T x) { return static_cast<T>((x > 0) - (x < 0)); };
+  if (order == 1) return with([&](T x, T /*distance*/) { return sign(x); });
+  if (order == 2) return with([](T x, T distance) { return x / distance; });
+  if (std::isinf(order))
+    return with([&](T x, T distance) { return std::abs(x) == distance ? sign(x) : 0; });
+  const auto power = static_cast<T>(order - 1);
+  with([&](T x, T distance) {
+    return x == 0 ? 0 : sign(x) * std::pow(std::abs(x) / distance, power);
+  });
+}
+
+// The largest difference of half types equals its distance only once it is rounded.
+bool accepts_backward(const TensorBase& /*grad*/, const TensorBase& x1, const TensorBase& /*x2*/,
+                      double order, const TensorBase& /*distances*/) {
+  return order != 0 && !(std::isinf(order) && isReducedFloatingType(x1.dtype()));
+}
+
+void distances_backward(const TensorBase& grad, const TensorBase& x1, const TensorBase& x2,
+                        double order, const TensorBase& distances, const TensorBase& out) {
+  if (out.numel() == 0) return;
+  const ScalarType dtype = compute_dtype(out.dtype());
+  const StagedInput points(x1, dtype), others(x2, dtype);
+  const StagedInput grads(grad, dtype), lengths(distances, dtype);
+  const StagedOutput results(out, dtype);
+  const int64_t rows = x1.size(-2);
+  const int64_t count = x2.size(-2);
+  const int64_t length = x1.size(-1);
+  parallel_for(
+      0, out.numel() / length, grain_for(count * length), [&](int64_t first, int64_t last) {
+        visit_computed(dtype, [&]<class T>() {
+          for (int64_t i = first; i < last; ++i) {
+            differentiate<T>(
+                {points.data<T>() + i * length, others.data<T>() + i / rows * count * length, count,
+                 length, results.data<T>() + i * length},
+                grads.data<T>() + i * count, lengths.data<T>() + i * count, order);
+          }
+        });
+      });
+  results.commit();
+}
+
 }  // namespace
 
 void register_distance_kernels() {
   kernels::_distances.set(kCPU, distances);
+  kernels::_cdist_backward.set(kCPU, distances_backward, accepts_backward);
   kernels::_pdist_forward.set(kCPU, distances_within);
 }
 

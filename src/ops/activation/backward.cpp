@@ -101,8 +101,11 @@ Tensor elu_backward(const Tensor& grad_output, const Scalar& alpha, const Scalar
         "with alpha {}, the result does not tell the input's sign. Pass the input.", alpha);
   const double depth = alpha.toDouble() * scale.toDouble();
   return chain(grad_output, self_or_result, [&](const Tensor& x) {
-    const Tensor height = is_result ? x + depth : (x * input_scale).exp() * depth;
-    return rush::where(x <= 0, height * input_scale, scale);
+    const Tensor is_curved = x <= 0;
+    // An overflow in the discarded branch would make the second derivative NaN.
+    const Tensor height =
+        is_result ? x + depth : (rush::where(is_curved, x, 0) * input_scale).exp() * depth;
+    return rush::where(is_curved, height * input_scale, scale);
   });
 }
 

@@ -35,4 +35,19 @@ inline void check_points(const TensorBase& x1, const TensorBase& x2, double p) {
   check(p >= 0, "p must not be negative, but is {}", p);
 }
 
+/// The same for equal batches. Returns the sizes of the distances, which all `like_result` have.
+inline DimVector check_distances(const TensorBase& x1, const TensorBase& x2, double p,
+                                 std::initializer_list<const TensorBase*> like_result = {}) {
+  check_points(x1, x2, p);
+  check(batch_sizes(x1) == batch_sizes(x2),
+        "the batches must be equal, but the sizes are {} and {}", x1.sizes(), x2.sizes());
+  DimVector sizes = joined(batch_sizes(x1), {x1.size(-2), x2.size(-2)});
+  for (const TensorBase* tensor : like_result) {
+    check_same_dtype(x1, *tensor);
+    check(sizes == tensor->sizes(), "expected the sizes of the distances, {}, but got {}", sizes,
+          tensor->sizes());
+  }
+  return sizes;
+}
+
 }  // namespace rush

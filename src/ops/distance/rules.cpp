@@ -29,10 +29,13 @@ TensorSpec _pdist_forward(const TensorBase& self, double p) {
 }
 
 TensorSpec _distances(const TensorBase& x1, const TensorBase& x2, double p) {
-  check_points(x1, x2, p);
-  check(batch_sizes(x1) == batch_sizes(x2),
-        "the batches must be equal, but the sizes are {} and {}", x1.sizes(), x2.sizes());
-  return TensorSpec::contiguous(joined(batch_sizes(x1), {x1.size(-2), x2.size(-2)}), x1.dtype());
+  return TensorSpec::contiguous(check_distances(x1, x2, p), x1.dtype());
+}
+
+TensorSpec _cdist_backward(const TensorBase& grad_output, const TensorBase& x1,
+                           const TensorBase& x2, double p, const TensorBase& cdist) {
+  check_distances(x1, x2, p, {&grad_output, &cdist});
+  return TensorSpec::contiguous(x1.sizes(), x1.dtype());
 }
 
 }  // namespace rush::rules

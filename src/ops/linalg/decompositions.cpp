@@ -5,13 +5,15 @@
 #include <rushlight/ops/_linalg_eigh.h>
 #include <rushlight/ops/_linalg_eigvals.h>
 #include <rushlight/ops/_linalg_svd.h>
-#include <rushlight/ops/cat.h>
 #include <rushlight/ops/geqrf.h>
+#include <rushlight/ops/linalg_eig.h>
 #include <rushlight/ops/linalg_householder_product.h>
 #include <rushlight/tensor_operators.h>
 
 #include "core/check.h"
 #include "core/text.h"
+#include "ops/is_recorded.h"
+#include "ops/linalg/factor_parts.h"
 #include "ops/linalg/matrix_views.h"
 
 namespace rush::composite {
@@ -19,14 +21,6 @@ namespace {
 
 using Pair = std::tuple<Tensor, Tensor>;
 using Triple = std::tuple<Tensor, Tensor, Tensor>;
-
-// Cuts columns off, or adds columns of zeros.
-Tensor with_columns(const Tensor& matrices, int64_t count) {
-  if (count <= matrices.size(-1)) return matrices.narrow(-1, 0, count);
-  DimVector sizes = matrices.sizes();
-  sizes.back() = count - sizes.back();
-  return rush::cat({matrices, matrices.new_zeros(sizes)}, -1);
-}
 
 }  // namespace
 
@@ -45,14 +39,17 @@ Pair linalg_qr(const Tensor& a, std::string_view mode) {
   return {q.to(a.dtype()), column_major(reflectors.narrow(-2, 0, inner).to(a.dtype()).triu())};
 }
 
-Tensor linalg_eigvals(const Tensor& self) { return rush::_linalg_eigvals(self); }
+// Here and below, the derivatives of the values need the vectors.
+Tensor linalg_eigvals(const Tensor& self) {
+  return is_recorded(self) ? std::get<0>(rush::linalg_eig(self)) : rush::_linalg_eigvals(self);
+}
 
 Pair linalg_eigh(const Tensor& self, std::string_view uplo) {
   return rush::_linalg_eigh(self, uplo);
 }
 
 Tensor linalg_eigvalsh(const Tensor& self, std::string_view uplo) {
-  return std::get<0>(rush::_linalg_eigh(self, uplo, /*compute_v=*/false));
+  return std::get<0>(rush::_linalg_eigh(self, uplo, /*compute_v=*/is_recorded(self)));
 }
 
 Triple linalg_svd(const Tensor& a, bool full_matrices, std::optional<std::string_view> driver) {
@@ -60,12 +57,16 @@ Triple linalg_svd(const Tensor& a, bool full_matrices, std::optional<std::string
 }
 
 Tensor linalg_svdvals(const Tensor& a, std::optional<std::string_view> driver) {
-  return std::get<1>(rush::_linalg_svd(a, /*full_matrices=*/false, /*compute_uv=*/false, driver));
+  return std::get<1>(
+      rush::_linalg_svd(a, /*full_matrices=*/false, /*compute_uv=*/is_recorded(a), driver));
 }
 
 Triple svd(const Tensor& self, bool some, bool compute_uv) {
-  const auto [u, values, vh] = rush::_linalg_svd(self, /*full_matrices=*/!some, compute_uv);
-  if (compute_uv) return {u, values, conjugate_transpose(vh)};
+  if (compute_uv) {
+    const auto [u, values, vh] = rush::_linalg_svd(self, /*full_matrices=*/!some);
+    return {u, values, conjugate_transpose(vh)};
+  }
+  const Tensor values = linalg_svdvals(self, std::nullopt);
   const auto zeros = [&](int64_t order) {
     return self.new_zeros(joined(batch_sizes(self), {order, order}));
   };

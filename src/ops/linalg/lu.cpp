@@ -18,6 +18,7 @@
 #include "core/check.h"
 #include "internal_ops/_pivoted_rows.h"
 #include "internal_ops/_solve_lu.h"
+#include "ops/linalg/factor_parts.h"
 #include "ops/linalg/matrix_views.h"
 
 namespace rush::composite {
@@ -36,12 +37,6 @@ Triple factor_square(const Tensor& a, bool check_errors) {
 Triple factor_for_determinant(const Tensor& a) {
   check_square("A", a);
   return rush::linalg_lu_factor_ex(a.is_contiguous() && !a.is_complex() ? a.mT() : a);
-}
-
-// The determinant of the permutation: each pivot that names another row is a swap.
-Tensor permutation_sign(const Tensor& pivots) {
-  const Tensor own_rows = rush::arange(1, pivots.size(-1) + 1, pivots.options());
-  return 1 - (pivots != own_rows).sum(-1) % 2 * 2;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "core/visit_dtype.h"
+#include "ops/is_recorded.h"
 #include "ops/quantized/affine.h"
 
 namespace rush::composite {
@@ -13,23 +14,30 @@ namespace {
 class FakeQuantizer {
  public:
   FakeQuantizer(const Tensor& self, const Tensor& scale, const Tensor& zero_point, LevelRange range)
-      : dtype_(self.dtype()), scale_(scale.to(kFloat)), zero_point_(zero_point), range_(range) {
-    check(self.is_floating_point(), "expected a floating-point tensor, but got {}", dtype_);
+      : self_(self),
+        scale_(scale.detach().to(kFloat)),
+        zero_point_(zero_point.detach()),
+        range_(range) {
+    check(self.is_floating_point(), "expected a floating-point tensor, but got {}", self.dtype());
     check(range.min <= range.max, "quant_min is {}, which is above quant_max, {}", range.min,
           range.max);
-    const Tensor scaled = self.to(compute_dtype(dtype_)) * scale_.reciprocal();
-    levels_ = zero_point.is_floating_point() ? (scaled + zero_point).round()
-                                             : scaled.round() + zero_point;
+    const Tensor scaled = self.detach().to(compute_dtype(self.dtype())) * scale_.reciprocal();
+    levels_ = zero_point.is_floating_point() ? (scaled + zero_point_).round()
+                                             : scaled.round() + zero_point_;
   }
 
   Tensor values() const {
-    return ((levels_.clamp(range_.min, range_.max) - zero_point_) * scale_).to(dtype_);
+    Tensor rounded =
+        ((levels_.clamp(range_.min, range_.max) - zero_point_) * scale_).to(self_.dtype());
+    if (!is_recorded(self_)) return rounded;
+    // These zeros pass the gradient straight through, wherever nothing was clamped.
+    return rounded - where(mask(), self_.detach() - self_, 0);
   }
   Tensor mask() const { return (levels_ >= range_.min) & (levels_ <= range_.max); }
   std::tuple<Tensor, Tensor> values_and_mask() const { return {values(), mask()}; }
 
  private:
-  ScalarType dtype_;
+  Tensor self_;
   Tensor scale_;
   Tensor zero_point_;
   LevelRange range_;

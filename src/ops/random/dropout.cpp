@@ -1,9 +1,11 @@
 #include <cmath>
 
 #include <rushlight/ops/empty_like.h>
+#include <rushlight/ops/native_dropout_backward.h>
 #include <rushlight/ops/ones_like.h>
 
 #include "core/check.h"
+#include "ops/pointwise/pointwise_spec.h"
 
 namespace rush::composite {
 namespace {
@@ -13,19 +15,23 @@ bool drops_nothing(const Tensor& input, double p, bool train) {
   return !train || p == 0 || input.numel() == 0;
 }
 
-// Ones for what is kept, and zeros for what is dropped.
-Tensor keep_elements(const Tensor& input, double p) { return empty_like(input).bernoulli_(1 - p); }
+// True for what is kept.
+Tensor keep_elements(const Tensor& input, double p) {
+  return empty_like(input, kBool).bernoulli_(1 - p);
+}
 
 Tensor keep_channels(const Tensor& input, double p) {
   check(input.dim() >= 2, "expected a batch and channels, but got sizes {}", input.sizes());
   DimVector sizes{input.size(0), input.size(1)};
   sizes.resize(input.dim(), 1);
-  return input.new_empty(sizes).bernoulli_(1 - p);
+  return input.new_empty(sizes, kBool).bernoulli_(1 - p);
 }
 
-// What is kept grows, so that the mean stays the same.
+// What is kept grows, so that the mean stays the same. The backward pass is the same operator.
 Tensor drop_to_zero(const Tensor& input, const Tensor& kept, double p) {
-  return input.mul(p == 1 ? kept : kept.div_(1 - p));
+  if (p == 1) return input.mul(kept);
+  require_floating_or_complex(input.dtype());
+  return rush::native_dropout_backward(input, kept, 1 / (1 - p));
 }
 
 // Dropped elements go to SELU's lower limit, and an affine map restores the mean and variance.
@@ -33,8 +39,8 @@ Tensor drop_to_saturation(const Tensor& input, const Tensor& kept, double p) {
   if (p == 1) return input.mul(kept);
   constexpr double kSaturation = 1.7580993408473766;
   const double scale = 1 / std::sqrt((kSaturation * kSaturation * p + 1) * (1 - p));
-  const Tensor shift = kept.add(p - 1).mul(kSaturation * scale);
-  return input.mul(kept.mul(scale)).add(shift);
+  const Tensor shift = kept.to(input.dtype()).add(p - 1).mul(kSaturation * scale);
+  return rush::native_dropout_backward(input, kept, scale).add(shift);
 }
 
 void replace(const Tensor& self, const Tensor& result) {
@@ -79,8 +85,7 @@ std::tuple<Tensor, Tensor> native_dropout(const Tensor& input, double p,
   if (drops_nothing(input, p, train.value_or(true)))
     return {input.clone(), ones_like(input, kBool)};
   const Tensor kept = keep_elements(input, p);
-  const Tensor mask = kept.to(kBool);
-  return {drop_to_zero(input, kept, p), mask};
+  return {drop_to_zero(input, kept, p), kept};
 }
 
 Tensor native_dropout_backward(const Tensor& grad_output, const Tensor& mask, double scale) {

@@ -40,7 +40,8 @@ Tensor rrelu(const Tensor& self, const Scalar& lower, const Scalar& upper, bool 
 
 void rrelu_with_noise_(const Tensor& self, const Tensor& noise, const Scalar& lower,
                        const Scalar& upper, bool training, OptionalGenerator generator) {
-  self.copy_(rrelu_with_noise(self, noise, lower, upper, training, generator));
+  // The backward pass may need the input.
+  self.copy_(rrelu_with_noise(self.clone(), noise, lower, upper, training, generator));
 }
 
 }  // namespace rush::composite

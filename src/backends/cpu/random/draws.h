@@ -34,15 +34,18 @@ class Draws {
     });
   }
   void fractions(double* out, int64_t count) {
-    constexpr int64_t kPiece = 256;
-    uint32_t words[2 * kPiece];
-    for (; count > 0; count -= kPiece, out += kPiece) {
-      const int64_t taken = std::min(count, kPiece);
-      sequence_.engine.draw(words, 2 * taken, [](uint32_t bits) { return bits; });
-      for (int64_t i = 0; i < taken; ++i) {
-        out[i] = as_fraction(uint64_t{words[2 * i]} << 32 | words[2 * i + 1]);
-      }
-    }
+    from_pairs(out, count,
+               [](uint64_t high, uint32_t low) { return as_fraction(high << 32 | low); });
+  }
+
+  /// `fraction() < chance` for each, in 32-bit integers, which any vector unit can compare.
+  void trials(bool* out, int64_t count, double chance) {
+    const auto limit = static_cast<uint64_t>(std::ceil(chance * 0x1p53));
+    const auto limit_high = static_cast<uint32_t>(limit >> 32);
+    const auto limit_low = static_cast<uint32_t>(limit);
+    from_pairs(out, count, [=](uint32_t high, uint32_t low) {
+      return high % (1 << 21) < limit_high + (low < limit_low ? 1 : 0);
+    });
   }
 
   /// From 0 to just below `count`, where a count of 0 stands for 2^64.
@@ -70,6 +73,18 @@ class Draws {
 
   static double as_fraction(uint64_t bits) {
     return static_cast<double>(static_cast<int64_t>(bits % (uint64_t{1} << 53))) * 0x1p-53;
+  }
+
+  // Stores `convert(high, low)` of each of the next `count` pairs of words.
+  template <class T, class Convert>
+  void from_pairs(T* out, int64_t count, Convert convert) {
+    constexpr int64_t kPiece = 256;
+    uint32_t words[2 * kPiece];
+    for (; count > 0; count -= kPiece, out += kPiece) {
+      const int64_t taken = std::min(count, kPiece);
+      sequence_.engine.draw(words, 2 * taken, [](uint32_t bits) { return bits; });
+      for (int64_t i = 0; i < taken; ++i) out[i] = convert(words[2 * i], words[2 * i + 1]);
+    }
   }
 
   std::lock_guard<std::mutex> lock_;

@@ -35,6 +35,10 @@ void geometric(const TensorBase& self, double p, OptionalGenerator generator) {
   generate(self, [&] { return std::ceil(std::log(draws.fraction()) / log_failure); });
 }
 
+void check_chance(double chance) {
+  check(chance >= 0 && chance <= 1, "a probability must be from 0 to 1, but got {}", chance);
+}
+
 template <class Real>
 void bernoulli_in(const TensorBase& self, const TensorBase& p, Draws& draws) {
   constexpr int64_t kPiece = 1024;
@@ -49,10 +53,7 @@ void bernoulli_in(const TensorBase& self, const TensorBase& p, Draws& draws) {
       };
       copy_tile(piece_of(source, 1), Tile::packed(chances, dtype_of<Real>(), size), size);
       draws.fractions(drawn, size.columns);
-      for (int64_t i = 0; i < size.columns; ++i) {
-        check(chances[i] >= 0 && chances[i] <= 1, "a probability must be from 0 to 1, but got {}",
-              chances[i]);
-      }
+      for (int64_t i = 0; i < size.columns; ++i) check_chance(chances[i]);
       for (int64_t i = 0; i < size.columns; ++i) drawn[i] = drawn[i] < chances[i] ? 1 : 0;
       copy_tile(Tile::packed(drawn, dtype_of<Real>(), size), piece_of(target, 0), size);
     }
@@ -61,8 +62,12 @@ void bernoulli_in(const TensorBase& self, const TensorBase& p, Draws& draws) {
 
 void bernoulli(const TensorBase& self, const TensorBase& p, OptionalGenerator generator) {
   Draws draws(generator);
-  if (p.dtype() == kDouble) return bernoulli_in<double>(self, p, draws);
-  bernoulli_in<float>(self, p, draws);
+  if (p.dtype() != kDouble) return bernoulli_in<float>(self, p, draws);
+  if (p.numel() != 1) return bernoulli_in<double>(self, p, draws);
+  const double chance = *p.data_ptr<double>();
+  check_chance(chance);
+  generate_in_pieces<bool>(self,
+                           [&](bool* out, int64_t count) { draws.trials(out, count, chance); });
 }
 
 }  // namespace
