@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "io/npy.h"
+#include "io/shards.h"
 #include "io/torch_save.h"
 #include "io/zip_reader.h"
 
@@ -53,6 +54,14 @@ bool looks_like_web_page(std::string_view file) {
   return file.starts_with("<!") || file.starts_with("<html") || file.starts_with("<?xml");
 }
 
+/// libtorch's torch::save writes a TorchScript object of this class, which has no code.
+bool is_libtorch_archive(const ZipReader& zip) {
+  const Bytes pickle = zip.read(zip.at(zip.folder_holding("data.pkl").value_or("") + "data.pkl"));
+  return pickle.view().starts_with(
+      "\x80\x02"
+      "c__torch__\nModule\n");
+}
+
 FileKind identify_zip(const ZipReader& zip) {
   const auto any_name = [&](const auto& matches) {
     return std::any_of(zip.entries().begin(), zip.entries().end(),
@@ -71,7 +80,8 @@ FileKind identify_zip(const ZipReader& zip) {
   if (has("/data/aotinductor/", "")) return FileKind::AotInductorPackage;
   if (is_package) return FileKind::FailedExport;
   if (has("", "/data.pkl")) {
-    return has("", "/constants.pkl") ? FileKind::TorchScript : FileKind::TorchSave;
+    const bool is_script = has("", "/constants.pkl") && !is_libtorch_archive(zip);
+    return is_script ? FileKind::TorchScript : FileKind::TorchSave;
   }
   if (has("", ".npy") || zip.entries().empty()) return FileKind::Npz;
   if (has("", ".weights.h5")) return FileKind::TensorFlow;
@@ -92,6 +102,8 @@ const char* phrase_for(FileKind kind) {
       return "a safetensors file, which holds weights but no graph";
     case FileKind::TorchSave:
       return "a torch.save file (a state dict, checkpoint or pickled module), which holds no graph";
+    case FileKind::ShardIndex:
+      return "an index of safetensors shards, which hold weights but no graph";
     case FileKind::AotInductorPackage:
       return "an AOTInductor package, which holds compiled code";
     case FileKind::TorchScript:
@@ -149,6 +161,7 @@ FileKind identify(const Bytes& file) {
   if (content.empty()) return FileKind::Empty;
   if (ZipReader::recognises(content)) return identify_zip(ZipReader(file));
   if (is_legacy_torch_save(content)) return FileKind::TorchSave;
+  if (is_shard_index(content)) return FileKind::ShardIndex;
   for (const auto& [offset, bytes, kind] : kSignatures) {
     if (offset < content.size() && content.substr(offset).starts_with(bytes)) return kind;
   }
@@ -161,7 +174,8 @@ bool holds_tensors(FileKind kind) { return kind >= FileKind::Npy && kind <= File
 void refuse_as_model(FileKind kind) {
   const char* advice = how_to_recover(kind);
   const char* source = "A .pt2 is made from the original PyTorch module";
-  if (kind == FileKind::TorchSave || kind == FileKind::Safetensors) {
+  if (kind == FileKind::TorchSave || kind == FileKind::Safetensors ||
+      kind == FileKind::ShardIndex) {
     source = "To get a .pt2, load the weights into their PyTorch module and export that";
   }
   fail<FileError>(
@@ -172,6 +186,7 @@ void refuse_as_model(FileKind kind) {
 
 void refuse_as_tensors(FileKind kind) {
   const char* advice = how_to_recover(kind);
+  if (kind == FileKind::ShardIndex) advice = "Load it by its path, with load_tensors";
   if (kind == FileKind::Image)
     advice = "Decode and normalise it as the model expects, then numpy.save it";
   fail<FileError>(

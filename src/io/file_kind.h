@@ -14,6 +14,8 @@ enum class FileKind {
   Npz,
   Safetensors,
   TorchSave,
+  /// It is read by its path, as the shards lie beside it.
+  ShardIndex,
   // Models in other formats.
   AotInductorPackage,
   TorchScript,

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/check.h"
+#include "io/pickle_opcodes.h"
 
 namespace rush::io {
 namespace {
@@ -13,57 +14,6 @@ using Kind = PickleObject::Kind;
 // An instruction makes at most one object, so this bounds memory. A tensor takes about 30.
 constexpr int64_t kMaxInstructions = 3'000'000;
 constexpr size_t kMaxGlobalName = 256;
-
-enum class Opcode : uint8_t {
-  Mark = '(',
-  Stop = '.',
-  Pop = '0',
-  PopMark = '1',
-  Protocol = 0x80,
-  Frame = 0x95,
-  None = 'N',
-  True = 0x88,
-  False = 0x89,
-  Int8 = 'K',
-  Int16 = 'M',
-  Int32 = 'J',
-  Long = 0x8a,
-  Float = 'G',
-  ShortUnicode = 0x8c,
-  Unicode = 'X',
-  LongUnicode = 0x8d,
-  ShortString = 'U',
-  String = 'T',
-  ShortBytes = 'C',
-  Bytes = 'B',
-  LongBytes = 0x8e,
-  ByteArray = 0x96,
-  EmptyTuple = ')',
-  Tuple1 = 0x85,
-  Tuple2 = 0x86,
-  Tuple3 = 0x87,
-  Tuple = 't',
-  EmptyList = ']',
-  Append = 'a',
-  Appends = 'e',
-  EmptySet = 0x8f,
-  AddItems = 0x90,
-  FrozenSet = 0x91,
-  EmptyDict = '}',
-  SetItem = 's',
-  SetItems = 'u',
-  ShortPut = 'q',
-  Put = 'r',
-  Memoize = 0x94,
-  ShortGet = 'h',
-  Get = 'j',
-  Global = 'c',
-  StackGlobal = 0x93,
-  Reduce = 'R',
-  NewObject = 0x81,
-  Build = 'b',
-  PersistentId = 'Q',
-};
 
 void check_pickle(bool consistent) { check<FileError>(consistent, "its pickled data is damaged"); }
 

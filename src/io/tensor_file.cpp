@@ -6,37 +6,44 @@
 
 #include <rushlight/io.h>
 
-#include "core/make_tensor.h"
 #include "core/text.h"
 #include "io/json_text.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
+#include "io/shards.h"
+#include "io/storage_table.h"
 #include "io/torch_save.h"
-#include "ops/kinds/tensor_kind.h"
+#include "io/torch_save_writer.h"
 
 namespace rush {
 namespace io {
 namespace {
 
-/// The writers take the elements as one run of bytes.
-TensorBase contiguous_on_cpu(const Tensor& tensor) {
-  check<ValueError>(!tensor.is_meta(), "a tensor on the meta device has no data to save");
-  check<TypeError>(!tensor.is_nested(), "a nested tensor cannot be saved. Pad it first");
-  check<TypeError>(!tensor.is_quantized(), "a quantized tensor cannot be saved. Dequantize it");
-  if (tensor.is_cpu() && tensor.is_contiguous() && !is_lazy(tensor)) return tensor;
-  return Tensor(allocate_tensor(TensorSpec::contiguous(tensor.sizes(), tensor.dtype()), kCPU))
-      .copy_(tensor);
-}
+// As Hugging Face's libraries long had it.
+constexpr uint64_t kUsualShardBytes = 5'000'000'000;
 
-void write_tensor_file(const std::string& path, FileKind kind, const NamedTensors& tensors) {
+/// The writers take the elements as one run of bytes.
+std::vector<StoredTensor> contiguous_tensors(const NamedTensors& tensors) {
   std::vector<StoredTensor> stored;
   std::unordered_set<std::string_view> names;
   for (const auto& [name, tensor] : tensors) {
     if (!tensor.defined()) continue;
     check<ValueError>(names.insert(name).second, "two tensors are named {}", rush::quoted(name));
     check<ValueError>(is_valid_utf8(name), "the name {} is not valid UTF-8", rush::quoted(name));
-    stored.push_back({name, contiguous_on_cpu(tensor)});
+    stored.push_back({name, ready_to_write(tensor, true)});
   }
+  return stored;
+}
+
+void write_dict(os::OutputFile& file, const std::vector<StoredTensor>& tensors) {
+  SavedValue dict{.kind = SavedValue::Kind::Dict};
+  for (const auto& [name, tensor] : tensors) dict.add(name, {.plain = tensor});
+  write_torch_save(sink_for(file), dict);
+}
+
+void write_tensor_file(const std::string& path, FileKind kind, const NamedTensors& tensors) {
+  const std::vector<StoredTensor> stored = contiguous_tensors(tensors);
+  if (kind == FileKind::ShardIndex) return write_shards(path, stored, kUsualShardBytes);
   check<ValueError>(kind != FileKind::Npy || stored.size() == 1,
                     "a .npy file holds one tensor, but there are {}. Use .safetensors or .npz",
                     stored.size());
@@ -45,18 +52,24 @@ void write_tensor_file(const std::string& path, FileKind kind, const NamedTensor
     write_npy(file, stored[0].tensor);
   } else if (kind == FileKind::Npz) {
     write_npz(file, stored);
+  } else if (kind == FileKind::TorchSave) {
+    write_dict(file, stored);
   } else {
     write_safetensors(file, stored);
   }
   file.commit();
 }
 
-NamedTensors read_and_detach(const Bytes& file, FileKind kind) {
-  std::vector<StoredTensor> stored = read_tensor_file(file, kind);
-  detach_from_file(stored, file);
+NamedTensors as_named(std::vector<StoredTensor> stored) {
   NamedTensors tensors;
   for (auto& [name, tensor] : stored) tensors.emplace_back(std::move(name), std::move(tensor));
   return tensors;
+}
+
+NamedTensors read_and_detach(const Bytes& file, FileKind kind) {
+  std::vector<StoredTensor> stored = read_tensor_file(file, kind);
+  detach_from_file(stored, file);
+  return as_named(std::move(stored));
 }
 
 }  // namespace
@@ -76,14 +89,22 @@ std::vector<StoredTensor> read_tensor_file(const Bytes& file, FileKind kind) {
   }
 }
 
-FileKind kind_to_write(std::string_view path) {
+FileKind kind_named_by(std::string_view path) {
   std::string lower(path);
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   if (lower.ends_with(".npy")) return FileKind::Npy;
   if (lower.ends_with(".npz")) return FileKind::Npz;
-  check<ValueError>(lower.ends_with(".safetensors"),
-                    "the name must end in .safetensors, .npz or .npy, which chooses the format");
-  return FileKind::Safetensors;
+  if (lower.ends_with(".pt") || lower.ends_with(".pth")) return FileKind::TorchSave;
+  if (lower.ends_with(kShardIndexSuffix)) return FileKind::ShardIndex;
+  return lower.ends_with(".safetensors") ? FileKind::Safetensors : FileKind::Unknown;
+}
+
+FileKind kind_to_write(std::string_view path) {
+  const FileKind kind = kind_named_by(path);
+  check<ValueError>(
+      kind != FileKind::Unknown,
+      "the name must end in .safetensors, .npz, .npy or .pt, which chooses the format");
+  return kind;
 }
 
 }  // namespace io
@@ -105,12 +126,23 @@ void save_npy(const std::string& path, const Tensor& tensor) {
 NamedTensors load_tensors(const std::string& path) {
   return io::in_file(path, [&] {
     const io::Bytes file = io::Bytes::of_file(path);
-    return io::read_and_detach(file, io::identify(file));
+    const io::FileKind kind = io::identify(file);
+    return kind == io::FileKind::ShardIndex ? io::as_named(io::read_shards(path, file))
+                                            : io::read_and_detach(file, kind);
   });
 }
 
 void save_tensors(const std::string& path, const NamedTensors& tensors) {
   io::in_file(path, [&] { io::write_tensor_file(path, io::kind_to_write(path), tensors); });
+}
+
+void save_sharded(const std::string& index_path, const NamedTensors& tensors,
+                  uint64_t max_shard_bytes) {
+  io::in_file(index_path, [&] {
+    check<ValueError>(io::kind_named_by(index_path) == io::FileKind::ShardIndex,
+                      "the index's name must end in {}", io::kShardIndexSuffix);
+    io::write_shards(index_path, io::contiguous_tensors(tensors), max_shard_bytes);
+  });
 }
 
 }  // namespace rush

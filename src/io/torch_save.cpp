@@ -7,49 +7,17 @@
 
 #include "core/text.h"
 #include "io/pickle.h"
+#include "io/torch_dtypes.h"
 
 namespace rush::io {
 namespace {
 
 using Kind = PickleObject::Kind;
 
-constexpr int kMaxDepth = 64;
 // Shared references let a small pickle unfold into a vast tree, so each step of the walk is
 // charged for the memory that it could take.
 constexpr int64_t kWalkBudget = int64_t{512} << 20;
 constexpr int64_t kCostOfStep = 512;
-
-struct DtypeNames {
-  std::string_view storage_class;
-  std::string_view dtype_object;
-  ScalarType dtype;
-};
-
-// An untyped storage holds bytes, unless its tensor names a dtype.
-constexpr DtypeNames kDtypes[] = {
-    {"torch.BoolStorage", "torch.bool", kBool},
-    {"torch.ByteStorage", "torch.uint8", kByte},
-    {"torch.storage.UntypedStorage", "torch.uint8", kByte},
-    {"torch.CharStorage", "torch.int8", kChar},
-    {"torch.ShortStorage", "torch.int16", kShort},
-    {"torch.IntStorage", "torch.int32", kInt},
-    {"torch.LongStorage", "torch.int64", kLong},
-    {"torch.HalfStorage", "torch.float16", kHalf},
-    {"torch.BFloat16Storage", "torch.bfloat16", kBFloat16},
-    {"torch.FloatStorage", "torch.float32", kFloat},
-    {"torch.DoubleStorage", "torch.float64", kDouble},
-    {"torch.ComplexFloatStorage", "torch.complex64", kComplexFloat},
-    {"torch.ComplexDoubleStorage", "torch.complex128", kComplexDouble},
-    {"torch.storage.UntypedStorage", "torch.complex32", kComplexHalf},
-    {"torch.storage.UntypedStorage", "torch.uint16", kUInt16},
-    {"torch.storage.UntypedStorage", "torch.uint32", kUInt32},
-    {"torch.storage.UntypedStorage", "torch.uint64", kUInt64},
-    {"torch.storage.UntypedStorage", "torch.float8_e4m3fn", kFloat8_e4m3fn},
-    {"torch.storage.UntypedStorage", "torch.float8_e5m2", kFloat8_e5m2},
-    {"torch.storage.UntypedStorage", "torch.float8_e4m3fnuz", kFloat8_e4m3fnuz},
-    {"torch.storage.UntypedStorage", "torch.float8_e5m2fnuz", kFloat8_e5m2fnuz},
-    {"torch.storage.UntypedStorage", "torch.float8_e8m0fnu", kFloat8_e8m0fnu},
-};
 
 // What follows names calls in a pickle. None is ever made: each is read as the data that it holds.
 constexpr std::string_view kTensorCalls[] = {"torch._utils._rebuild_tensor",
@@ -59,6 +27,10 @@ constexpr std::string_view kParameterCalls[] = {"torch._utils._rebuild_parameter
                                                 "torch._utils._rebuild_parameter_with_state"};
 constexpr std::string_view kAttributedTensorCall = "torch._tensor._rebuild_from_type_v2";
 constexpr std::string_view kMappingCalls[] = {"collections.OrderedDict", "collections.defaultdict"};
+// TorchScript gives the types of containers by passing them through these.
+constexpr std::string_view kTypeTagPrefix = "torch.jit._pickle.";
+constexpr std::string_view kScriptClassPrefix = "__torch__.";
+constexpr std::string_view kComplexCalls[] = {"builtins.complex", "__builtin__.complex"};
 constexpr std::string_view kCallsWithoutTensors[] = {
     "torch.Size",   "torch.device",    "_codecs.encode",    "collections.Counter",
     "builtins.set", "__builtin__.set", "__builtin__.bytes", "__builtin__.bytearray"};
@@ -86,15 +58,44 @@ DimVector integers(const PickleObject& sequence) {
   return values;
 }
 
+std::optional<ScalarType> find_dtype(std::string_view name) {
+  for (const TorchDtype& names : kTorchDtypes) {
+    if (name == names.storage_class || name == names.dtype_object) return names.dtype;
+  }
+  return std::nullopt;
+}
+
 ScalarType dtype_of_global(const PickleObject& global) {
   require(global.kind == Kind::Global);
-  for (const DtypeNames& names : kDtypes) {
-    if (global.text == names.storage_class || global.text == names.dtype_object) return names.dtype;
-  }
+  if (const std::optional<ScalarType> dtype = find_dtype(global.text)) return *dtype;
   fail<FileError>(
       "it holds a tensor of type {}, which is not supported. Convert it to a plain tensor with "
       "elements of at least 8 bits",
       quoted(global.text));
+}
+
+SavedValue foreign(std::string_view name) {
+  return {.kind = SavedValue::Kind::Foreign, .plain = name};
+}
+
+/// Protocol 2 spells `bytes` as the text that has their values as its characters.
+std::string bytes_spelt_by(std::string_view text) {
+  std::string bytes;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool is_pair = (text[i] & 0x80) != 0 && i + 1 < text.size();
+    bytes += is_pair ? static_cast<char>((text[i] & 3) << 6 | (text[i + 1] & 0x3F)) : text[i];
+    i += is_pair ? 1 : 0;
+  }
+  return bytes;
+}
+
+/// ("cuda:1",) or ("cuda", 1).
+SavedValue device_of(const PickleObject& arguments) try {
+  std::string name(item(arguments, 0).text.substr(0, 32));
+  if (arguments.items.size() > 1) name += fmt::format(":{}", integer(item(arguments, 1)));
+  return {.plain = Device(name)};
+} catch (const Error&) {
+  return foreign("torch.device");
 }
 
 /// A persistent id: ("storage", class, key, device, number of elements).
@@ -111,7 +112,7 @@ struct StorageReference {
   std::string_view key;
 };
 
-/// Walks a pickle and collects its tensors.
+/// Walks a pickle and collects its data.
 class Collector {
  public:
   using ReadStorage = std::function<TensorBase(const StorageReference&)>;
@@ -119,25 +120,29 @@ class Collector {
   Collector(SavedContent content, ReadStorage read_storage)
       : content_(content), read_storage_(std::move(read_storage)) {}
 
-  std::vector<StoredTensor> collect(const Pickle& pickle) && {
-    visit(pickle.root(), "", 0);
-    return std::move(tensors_);
-  }
+  SavedValue collect(const Pickle& pickle) && { return visit(pickle.root(), "", 0); }
 
  private:
-  void visit(const PickleObject& object, const std::string& name, int depth) {
-    budget_ -= kCostOfStep + std::ssize(name);
-    check<FileError>(depth <= kMaxDepth,
-                     "its containers hold themselves, or are nested more than {} deep", kMaxDepth);
+  bool keeps_all() const { return content_ == SavedContent::Checkpoint; }
+
+  void charge(size_t bytes) {
+    budget_ -= static_cast<int64_t>(bytes);
     check<FileError>(budget_ > 0, "it holds more than about {} values, which is the limit",
                      kWalkBudget / kCostOfStep);
+  }
+
+  SavedValue visit(const PickleObject& object, const std::string& name, int depth) {
+    check<FileError>(depth <= kMaxNesting,
+                     "its containers hold themselves, or are nested more than {} deep",
+                     kMaxNesting);
+    charge(kCostOfStep + name.size());
     switch (object.kind) {
       case Kind::Bool:
-        return add_number(name, object.integer != 0);
+        return {.plain = object.integer != 0};
       case Kind::Integer:
-        return add_number(name, object.integer);
+        return {.plain = object.integer};
       case Kind::Float:
-        return add_number(name, object.real);
+        return {.plain = object.real};
       case Kind::Sequence:
       case Kind::Dict:
         return visit_children(object, name, depth);
@@ -147,37 +152,56 @@ class Collector {
         fail<FileError>(
             "it holds a bare storage or a whole pickled module. Save only tensors, as "
             "with torch.save(model.state_dict(), path)");
-      case Kind::None:
       case Kind::String:
+        if (!keeps_all()) break;
+        charge(object.text.size());
+        return {.plain = object.text};
       case Kind::Global:
-        return;
+        if (const auto dtype = find_dtype(object.text)) return {.plain = *dtype};
+        return foreign(object.text);
+      case Kind::None:
+        break;
     }
+    return {};
   }
 
-  void visit_children(const PickleObject& container, const std::string& name, int depth) {
+  SavedValue visit_children(const PickleObject& container, const std::string& name, int depth) {
+    const bool is_list = container.kind == Kind::Sequence;
+    SavedValue value{.kind = is_list ? SavedValue::Kind::List : SavedValue::Kind::Dict};
     const std::string prefix = name.empty() ? "" : name + ".";
     for (size_t i = 0; i < container.items.size(); ++i) {
-      visit(*container.items[i], prefix + std::to_string(i), depth + 1);
+      value.append(visit(*container.items[i], prefix + std::to_string(i), depth + 1));
     }
     for (size_t i = 0; i < container.entries.size(); ++i) {
-      const auto& [key, value] = container.entries[i];
+      const auto& [key, entry] = container.entries[i];
       // A key that has no short spelling, such as a tuple, gives way to its position.
       std::string text = std::to_string(key->kind == Kind::Integer ? key->integer : int64_t(i));
       if (key->kind == Kind::String) text = key->text;
-      visit(*value, prefix + text, depth + 1);
+      value.add(text, visit(*entry, prefix + text, depth + 1));
     }
+    return value;
   }
 
-  void visit_call(std::string_view callee, const PickleObject& call, const std::string& name,
-                  int depth) {
+  SavedValue visit_call(std::string_view callee, const PickleObject& call, const std::string& name,
+                        int depth) {
     const PickleObject& arguments = *call.arguments;
-    if (is_among(callee, kTensorCalls)) return add_tensor(name, arguments);
-    if (is_among(callee, kParameterCalls)) return visit(item(arguments, 0), name, depth + 1);
+    if (is_among(callee, kTensorCalls)) return visit_tensor(name, arguments);
+    if (is_among(callee, kParameterCalls) || callee.starts_with(kTypeTagPrefix)) {
+      return visit(item(arguments, 0), name, depth + 1);
+    }
     if (callee == kAttributedTensorCall && is_among(item(arguments, 0).text, kTensorCalls)) {
-      return add_tensor(name, item(arguments, 2));
+      return visit_tensor(name, item(arguments, 2));
     }
     if (is_among(callee, kMappingCalls)) return visit_mapping(call, name, depth);
-    if (is_among(callee, kCallsWithoutTensors)) return;
+    if (callee.starts_with(kScriptClassPrefix) && call.state != nullptr) {
+      return visit(*call.state, name, depth + 1);
+    }
+    if (is_among(callee, kComplexCalls) && content_ != SavedContent::Arguments) {
+      return {.plain = Scalar(Complex<double>(item(arguments, 0).real, item(arguments, 1).real))};
+    }
+    if (is_among(callee, kCallsWithoutTensors)) {
+      return keeps_all() ? visit_builtin(callee, arguments, name, depth) : SavedValue();
+    }
 
     check<FileError>(callee != "torch._utils._rebuild_meta_tensor_no_storage",
                      "it was saved from meta tensors, and holds no data");
@@ -185,17 +209,27 @@ class Collector {
                      "it holds a sparse, quantized or nested tensor ({}), which is not supported. "
                      "Convert it to a plain tensor",
                      quoted(callee));
+    if (keeps_all() && depth > 0) return foreign(callee);
     check<FileError>(content_ == SavedContent::Arguments,
                      "it holds a pickled Python object, {}, and code in a file is never run. Save "
                      "only tensors, as with torch.save(model.state_dict(), path)",
                      quoted(callee));
     // A dict's subclass, a data class, or a named tuple.
     if (!call.entries.empty()) return visit_children(call, name, depth);
-    visit(call.state ? *call.state : arguments, name, depth + 1);
+    return visit(call.state ? *call.state : arguments, name, depth + 1);
+  }
+
+  SavedValue visit_builtin(std::string_view callee, const PickleObject& arguments,
+                           const std::string& name, int depth) {
+    if (callee == "torch.Size") return visit(item(arguments, 0), name, depth + 1);
+    if (callee == "torch.device") return device_of(arguments);
+    if (callee != "_codecs.encode") return foreign(callee);
+    charge(item(arguments, 0).text.size());
+    return {.plain = std::string_view(bytes_spelt_by(item(arguments, 0).text))};
   }
 
   /// Its state, which in a state dict is the modules' version numbers, is left out.
-  void visit_mapping(const PickleObject& call, const std::string& name, int depth) {
+  SavedValue visit_mapping(const PickleObject& call, const std::string& name, int depth) {
     PickleObject mapping{.entries = call.entries};
     // Python 2 passed the pairs as an argument.
     if (!call.arguments->items.empty()) {
@@ -203,16 +237,12 @@ class Collector {
         mapping.entries.push_back({&item(*pair, 0), &item(*pair, 1)});
       }
     }
-    visit_children(mapping, name, depth);
-  }
-
-  void add_number(const std::string& name, const Scalar& number) {
-    if (content_ == SavedContent::PlainData) tensors_.push_back({name, number_as_tensor(number)});
+    return visit_children(mapping, name, depth);
   }
 
   /// (storage, offset, sizes, strides), then perhaps requires_grad, hooks, a dtype and flags.
-  void add_tensor(const std::string& name, const PickleObject& arguments) {
-    in_part("tensor", name, [&] {
+  SavedValue visit_tensor(const std::string& name, const PickleObject& arguments) {
+    return in_part("tensor", name, [&] {
       StorageReference reference(item(arguments, 0));
       for (size_t i = 6; i < arguments.items.size(); ++i) {
         const PickleObject& extra = item(arguments, i);
@@ -228,7 +258,9 @@ class Collector {
       if (!storage.defined())
         std::tie(storage, dtype) = std::pair(read_storage_(reference), spec.dtype);
       require(dtype == spec.dtype || storage.numel() == 0);  // PyTorch saves no such views either.
-      tensors_.push_back({name, view_of_storage(storage, spec)});
+      const bool requires_grad = arguments.items.size() > 4 && item(arguments, 4).integer != 0 &&
+                                 (isFloatingType(spec.dtype) || isComplexType(spec.dtype));
+      return SavedValue{.plain = view_of_storage(storage, spec), .requires_grad = requires_grad};
     });
   }
 
@@ -236,12 +268,22 @@ class Collector {
   ReadStorage read_storage_;
   int64_t budget_ = kWalkBudget;
   std::unordered_map<std::string_view, std::pair<TensorBase, ScalarType>> storages_;
-  std::vector<StoredTensor> tensors_;
 };
 
-std::vector<StoredTensor> read_zipped(const Bytes& file, SavedContent content) {
+void check_version(const ZipReader& zip, const std::string& root) {
+  const ZipEntry* entry = zip.find(root + std::string(kCheckpointVersionEntry));
+  if (entry == nullptr) return;
+  const Bytes version = zip.read(*entry);
+  check<FileError>(version.view() == std::to_string(kCheckpointVersion),
+                   "the checkpoint has version {}, but only version {} can be read. Update "
+                   "Rushlight",
+                   quoted(version.view()), kCheckpointVersion);
+}
+
+SavedValue read_zipped(const Bytes& file, SavedContent content) {
   const ZipReader zip(file);
   const std::string root = zip.folder_holding("data.pkl").value_or("");
+  check_version(zip, root);
   const Bytes pickled = zip.read(zip.at(root + "data.pkl"));
   ByteReader reader(pickled.view());
   const Pickle pickle(reader);
@@ -256,7 +298,7 @@ std::vector<StoredTensor> read_zipped(const Bytes& file, SavedContent content) {
 
 /// Five pickles (a magic number, a version, the system, the object, the storages' keys), then each
 /// storage after its number of elements.
-std::vector<StoredTensor> read_legacy(const Bytes& file, SavedContent content) {
+SavedValue read_legacy(const Bytes& file, SavedContent content) {
   ByteReader reader(file.view());
   for (int i = 0; i < 3; ++i) const Pickle skipped(reader);
   const Pickle pickle(reader);
@@ -298,9 +340,13 @@ bool is_legacy_torch_save(std::string_view file) {
          file.substr(0, 32).find(kMagicNumber) != std::string_view::npos;
 }
 
-std::vector<StoredTensor> read_torch_save(const Bytes& file, SavedContent content) {
+SavedValue read_saved_value(const Bytes& file, SavedContent content) {
   return is_legacy_torch_save(file.view()) ? read_legacy(file, content)
                                            : read_zipped(file, content);
+}
+
+std::vector<StoredTensor> read_torch_save(const Bytes& file, SavedContent content) {
+  return tensors_in(read_saved_value(file, content), content != SavedContent::Arguments);
 }
 
 }  // namespace rush::io

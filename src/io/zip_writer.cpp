@@ -33,6 +33,11 @@ std::string description(std::string_view name, uint32_t checksum, const std::str
 
 }  // namespace
 
+void ZipWriter::write(std::string_view bytes) {
+  if (!bytes.empty()) sink_(bytes);
+  bytes_written_ += bytes.size();
+}
+
 void ZipWriter::add(std::string_view name, std::initializer_list<std::string_view> parts) {
   check<ValueError>(name.size() <= 0xFFFF,
                     "a name has {} bytes, but a zip archive allows at most 65535", name.size());
@@ -42,15 +47,15 @@ void ZipWriter::add(std::string_view name, std::initializer_list<std::string_vie
     size += part.size();
     checksum = zip::extend_crc32(checksum, part);
   }
-  const uint64_t offset = file_.bytes_written();
+  const uint64_t offset = bytes_written_;
 
   std::string extra = fields(zip::kZip64Field, uint16_t{16}, size, size, kPaddingField);
   const uint64_t unpadded = offset + zip::kLocalHeaderSize + name.size() + extra.size() + 2;
   const auto padding = static_cast<uint16_t>(-unpadded % kAlignment);
   extra += fields(padding) + std::string(padding, '\0');
-  file_.write(
+  write(
       fmt::format("{}{}{}{}", zip::kLocalHeader, description(name, checksum, extra), name, extra));
-  for (const std::string_view part : parts) file_.write(part);
+  for (const std::string_view part : parts) write(part);
 
   extra = fields(zip::kZip64Field, uint16_t{24}, size, size, offset);
   const std::string no_comment_disk_or_attributes(10, '\0');
@@ -61,7 +66,7 @@ void ZipWriter::add(std::string_view name, std::initializer_list<std::string_vie
 }
 
 void ZipWriter::finish() {
-  const uint64_t offset = file_.bytes_written();
+  const uint64_t offset = bytes_written_;
   const uint64_t size = directory_.size();
   const uint32_t disk = 0;
   std::string end;
@@ -78,8 +83,8 @@ void ZipWriter::finish() {
   };
   end.append(zip::kEnd) +=
       fields(disk, count16, count16, clamp32(size), clamp32(offset), uint16_t{0});
-  file_.write(directory_);
-  file_.write(end);
+  write(directory_);
+  write(end);
 }
 
 }  // namespace rush::io

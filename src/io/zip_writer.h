@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -10,9 +11,17 @@
 
 namespace rush::io {
 
+/// Takes the next bytes of a file, or throws.
+using ByteSink = std::function<void(std::string_view)>;
+
+inline ByteSink sink_for(os::OutputFile& file) {
+  return [&file](std::string_view bytes) { file.write(bytes); };
+}
+
 class ZipWriter {
  public:
-  explicit ZipWriter(os::OutputFile& file) : file_(file) {}
+  explicit ZipWriter(ByteSink sink) : sink_(std::move(sink)) {}
+  explicit ZipWriter(os::OutputFile& file) : ZipWriter(sink_for(file)) {}
 
   /// Adds an entry whose content is the `parts`, one after the other.
   void add(std::string_view name, std::initializer_list<std::string_view> parts);
@@ -20,7 +29,10 @@ class ZipWriter {
   void finish();
 
  private:
-  os::OutputFile& file_;
+  void write(std::string_view bytes);
+
+  ByteSink sink_;
+  uint64_t bytes_written_ = 0;
   std::string directory_;
   uint64_t entry_count_ = 0;
 };

@@ -19,7 +19,7 @@ namespace rush {
 namespace detail {
 struct ArchiveAccess;
 struct ArchiveView;
-struct SavedDict;
+struct ArchiveEntries;
 }  // namespace detail
 
 namespace serialize {
@@ -41,7 +41,8 @@ class OutputArchive final {
     write(std::forward<Arguments>(arguments)...);
   }
 
-  /// The file is replaced whole or not at all.
+  /// The file is replaced whole or not at all. A name that ends in .safetensors or
+  /// .safetensors.index.json chooses that format, which holds only tensors.
   void save_to(const std::string& path);
   void save_to(std::ostream& stream);
   /// `write_bytes` returns how many of the bytes it took.
@@ -49,7 +50,7 @@ class OutputArchive final {
 
  private:
   friend struct detail::ArchiveAccess;
-  std::shared_ptr<detail::SavedDict> dict_;
+  std::shared_ptr<detail::ArchiveEntries> entries_;
 };
 
 class InputArchive final {

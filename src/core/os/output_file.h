@@ -1,7 +1,6 @@
 // Writes a file whole or not at all.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -19,13 +18,11 @@ class OutputFile {
   void write(std::string_view bytes);
   void commit();
 
-  uint64_t bytes_written() const { return bytes_written_; }
-
  private:
   std::string destination_;
-  std::string temporary_;  // Empty once committed, and for a pipe or a device.
+  std::string temporary_;        // Empty while the file has no name, and once it is committed.
+  bool writes_through_ = false;  // To a pipe or a device.
   int descriptor_ = -1;
-  uint64_t bytes_written_ = 0;
 };
 
 }  // namespace rush::os

@@ -39,6 +39,14 @@ const T& held(const Pointer& data, const char* asked) {
   return std::get<T>(data->value);
 }
 
+// A file cannot say what an empty list was a list of.
+template <class T>
+std::vector<T> held_list(const Pointer& data, const char* asked) {
+  using Integers = std::vector<int64_t>;
+  if (holds<Integers>(data) && std::get<Integers>(data->value).empty()) return {};
+  return held<std::vector<T>>(data, asked);
+}
+
 }  // namespace
 
 Variant::Variant(Tensor tensor) : data_(hold(std::move(tensor))) {}
@@ -82,11 +90,11 @@ std::vector<int64_t> Variant::toIntVector() const {
 }
 
 std::vector<double> Variant::toDoubleVector() const {
-  return held<std::vector<double>>(data_, "a list of floats");
+  return held_list<double>(data_, "a list of floats");
 }
 
 std::vector<Tensor> Variant::toTensorVector() const {
-  return held<std::vector<Tensor>>(data_, "a list of tensors");
+  return held_list<Tensor>(data_, "a list of tensors");
 }
 
 }  // namespace rush
