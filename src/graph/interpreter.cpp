@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include <rushlight/autograd/grad_mode.h>
+
 #include "core/check.h"
 #include "core/text.h"
 #include "graph/control_flow.h"
@@ -44,7 +46,8 @@ Stack flattened(Stack results) {
 
 Stack run_node(const Node& node, Stack arguments, const InterpreterHooks& hooks) try {
   const auto run_body = [&](const Graph& body, const Stack& inputs) {
-    return hooks.run_body ? hooks.run_body(body, inputs) : interpret(body, inputs, {});
+    return hooks.run_body ? hooks.run_body(body, inputs)
+                          : interpret(body, inputs, {}, {.follows_regions = hooks.follows_regions});
   };
   if (node.has_bodies()) return run_control_flow(node, std::move(arguments), run_body);
   Stack results = flattened(node.op->call(std::move(arguments)));
@@ -55,6 +58,17 @@ Stack run_node(const Node& node, Stack arguments, const InterpreterHooks& hooks)
 } catch (Error& error) {
   add_node_context(error, node.name);
   throw;
+}
+
+Stack run_in_regions(const Node& node, Stack arguments, const InterpreterHooks& hooks) {
+  const bool follows_grad_mode =
+      node.modes.grad_enabled.has_value() && !InferenceMode::is_enabled();
+  const AutoGradMode grad_mode(follows_grad_mode ? *node.modes.grad_enabled
+                                                 : GradMode::is_enabled());
+  // The casts of an autocast region are nodes by now.
+  std::optional<LayerGuard> no_autocast;
+  if (node.modes.sets_autocast) no_autocast.emplace(Layer::Autocast, false);
+  return run_node(node, std::move(arguments), hooks);
 }
 
 // Holds each value from its definition to its last use.
@@ -113,7 +127,8 @@ Stack interpret(const Section& section, const Stack& inputs, const Stack& weight
   for (const Node& node : section.nodes) {
     Stack arguments = values.use(node.inputs);
     const Stack observed = hooks.observe ? arguments : Stack();
-    const Stack results = run_node(node, std::move(arguments), hooks);
+    const Stack results =
+        (hooks.follows_regions ? run_in_regions : run_node)(node, std::move(arguments), hooks);
     if (hooks.observe) hooks.observe(node, observed, results);
     values.define(node.outputs, results);
   }

@@ -148,8 +148,12 @@ class ProgramReader {
       program_.graph.weights.push_back(value);
       weight_values_.emplace(name, value);
       Weight& weight = program_.weights.emplace_back(Weight{name, kind.role, {}});
+      const std::optional<Json> persistent = spec.find("persistent");
+      weight.in_state_dict =
+          kind.role != Weight::Role::Constant && (!persistent || persistent->boolean());
       in_part("tensor", name, [&] {
         weight.tensor = archive_.tensor(name);
+        archive_.read_settings(weight);
         check_matches_record(weight.tensor, program_.graph.values[value]);
       });
       return;

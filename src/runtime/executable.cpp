@@ -7,6 +7,8 @@
 #include "core/overlap.h"
 #include "core/text.h"
 #include "graph/passes/passes.h"
+#include "ops/destination.h"
+#include "runtime/plain_modes.h"
 #include "runtime/plain_tensor.h"
 #include "runtime/weights.h"
 
@@ -93,16 +95,22 @@ Schedule::Constants Executable::take_state_from(
   return constants;
 }
 
-Stack Executable::fresh_state() const { return copy_storages(exported_state_); }
+Stack Executable::fresh_state() const {
+  const LastingTensors lasting;
+  return copy_storages(exported_state_);
+}
 
 std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs) const {
   return run(inputs, fresh_state());
 }
 
 std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs, const Stack& state) const {
+  const PlainModes modes;
   Stack prepared = input_checks_.prepare(inputs, workspace_.device);
   input_checks_.check_sizes(prepared);
   check_written_inputs(inputs);
+  // A plan writes behind the back of autograd, which may have saved the tensor.
+  for (const size_t i : written_inputs_) begin_write(inputs[i], workspace_.device);
   for (const size_t i : observed_inputs_) prepared[i] = at_offset_zero(prepared[i].to_tensor());
   prepared.insert(prepared.end(), state.begin(), state.end());
 

@@ -1,47 +1,21 @@
 #include <rushlight/model.h>
 
-#include <algorithm>
-
 #include "core/check.h"
-#include "core/text.h"
 #include "core/thread_pool.h"
 #include "io/error_context.h"
 #include "io/pt2.h"
 #include "runtime/load_checks.h"
 #include "runtime/model_impl.h"
-#include "runtime/signature.h"
-#include "runtime/weights.h"
+#include "runtime/plain_modes.h"
 
 namespace rush {
 namespace {
-
-std::vector<std::string> names_of(const std::vector<TensorInfo>& values) {
-  std::vector<std::string> names;
-  for (const TensorInfo& value : values) names.push_back(value.name);
-  return names;
-}
-
-// Looks for `name` among the values' own names first, then among their other names.
-size_t index_by_name(std::string_view name, const std::vector<TensorInfo>& values,
-                     FunctionRef<std::string(size_t)> other_name) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (values[i].name == name) return i;
-  }
-  size_t index = 0;
-  while (index < values.size() && other_name(index) != name) ++index;
-  return index;
-}
-
-Stack copy_example_inputs(const ExportedProgram& program) {
-  Stack tensors(program.example_inputs.begin(), program.example_inputs.end());
-  copy_out_of_file(tensors, program);
-  return tensors;
-}
 
 std::shared_ptr<const detail::ModelImpl> load(std::string_view source, const LoadOptions& options,
                                               FunctionRef<io::Bytes()> read) {
   check_options(options);
   const ThreadLimit limit(options.threads);
+  const LastingTensors lasting;
   auto model = io::in_file(source, [&] {
     ExportedProgram program = read_pt2(read(), options.model_name);
     check_program(program, options);
@@ -57,18 +31,15 @@ std::shared_ptr<const detail::ModelImpl> load(std::string_view source, const Loa
 namespace detail {
 
 ModelImpl::ModelImpl(std::string_view source, ExportedProgram program, const LoadOptions& options)
-    : shown_path(escaped(source)),
+    : ModelInterface(source, program),
       threads(options.threads),
-      inputs(describe_inputs(program)),
-      outputs(describe_outputs(program)),
-      placeholder_names(program.placeholder_names),
-      example_inputs(copy_example_inputs(program)),
-      why_no_example_inputs(program.why_no_example_inputs),
       executable(std::move(program), options.device, options.keep_mapping) {}
 
 std::vector<Tensor> ModelImpl::run(const std::vector<Tensor>& arguments, const Stack& state) const {
   const ThreadLimit limit(threads);
   try {
+    check<NotImplementedError>((active_layers(0) & bit_of(Layer::Recorder)) == 0,
+                               "a trace cannot see into a Model. Load it with load_module");
     std::vector<Tensor> results;
     for (TensorBase& result :
          executable.run(std::vector<TensorBase>(arguments.begin(), arguments.end()), state)) {
@@ -79,33 +50,6 @@ std::vector<Tensor> ModelImpl::run(const std::vector<Tensor>& arguments, const S
     error.add_context(shown_path);
     throw;
   }
-}
-
-std::vector<Tensor> ModelImpl::in_order(const NamedTensors& named) const {
-  std::vector<Tensor> ordered(inputs.size());
-  for (const auto& [name, tensor] : named) {
-    Tensor& slot = ordered[input_index(name)];
-    if (slot.defined()) {
-      fail<ValueError>("{}: input {} is given twice", shown_path, rush::quoted(name));
-    }
-    slot = tensor;
-  }
-  std::vector<std::string> missing;
-  for (size_t i = 0; i < ordered.size(); ++i) {
-    if (!ordered[i].defined()) missing.push_back(inputs[i].name);
-  }
-  if (!missing.empty()) {
-    fail<ValueError>("{}: missing input {}. The model takes {}.", shown_path, list_names(missing),
-                     list_names(names_of(inputs)));
-  }
-  return ordered;
-}
-
-size_t ModelImpl::input_index(std::string_view name) const {
-  const size_t index = index_by_name(name, inputs, [&](size_t i) { return placeholder_names[i]; });
-  if (index < inputs.size()) return index;
-  fail<ValueError>("{}: there is no input {}. The model takes {}.", shown_path, quoted(name),
-                   list_names(names_of(inputs)));
 }
 
 }  // namespace detail
@@ -136,23 +80,8 @@ const std::vector<TensorInfo>& Model::outputs() const { return impl_->outputs; }
 
 size_t Model::input_index(std::string_view name) const { return impl_->input_index(name); }
 
-size_t Model::output_index(std::string_view name) const {
-  const size_t index =
-      index_by_name(name, outputs(), [](size_t i) { return "output_" + std::to_string(i); });
-  if (index < outputs().size()) return index;
-  fail<ValueError>("{}: there is no output {}. The model gives {}.", impl_->shown_path,
-                   quoted(name), list_names(names_of(outputs())));
-}
+size_t Model::output_index(std::string_view name) const { return impl_->output_index(name); }
 
-std::vector<Tensor> Model::example_inputs() const {
-  check(impl_->example_inputs.size() == inputs().size(),
-        "{}: the archive has no example inputs to use: {}. Pass inputs of your own.",
-        impl_->shown_path, impl_->why_no_example_inputs);
-  std::vector<Tensor> copies;
-  for (const IValue& input : impl_->example_inputs) {
-    copies.push_back(Tensor(input.to_tensor()).clone());
-  }
-  return copies;
-}
+std::vector<Tensor> Model::example_inputs() const { return impl_->example_inputs(); }
 
 }  // namespace rush

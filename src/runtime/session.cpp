@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/text.h"
 #include "runtime/model_impl.h"
+#include "runtime/plain_modes.h"
 #include "runtime/weights.h"
 
 namespace rush {
@@ -55,6 +56,7 @@ void Session::reset() {
 
 Session Session::clone() const {
   const std::lock_guard lock(impl_->mutex);
+  const LastingTensors lasting;
   return Session(std::make_unique<detail::SessionImpl>(impl_->model, copy_storages(impl_->state)));
 }
 
@@ -74,6 +76,7 @@ void Session::set_state(std::string_view name, const Tensor& value) {
     fail<ValueError>("{}: the state {} is {} {}, but got {}", impl_->model->shown_path,
                      quoted(name), target.dtype(), target.sizes(), IValue(value));
   }
+  const PlainModes modes;
   target.copy_(value);
 }
 

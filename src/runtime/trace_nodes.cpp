@@ -3,12 +3,14 @@
 #include "io/pt2.h"
 #include "runtime/executable.h"
 #include "runtime/load_checks.h"
+#include "runtime/plain_modes.h"
 #include "runtime/weights.h"
 
 namespace rush {
 
 Stack trace_nodes(ExportedProgram program, ArrayRef<TensorBase> inputs,
                   const std::function<void(const NodeReport&)>& report) {
+  const PlainModes modes;
   check_program(program, {});
   const InputChecks checks(program);
   const Stack prepared = checks.prepare(inputs, kCPU);

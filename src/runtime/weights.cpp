@@ -72,11 +72,11 @@ void move_to_copies(Stack& tensors, std::unordered_map<const StorageImpl*, Regio
   }
 }
 
+}  // namespace
+
 bool is_same_view(const TensorBase& a, const TensorBase& b) {
   return a.dtype() == b.dtype() && a.sizes() == b.sizes() && overlap_of(a, b) == Overlap::Exact;
 }
-
-}  // namespace
 
 void link_shared_weights(ExportedProgram& program) {
   Graph& graph = program.graph;

@@ -4,6 +4,9 @@
 
 namespace rush {
 
+/// Whether both are the same elements, in the same sizes and order.
+bool is_same_view(const TensorBase& a, const TensorBase& b);
+
 /// Tells the graph which of its weights share memory. Two names for one tensor become one value.
 void link_shared_weights(ExportedProgram& program);
 

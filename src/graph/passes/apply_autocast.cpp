@@ -75,6 +75,7 @@ void apply_autocast(Graph& graph) {
       Node& cast = nodes.emplace_back(
           make_node("aten::_to_copy", {Operand::of_value(value), literal(*dtype)}));
       cast.name = "autocast for " + node.name;
+      cast.modes = node.modes;
       info.name = cast.name;
       info.dtype = *dtype;
       info.shares_storage_with = kNoValue;

@@ -126,10 +126,42 @@ const TensorBase& Archive::storage(const ZipEntry& entry, ScalarType dtype) {
   return storage;
 }
 
+void Archive::read_settings(Weight& weight) const {
+  const ScalarType dtype = weight.tensor.dtype();
+  weight.requires_grad =
+      weight.role == Weight::Role::Parameter && (isFloatingType(dtype) || isComplexType(dtype));
+  const auto found = payloads_.find(weight.name);
+  if (found == payloads_.end()) return;
+  const Json meta = found->second.description["tensor_meta"];
+  if (const auto flag = meta.find("requires_grad")) weight.requires_grad &= flag->boolean();
+  if (const auto device = meta.find("device")) {
+    weight.device_type = (*device)["type"].string();
+    if (const auto index = device->find("index")) weight.device_index = index->integer();
+  }
+}
+
+ArchiveParts Archive::parts() const {
+  const auto content_of = [&](const ZipEntry& entry) {
+    return std::string(zip_.read(entry).view());
+  };
+  const ZipEntry* examples = example_inputs_entry();
+  ArchiveParts parts{std::string(program_text().view()),
+                     examples != nullptr ? content_of(*examples) : ""};
+  const std::string folder = root_ + "extra/";
+  for (const ZipEntry& entry : zip_.entries()) {
+    if (entry.name.starts_with(folder))
+      parts.extra_files.emplace_back(entry.name.substr(folder.size()), content_of(entry));
+  }
+  return parts;
+}
+
+const ZipEntry* Archive::example_inputs_entry() const {
+  return zip_.find(root_ + (model_.empty() ? "serialized_example_inputs.pt"
+                                           : "data/sample_inputs/" + model_ + ".pt"));
+}
+
 std::vector<StoredTensor> Archive::example_inputs() const {
-  const ZipEntry* entry =
-      zip_.find(root_ + (model_.empty() ? "serialized_example_inputs.pt"
-                                        : "data/sample_inputs/" + model_ + ".pt"));
+  const ZipEntry* entry = example_inputs_entry();
   check<FileError>(entry != nullptr && entry->size > 0, "it was saved without them");
   const Bytes saved = zip_.read(*entry);
   std::vector<StoredTensor> tensors = read_torch_save(saved, SavedContent::Arguments);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/json.h"
+#include "io/pt2/writer.h"
 #include "io/stored_tensor.h"
 #include "io/zip_reader.h"
 
@@ -26,6 +27,12 @@ class Archive {
   /// still do, and most are views of the file whose pages have not been touched.
   TensorBase tensor(const std::string& name);
 
+  /// Sets what else the archive says of a weight: its device, and whether it requires gradients.
+  void read_settings(Weight& weight) const;
+
+  /// Copies of what a model that is saved again keeps as it is.
+  ArchiveParts parts() const;
+
   /// The tensors among the example inputs, in flattened order. Throws if there are none.
   std::vector<StoredTensor> example_inputs() const;
 
@@ -36,6 +43,7 @@ class Archive {
     Json description;
   };
 
+  const ZipEntry* example_inputs_entry() const;
   void list_tensors(const std::string& kind, const std::string& oldest_name);
   TensorBase read_payload(const Payload& payload);
   const TensorBase& storage(const ZipEntry& entry, ScalarType dtype);

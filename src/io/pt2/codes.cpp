@@ -29,7 +29,20 @@ constexpr std::pair<int64_t, ScalarType> kDtypes[] = {
     {35, kUInt64},
 };
 
-constexpr int64_t kStridedLayout = 7;
+constexpr std::pair<int64_t, MemoryFormat> kMemoryFormats[] = {
+    {1, MemoryFormat::Contiguous},
+    {2, MemoryFormat::ChannelsLast},
+    {3, MemoryFormat::ChannelsLast3d},
+    {4, MemoryFormat::Preserve},
+};
+
+template <class Table, class Value>
+int64_t code_in(const Table& table, Value value) {
+  for (const auto& [code, known] : table) {
+    if (known == value) return code;
+  }
+  fail<TypeError>("a .pt2 cannot hold {}", value);
+}
 
 }  // namespace
 
@@ -50,18 +63,13 @@ Layout read_layout(const Json& code) {
 }
 
 MemoryFormat read_memory_format(const Json& code) {
-  switch (code.integer()) {
-    case 1:
-      return MemoryFormat::Contiguous;
-    case 2:
-      return MemoryFormat::ChannelsLast;
-    case 3:
-      return MemoryFormat::ChannelsLast3d;
-    case 4:
-      return MemoryFormat::Preserve;
-    default:
-      fail<FileError>("the archive has the unknown memory format number {}", code.integer());
+  for (const auto& [known, format] : kMemoryFormats) {
+    if (known == code.integer()) return format;
   }
+  fail<FileError>("the archive has the unknown memory format number {}", code.integer());
 }
+
+int64_t code_of(ScalarType dtype) { return code_in(kDtypes, dtype); }
+int64_t code_of(MemoryFormat format) { return code_in(kMemoryFormats, format); }
 
 }  // namespace rush::io::pt2

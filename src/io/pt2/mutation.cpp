@@ -152,6 +152,7 @@ void append_updates(Graph& graph, std::vector<Update> updates) {
                      "the archive is inconsistent: what it mutates is not a tensor");
     append_call(graph, implied_call(graph, "aten::copy_", {destination, source}),
                 "update of " + escaped(graph.values[destination.value].name), kNoValue);
+    if (aliases.may_be_weight(destination.value)) graph.nodes.back().modes.grad_enabled = false;
   }
 }
 

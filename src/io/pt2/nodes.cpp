@@ -1,5 +1,7 @@
 #include "io/pt2/nodes.h"
 
+#include <span>
+
 #include "graph/control_flow.h"
 #include "io/error_context.h"
 #include "io/pt2/arguments.h"
@@ -110,9 +112,17 @@ void NodeReader::inline_region(std::string_view kind, const Node& region, const 
 
   const std::string outer_prefix = std::exchange(name_prefix_, region.name + '/');
   if (kind == kAutocastRegion) autocast_ = entered(autocast_, arguments);
+  const size_t first_node = scope.graph().nodes.size();
   Scope inner(*body, scope.graph(), unsupported_);
   inner.bind((*body)["inputs"].elements(), inputs);
   scope.bind(json["outputs"].elements(), read_body(*body, inner));
+  // Regions further in have had their say.
+  for (Node& node : std::span(scope.graph().nodes).subspan(first_node)) {
+    node.modes.sets_autocast |= kind == kAutocastRegion;
+    if (kind == kGradModeRegion && !node.modes.grad_enabled.has_value()) {
+      node.modes.grad_enabled = arguments[0]["arg"]["as_bool"].boolean();
+    }
+  }
   name_prefix_ = outer_prefix;
   autocast_ = region.autocast;
 }

@@ -21,10 +21,10 @@ namespace {
 
 constexpr std::string_view kOperatorPrefix = "torch.ops.";
 
-// All but autocast change nothing for inference.
+// Only the first two change what their nodes do.
 constexpr std::string_view kRegions[] = {
     kAutocastRegion,
-    "higher_order.wrap_with_set_grad_enabled",
+    kGradModeRegion,
     "higher_order.invoke_subgraph",
     "higher_order.tag_activation_checkpoint",
     "higher_order.wrap",

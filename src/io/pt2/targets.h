@@ -34,6 +34,7 @@ struct Target {
 };
 
 inline constexpr std::string_view kAutocastRegion = "higher_order.wrap_with_autocast";
+inline constexpr std::string_view kGradModeRegion = "higher_order.wrap_with_set_grad_enabled";
 
 Target target_of(const Json& node);
 

@@ -1,9 +1,11 @@
 #include <rushlight/from_data.h>
 #include <rushlight/ops/empty.h>
+#include <rushlight/ops/lift_fresh_copy.h>
 
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/visit_dtype.h"
+#include "dispatch/layers.h"
 
 namespace rush {
 namespace {
@@ -59,11 +61,20 @@ int64_t write(const TensorData& data, const Tensor& target, int64_t position) {
   return position;
 }
 
+// A trace cannot see the elements being written, so it gets the result as a constant.
+Tensor filled_with(const TensorData& data, ScalarType dtype) {
+  const LayerGuard unrecorded(Layer::Recorder, false);
+  Tensor result = empty(sizes_of(data), dtype);
+  write(data, result.view({-1}), 0);
+  return result;
+}
+
 }  // namespace
 
 Tensor tensor(const TensorData& data, TensorOptions options) {
-  const Tensor result = empty(sizes_of(data), options.dtype_opt().value_or(infer_dtype(data)));
-  write(data, result.view({-1}), 0);
+  Tensor result = filled_with(data, options.dtype_opt().value_or(infer_dtype(data)));
+  // Each run of a trace needs a tensor of its own, as it may write to it.
+  if ((active_layers(0) & bit_of(Layer::Recorder)) != 0) result = lift_fresh_copy(result);
   return result.to(options);
 }
 
