@@ -13,4 +13,14 @@ std::string describe_call_site();
 /// used.
 void set_call_site_source(std::string (*source)());
 
+/// While it lives, this thread describes no call site. The host's source may wait for the host's
+/// lock, which must not happen under one of ours.
+class NoCallSites {
+ public:
+  NoCallSites();
+  NoCallSites(const NoCallSites&) = delete;
+  NoCallSites& operator=(const NoCallSites&) = delete;
+  ~NoCallSites();
+};
+
 }  // namespace rush::autograd

@@ -6,6 +6,7 @@
 #include <rushlight/autograd/saved_tensor_hooks.h>
 
 #include "autograd/autocast_state.h"
+#include "autograd/saved_tensor.h"
 #include "core/check.h"
 #include "core/shape.h"
 
@@ -36,17 +37,17 @@ class ReplayedRandomness {
 
 class Region : public std::enable_shared_from_this<Region> {
  public:
-  Region(Body body, variable_list inputs) : body_(std::move(body)), inputs_(std::move(inputs)) {
-    for (const Tensor& input : inputs_) versions_.push_back(input.defined() ? input._version() : 0);
-  }
+  // The inputs are saved as any tensor is, so an outer checkpoint or hook takes them too.
+  Region(Body body, const variable_list& inputs)
+      : body_(std::move(body)), inputs_(inputs.begin(), inputs.end()) {}
 
-  variable_list run_forward() {
+  variable_list run_forward(const variable_list& inputs) {
     const SavedTensorHooks hooks([this](const Tensor& tensor) -> SavedTensorHooks::Unpack {
       auto placeholder = std::make_shared<Placeholder>(Placeholder{tensor.sizes(), tensor.dtype()});
       placeholders_.push_back(placeholder);
       return [region = shared_from_this(), placeholder] { return region->value_of(*placeholder); };
     });
-    return body_(inputs_);
+    return body_(inputs);
   }
 
  private:
@@ -57,10 +58,8 @@ class Region : public std::enable_shared_from_this<Region> {
   }
 
   void recompute() {
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      check(!inputs_[i].defined() || inputs_[i]._version() == versions_[i],
-            "input {} of a checkpoint is needed, but an in-place operator has written to it", i);
-    }
+    variable_list inputs;
+    for (const SavedTensor& input : inputs_) inputs.push_back(input.unpack_argument());
     const ReplayedRandomness randomness(random_state_);
     const AutocastScope autocast(autocast_);
     const AutoGradMode recording(true);
@@ -69,7 +68,7 @@ class Region : public std::enable_shared_from_this<Region> {
       fill(count++, tensor);
       return [tensor] { return tensor; };
     });
-    body_(inputs_);
+    body_(inputs);
     check(count == placeholders_.size(),
           "a checkpointed function must do the same each time, but it saved {} tensors and then {}",
           placeholders_.size(), count);
@@ -86,8 +85,7 @@ class Region : public std::enable_shared_from_this<Region> {
   }
 
   Body body_;
-  variable_list inputs_;
-  std::vector<int64_t> versions_;
+  std::vector<SavedTensor> inputs_;
   Tensor random_state_ = default_generator().get_state();
   AutocastState autocast_ = autocast_state();
   std::vector<std::weak_ptr<Placeholder>> placeholders_;
@@ -98,7 +96,7 @@ class Region : public std::enable_shared_from_this<Region> {
 
 variable_list checkpoint(Body function, const variable_list& inputs) {
   if (!GradMode::is_enabled()) return function(inputs);
-  return std::make_shared<Region>(std::move(function), inputs)->run_forward();
+  return std::make_shared<Region>(std::move(function), inputs)->run_forward(inputs);
 }
 
 Tensor checkpoint(std::function<Tensor(const Tensor&)> function, const Tensor& input) {

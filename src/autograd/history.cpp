@@ -3,6 +3,7 @@
 #include <rushlight/autograd/grad_mode.h>
 
 #include "autograd/accumulate.h"
+#include "autograd/call_site.h"
 #include "autograd/record.h"
 #include "autograd/views.h"
 #include "core/check.h"
@@ -27,6 +28,7 @@ void renew_history(const Tensor& view) {
         "a custom function returned a view of its input, which was then written. The function's "
         "backward would be passed over: make it return a clone.");
   const InferenceMode recording(false);
+  const NoCallSites under_lock;
   const Tensor base(base_of(view));
   const Tensor again = view_again(base, Geometry::of(base), Geometry::of(view));
   set_history(view, state_of(again).history);

@@ -27,6 +27,7 @@ namespace {
 constinit std::atomic<bool> detects_anomalies{false};
 constinit std::atomic<bool> checks_nan{true};
 constinit std::atomic<std::string (*)()> call_site_source{nullptr};
+constinit thread_local int call_site_bans = 0;
 
 }  // namespace
 
@@ -38,7 +39,11 @@ void AnomalyMode::set_enabled(bool enabled, bool check_nan) {
   detects_anomalies = enabled;
 }
 
+NoCallSites::NoCallSites() { ++call_site_bans; }
+NoCallSites::~NoCallSites() { --call_site_bans; }
+
 std::string describe_call_site() {
+  if (call_site_bans > 0) return {};
   const auto source = call_site_source.load();
   std::string text = source != nullptr ? source() : "";
   return text.empty() ? os::callers_of_library() : text;

@@ -16,6 +16,12 @@ Tensor without_history(const Tensor& tensor) {
   return is_special ? tensor : Tensor(make_view(tensor, ViewSpec::of(tensor)));
 }
 
+Tensor made_by(Edge history, const Tensor& values) {
+  Tensor tensor = without_history(values);
+  set_history(tensor, std::move(history));
+  return tensor;
+}
+
 }  // namespace
 
 SavedTensorHooks::SavedTensorHooks(Pack pack)
@@ -56,7 +62,7 @@ void SavedTensor::keep(Tensor values) {
   check<ValueError>(unpack_ != nullptr, "a hook for saved tensors returned no function");
 }
 
-Tensor SavedTensor::unpack(Step& owner, bool with_history) const {
+Tensor SavedTensor::checked_values() const {
   Tensor values = unpack_ ? without_history(unpack_()) : values_;
   if (values_.defined()) {
     check(
@@ -65,10 +71,17 @@ Tensor SavedTensor::unpack(Step& owner, bool with_history) const {
         "version is {}, not {}. Use the operator that returns a new tensor, or write to a clone.",
         values.dtype(), values.sizes(), values._version(), version_);
   }
-  if (!with_history || (!history_.is_valid() && !result_number_)) return values;
-  values = without_history(values);
-  set_history(values, result_number_ ? Edge{owner.shared_from_this(), *result_number_} : history_);
   return values;
+}
+
+Tensor SavedTensor::unpack(Step& owner, bool with_history) const {
+  if (!with_history) return checked_values();
+  if (!result_number_) return unpack_argument();
+  return made_by({owner.shared_from_this(), *result_number_}, checked_values());
+}
+
+Tensor SavedTensor::unpack_argument() const {
+  return history_.is_valid() ? made_by(history_, checked_values()) : checked_values();
 }
 
 void fail_released() {

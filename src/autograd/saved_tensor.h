@@ -22,9 +22,12 @@ class SavedTensor {
   /// Throws if the values have been written since. The history is needed only if what is computed
   /// from them will be recorded.
   Tensor unpack(Step& owner, bool with_history) const;
+  /// The same, with its history, for an argument.
+  Tensor unpack_argument() const;
 
  private:
   void keep(Tensor values);
+  Tensor checked_values() const;
 
   Tensor values_;
   /// In the place of `values_`, where a user's hook packed them.

@@ -184,3 +184,30 @@ def test_gradcheck_tells_right_from_wrong(lib, leaf, function, fast_mode, values
     assert x.tolist() == list(values) and x.grad is None
     with pytest.raises(RuntimeError, match=r"Jacobian|finite differences"):
         lib.autograd.gradcheck(square(lambda x: x), [x], fast_mode=fast_mode)
+
+
+def test_a_custom_operator_gets_a_derivative(lib, leaf):
+    @lib.library.custom_op(
+        "learned::weigh",
+        mutates_args=(),
+        schema="(Tensor[] parts, Tensor weight, *, float scale=2.0) -> (Tensor[], Tensor)",
+    )
+    def weigh(parts, weight, *, scale=2.0):
+        products = [lib.from_numpy(part.numpy() * weight.numpy() * scale) for part in parts]
+        return products, weight + 1
+
+    def setup_context(ctx, inputs, keyword_only_inputs, output):
+        ctx.save_for_backward(inputs[1])
+        ctx.scale = keyword_only_inputs["scale"]
+
+    def backward(ctx, products, shifted):
+        assert ctx.needs_input_grad == ([True, False], False)
+        return [each * ctx.saved_tensors[0] * ctx.scale for each in products], None
+
+    x, weight = leaf(1.0), lib.tensor([3.0])
+    with pytest.raises(RuntimeError, match=r"no (autograd formula|derivative)"):
+        weigh([x], weight)[0][0].backward()
+    weigh.register_autograd(backward, setup_context=setup_context)
+    (first, second), shifted = weigh([x, lib.ones(1)], weight, scale=5.0)
+    (first + second + shifted).backward()
+    assert (first.item(), x.grad.item()) == (15, 15)

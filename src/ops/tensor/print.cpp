@@ -4,6 +4,8 @@
 #include <cmath>
 #include <ostream>
 
+#include <rushlight/autograd/grad_mode.h>
+#include <rushlight/autograd/node.h>
 #include <rushlight/ops/dequantize.h>
 #include <rushlight/tensor.h>
 
@@ -143,6 +145,7 @@ std::string nested_lists(const Tensor& tensor, bool summarise, const ElementForm
 std::string elements_of(const Tensor& tensor) {
   if (tensor.is_meta()) return "...";
   if (tensor.numel() == 0) return "[]";
+  const NoGradGuard no_grad;
   const bool summarise = tensor.numel() > kMostShownInFull;
   std::vector<Scalar> shown;
   collect(tensor, summarise, shown);
@@ -169,6 +172,11 @@ std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
   const bool evident = dtype == kFloat ||
                        (has_values && (dtype == kLong || dtype == kBool || dtype == kComplexFloat));
   if (!evident) text += format_message(", dtype={}", dtype);
+  if (const auto step = tensor.grad_fn()) {
+    text += format_message(", grad_fn=<{}>", step->name());
+  } else if (tensor.requires_grad()) {
+    text += ", requires_grad=True";
+  }
   return stream << text << ')';
 }
 
