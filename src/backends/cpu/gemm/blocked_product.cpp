@@ -14,13 +14,6 @@
 namespace rush::cpu {
 namespace {
 
-// Deeper blocks save nothing that can be measured, and their sums would round worse.
-constexpr int64_t kMaxDepth = 768;
-// With this many rows, a tile's arithmetic hides the fetch of its share of the next panel.
-constexpr int64_t kRowsToHideAPanel = 256;
-// Rows of an unpacked right operand that are streamed side by side: a core follows 16 streams.
-constexpr int64_t kStreamedRows = 16;
-constexpr int64_t kSmallBytes = 24 << 10;
 constexpr int64_t kPageBytes = 4096;
 
 template <class T>
@@ -74,6 +67,8 @@ struct DepthBlock {
   int64_t first = 0;
   int64_t first_in_segment = 0;
   Segments segments;
+
+  int64_t end() const { return first + segments.depth(); }
 };
 
 DepthBlock depth_block_at(const Segments& all, int64_t first, int64_t limit) {
@@ -112,30 +107,94 @@ class BlockedProduct {
     }
   }
 
-  void run() {
-    for (int64_t row = 0; row < whole_.rows; row += block_rows_) {
-      const Interval rows{row, std::min(block_rows_, whole_.rows - row)};
-      int64_t done = 0;
-      do {
-        depth_ = depth_block_at(whole_.segments, done, blocking_.depth);
-        done += depth_.segments.depth();
-        select_block(rows, done == whole_.segments.depth());
-        for (int64_t column = 0; column < whole_.columns; column += block_columns_) {
-          const Interval columns{column, std::min(block_columns_, whole_.columns - column)};
-          pack_right(columns);
-          run_tiles(columns, blocking_.prefetches_right ? panel_after(rows, columns) : nullptr);
-        }
-      } while (done < whole_.segments.depth());
-    }
-  }
+  void run() { blocking_.keeps_right ? run_by_columns() : run_by_rows(); }
 
  private:
   static constexpr int64_t kLineElements = kCacheLineBytes / sizeof(T);
+
+  using Wishes = typename Prefetcher<T>::Wishes;
 
   struct Panel {
     const T* data = nullptr;
     int64_t stride = 0;
   };
+
+  Interval rows_at(int64_t row) const { return {row, std::min(block_rows_, whole_.rows - row)}; }
+  Interval columns_at(int64_t column) const {
+    return {column, std::min(block_columns_, whole_.columns - column)};
+  }
+  // It is empty past the end.
+  Interval depth_at(int64_t first) const {
+    if (first == whole_.segments.depth()) return {first, 0};
+    return {first, depth_block_at(whole_.segments, first, blocking_.depth).segments.depth()};
+  }
+
+  // Calls `body` with each block of the depth as `depth_`, and at least once.
+  template <class Body>
+  void for_each_depth(const Body& body) {
+    int64_t done = 0;
+    do {
+      depth_ = depth_block_at(whole_.segments, done, blocking_.depth);
+      done = depth_.end();
+      body();
+    } while (done < whole_.segments.depth());
+  }
+
+  void run_by_rows() {
+    for (int64_t row = 0; row < whole_.rows; row += block_rows_) {
+      const Interval rows = rows_at(row);
+      for_each_depth([&] {
+        select_block(rows);
+        for (int64_t column = 0; column < whole_.columns; column += block_columns_) {
+          const Interval columns = columns_at(column);
+          pack_right(columns);
+          Wishes wishes;
+          if (blocking_.prefetches_right) wishes.next_panel = panel_after(rows, columns);
+          if (blocking_.prefetches_sources) {
+            wishes.sources[0] =
+                columns.end() < whole_.columns
+                    ? right_source(depth_at(depth_.first), columns_at(columns.end()))
+                    : right_source(depth_at(depth_.end()), columns_at(0));
+          }
+          run_tiles(columns, wishes);
+        }
+      });
+    }
+  }
+
+  void run_by_columns() {
+    for (int64_t column = 0; column < whole_.columns; column += block_columns_) {
+      const Interval columns = columns_at(column);
+      for_each_depth([&] {
+        pack_right(columns);
+        for (int64_t row = 0; row < whole_.rows; row += block_rows_) {
+          select_block(rows_at(row));
+          run_tiles(columns,
+                    blocking_.prefetches_sources ? sources_after(rows_at(row), columns) : Wishes());
+        }
+      });
+    }
+  }
+
+  SourcePieces<T> right_source(Interval depth, Interval columns) const {
+    return {whole_.right.block(depth, columns), width_};
+  }
+  SourcePieces<T> left_source(Interval rows, Interval depth) const {
+    const Matrix<const T> left{whole_.left.data, whole_.rows, whole_.segments.length,
+                               whole_.left.stride, whole_.left_step};
+    return {left.block(rows, depth), width_};
+  }
+
+  // In the order of `run_by_columns`.
+  Wishes sources_after(Interval rows, Interval columns) const {
+    if (rows.end() < whole_.rows)
+      return {.sources = {left_source(rows_at(rows.end()), depth_at(depth_.first))}};
+    const bool is_deepest = depth_.end() == whole_.segments.depth();
+    if (is_deepest && columns.end() == whole_.columns) return {};
+    const Interval depth = depth_at(is_deepest ? 0 : depth_.end());
+    return {.sources = {right_source(depth, is_deepest ? columns_at(columns.end()) : columns),
+                        left_source(rows_at(0), depth)}};
+  }
 
   // Rows that lie whole pages apart fall into few of L2's sets, and would not stay there.
   bool copies_left() const {
@@ -146,7 +205,7 @@ class BlockedProduct {
   }
 
   // The first block along the depth takes the bias and the addend, the last the activation.
-  void select_block(Interval rows, bool is_last) {
+  void select_block(Interval rows) {
     block_ = whole_.part(rows, {0, whole_.columns});
     block_.segments = depth_.segments;
     block_.left.data += depth_.first_in_segment * whole_.left_step;
@@ -163,7 +222,7 @@ class BlockedProduct {
       block_.finish.addend_scale = 1;
       block_.finish.bias = nullptr;
     }
-    if (!is_last) block_.finish.activation = Activation::None;
+    if (depth_.end() < whole_.segments.depth()) block_.finish.activation = Activation::None;
   }
 
   // Where the right operand is read in place, a ragged last panel is packed all the same, because
@@ -202,24 +261,22 @@ class BlockedProduct {
   }
 
   const T* panel_after(Interval rows, Interval columns) const {
-    const int64_t done = depth_.first + depth_.segments.depth();
+    const int64_t done = depth_.end();
     if (columns.end() < whole_.columns) return prepacked_panel(columns.end(), depth_.first).data;
     if (done < whole_.segments.depth()) return prepacked_panel(0, done).data;
     return rows.end() < whole_.rows ? whole_.right.data : whole_.next_right;
   }
 
-  void run_tiles(Interval columns, const T* next_panel) {
+  void run_tiles(Interval columns, Wishes wishes) {
     const TileHeights heights(block_.rows);
     // If panels are prefetched, the left operand's block is in L2 once the first of them is done.
     const bool copy_is_in_cache =
         left_copy_ && std::cmp_less(left_copy_->size() * sizeof(T), os::l2_cache_bytes() / 2);
-    const bool left_is_cold = blocking_.prefetches_left && !copy_is_in_cache &&
-                              block_.segments.count == 1 &&
-                              (columns.first == 0 || !blocking_.prefetches_right);
-    Prefetcher<T> prefetcher(block_,
-                             {blocking_.prefetches_out, left_is_cold, next_panel,
-                              columns.end() == whole_.columns ? whole_.next_left : nullptr},
-                             heights.count(), divide_up(columns.count, width_));
+    wishes.left = blocking_.prefetches_left && !copy_is_in_cache && block_.segments.count == 1 &&
+                  (columns.first == 0 || !blocking_.prefetches_right);
+    wishes.out = blocking_.prefetches_out;
+    if (columns.end() == whole_.columns) wishes.next_left = whole_.next_left;
+    Prefetcher<T> prefetcher(block_, wishes, heights.count(), divide_up(columns.count, width_));
     const int lane_bits = std::countr_zero(static_cast<uint64_t>(kernels_.lanes));
     alignas(kCacheLineBytes) T sums[kTileRows * kMaxPanelBytes / sizeof(T)];
     MicroTile<T> tile;
@@ -282,51 +339,6 @@ Product<T> Product<T>::part(Interval some_rows, Interval some_columns) const {
 }
 
 template <class T>
-Blocking choose_blocking(const Product<T>& product) {
-  const int64_t width = micro_kernels<T>().panel_width;
-  const int64_t cache = os::l2_cache_bytes() / sizeof(T);
-  const int64_t small = kSmallBytes / sizeof(T);
-  const int64_t rows = product.rows;
-  const int64_t depth = std::max<int64_t>(product.segments.depth(), 1);
-  const int64_t columns = product.columns;
-
-  Blocking blocking;
-  blocking.prefetches_left = rows * depth > small;
-  blocking.prefetches_out = rows * columns > small;
-  const bool streams_rows =
-      !product.right_is_packed || (rows > kRowsToHideAPanel && depth * columns <= cache / 4);
-  if (!streams_rows) {
-    // A block of the left operand stays in L2, with one panel and the next on its way.
-    const int64_t room = cache * 7 / 10;
-    const int64_t least_rows = even_block(rows, kRowsToHideAPanel, kTileRows);
-    blocking.depth = std::clamp<int64_t>(room / (least_rows + 2 * width), 128, kMaxDepth);
-    blocking.rows = std::max(least_rows, room / 2 / std::min(depth, blocking.depth));
-    blocking.columns = width;
-    blocking.prefetches_right = rows > kTileRows;
-    return blocking;
-  }
-
-  // A block of the right operand stays in L2, and the left one streams past it.
-  blocking.rows = product.left_step == 1 ? rows : 4 * kRowsToHideAPanel;
-  blocking.depth = std::min<int64_t>(kMaxDepth, cache >= (1 << 18) ? 512 : 256);
-  blocking.columns =
-      std::max(width, cache / 2 / even_block(depth, blocking.depth, 16) / width * width);
-  if (product.right_is_packed) return blocking;
-
-  // Packing pays only if the copy is read often enough.
-  const bool is_small = depth * columns <= small;
-  blocking.packs_right =
-      !product.right.has_contiguous_rows() || (!is_small && rows > 2 * kTileRows);
-  if (!blocking.packs_right) {
-    if (!is_small) blocking.depth = kStreamedRows;
-    blocking.columns = columns;
-  } else if (rows < kRowsToHideAPanel) {
-    blocking.columns = std::max(width, blocking.columns / 2 / width * width);
-  }
-  return blocking;
-}
-
-template <class T>
 void multiply_blocks(const Product<T>& product, const Blocking& blocking) {
   if (product.rows > 0 && product.columns > 0) BlockedProduct<T>(product, blocking).run();
 }
@@ -380,8 +392,6 @@ void multiply_scattered(const Product<T>& product, int64_t lookahead) {
 
 template struct Product<float>;
 template struct Product<double>;
-template Blocking choose_blocking(const Product<float>&);
-template Blocking choose_blocking(const Product<double>&);
 template void multiply_blocks(const Product<float>&, const Blocking&);
 template void multiply_blocks(const Product<double>&, const Blocking&);
 template void multiply_columnwise(const Product<float>&);

@@ -40,9 +40,12 @@ struct Blocking {
   int64_t depth = 0;
   int64_t columns = 0;
   bool packs_right = false;
+  /// For a transposed left operand: each block of the right one meets all the blocks of rows.
+  bool keeps_right = false;
   bool prefetches_left = false;
   bool prefetches_right = false;
   bool prefetches_out = false;
+  bool prefetches_sources = false;  ///< Of the next block that is packed or copied.
 };
 
 /// For operands that may be in no cache. Choose it for the whole product and use it for each

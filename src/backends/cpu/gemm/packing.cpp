@@ -33,27 +33,33 @@ HWY_INLINE hn::Vec<D> load_blocks(D d, const hn::TFromD<D>* source, int64_t stri
   }
 }
 
-// Takes 128 bits from each of a vector's worth of columns, and stores them as rows.
-template <class D, class T>
+// Takes `kDepth` times 128 bits from each of a vector's worth of columns, and stores them as rows.
+// A few columns are read to their end before the next: if they lie whole pages apart, L1 cannot
+// hold a line of each.
+template <int kDepth, class D, class T>
 HWY_INLINE void transpose_block(D d, const T* source, int64_t stride, T* target,
                                 int64_t target_stride) {
-  constexpr int64_t kSide = 16 / sizeof(T);
-  const auto c0 = load_blocks(d, source, kSide * stride);
-  const auto c1 = load_blocks(d, source + stride, kSide * stride);
-  if constexpr (kSide == 2) {
-    hn::StoreU(hn::InterleaveLower(d, c0, c1), d, target);
-    hn::StoreU(hn::InterleaveUpper(d, c0, c1), d, target + target_stride);
-  } else {
-    const auto c2 = load_blocks(d, source + 2 * stride, kSide * stride);
-    const auto c3 = load_blocks(d, source + 3 * stride, kSide * stride);
-    const auto even_low = hn::InterleaveLower(d, c0, c2);
-    const auto odd_low = hn::InterleaveLower(d, c1, c3);
-    const auto even_high = hn::InterleaveUpper(d, c0, c2);
-    const auto odd_high = hn::InterleaveUpper(d, c1, c3);
-    hn::StoreU(hn::InterleaveLower(d, even_low, odd_low), d, target);
-    hn::StoreU(hn::InterleaveUpper(d, even_low, odd_low), d, target + target_stride);
-    hn::StoreU(hn::InterleaveLower(d, even_high, odd_high), d, target + 2 * target_stride);
-    hn::StoreU(hn::InterleaveUpper(d, even_high, odd_high), d, target + 3 * target_stride);
+  constexpr int kSide = 16 / sizeof(T);
+  hn::Vec<D> blocks[kDepth][kSide];
+#pragma GCC unroll 16
+  for (int i = 0; i < kSide * kDepth; ++i) {
+    const int column = i / kDepth, level = i % kDepth;
+    blocks[level][column] =
+        load_blocks(d, source + column * stride + level * kSide, kSide * stride);
+  }
+  const auto store_interleaved = [&](hn::Vec<D> a, hn::Vec<D> b) HWY_ATTR {
+    hn::StoreU(hn::InterleaveLower(d, a, b), d, target);
+    hn::StoreU(hn::InterleaveUpper(d, a, b), d, target + target_stride);
+    target += 2 * target_stride;
+  };
+#pragma GCC unroll 4
+  for (const auto& c : blocks) {
+    if constexpr (kSide == 2) {
+      store_interleaved(c[0], c[1]);
+    } else {
+      store_interleaved(hn::InterleaveLower(d, c[0], c[2]), hn::InterleaveLower(d, c[1], c[3]));
+      store_interleaved(hn::InterleaveUpper(d, c[0], c[2]), hn::InterleaveUpper(d, c[1], c[3]));
+    }
   }
 }
 
@@ -74,7 +80,7 @@ void copy_elements(Matrix<const T> source, T* target, int64_t target_stride) {
 }
 
 template <class D, class T>
-void copy_from_columns(D d, Matrix<const T> source, T* target, int64_t target_stride) {
+HWY_FLATTEN void copy_from_columns(D d, Matrix<const T> source, T* target, int64_t target_stride) {
   const int64_t lanes = hn::Lanes(d);
   constexpr int64_t kSide = 16 / sizeof(T);
   if (source.rows < kSide || source.columns < kSide) {
@@ -87,10 +93,15 @@ void copy_from_columns(D d, Matrix<const T> source, T* target, int64_t target_st
   // The last block in each direction overlaps the one before it.
   for (int64_t j = 0; j < source.columns; j += lanes) {
     const int64_t column = std::min(j, source.columns - lanes);
-    for (int64_t i = 0; i < source.rows; i += kSide) {
+    int64_t i = 0;
+    for (; i + lanes <= source.rows; i += lanes) {
+      transpose_block<hn::MaxLanes(d) / kSide>(d, source.at(i, column), source.column_stride,
+                                               target + i * target_stride + column, target_stride);
+    }
+    for (; i < source.rows; i += kSide) {
       const int64_t row = std::min(i, source.rows - kSide);
-      transpose_block(d, source.at(row, column), source.column_stride,
-                      target + row * target_stride + column, target_stride);
+      transpose_block<1>(d, source.at(row, column), source.column_stride,
+                         target + row * target_stride + column, target_stride);
     }
   }
 }

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/gemm/blocked_product.h"
 #include "backends/cpu/gemm/micro_kernels.h"
+#include "backends/cpu/gemm/source_pieces.h"
 
 namespace rush::cpu {
 
@@ -17,6 +18,8 @@ class Prefetcher {
     bool left = false;
     const T* next_panel = nullptr;
     const T* next_left = nullptr;
+    /// What will be copied or packed right after this block.
+    SourcePieces<T> sources[2] = {};
   };
 
   Prefetcher(const Product<T>& block, const Wishes& wishes, int64_t tiles, int64_t panels)
@@ -29,6 +32,7 @@ class Prefetcher {
     capacity_ = std::min(kMaxPrefetches, turns);
     if (wishes.left || wishes.next_left != nullptr)
       left_share_ = round_up(divide_up(depth, panels), width_);
+    schedule_sources(tiles * panels);
     if (next_panel_ == nullptr || turns == 0) return;
     right_share_ = divide_up(depth, tiles);
     if (right_share_ + kTileRows > capacity_ && block.columns >= width_) {
@@ -61,6 +65,7 @@ class Prefetcher {
          next_panel_ += width_) {
       list_[count++] = next_panel_;
     }
+    if (source_share_ > 0 && --idle_tiles_ < 0) count = list_sources(count);
     tile.prefetch = list_;
     tile.prefetch_count = count;
     tile.stream = next_panel_;
@@ -88,8 +93,23 @@ class Prefetcher {
     return count;
   }
 
+  // They come as late as a moderate rate allows, since they take room in L2 from what is in use.
+  void schedule_sources(int64_t tiles) {
+    const int64_t pieces = wishes_.sources[0].remaining() + wishes_.sources[1].remaining();
+    if (pieces == 0) return;
+    source_share_ = std::max(capacity_ / 4, divide_up(pieces, tiles));
+    idle_tiles_ = tiles - divide_up(pieces, source_share_);
+  }
+
+  int64_t list_sources(int64_t count) {
+    const int64_t end = std::max(count, std::min(capacity_, count + source_share_));
+    for (SourcePieces<T>& source : wishes_.sources)
+      count += source.take(list_ + count, end - count);
+    return count;
+  }
+
   const Product<T>& block_;
-  const Wishes wishes_;
+  Wishes wishes_;
   int64_t width_;
   int64_t capacity_;
   // What one tile fetches: elements of each left row, rows of the panel, or elements of it.
@@ -97,6 +117,8 @@ class Prefetcher {
   int64_t right_share_ = 0;
   int64_t stream_share_ = 0;
   int64_t stream_step_ = 0;
+  int64_t source_share_ = 0;
+  int64_t idle_tiles_ = 0;  // Before the first that fetches a source.
 
   const T* next_panel_;
   Interval rows_;
