@@ -146,6 +146,7 @@ Stack handle_call(const Operator& op, Stack& arguments) try {
   if (is_custom(op)) return call_custom(op, arguments);
   if (is_out_form(op.schema())) return call_out_form(op, arguments);
 
+  if (op.derivative != nullptr) return record(op, op.derivative, arguments);
   const Operator& functional = op.functional != nullptr ? *op.functional : op;
   const bool is_made_of_parts = !op.traits.reads_elements || functional.run_composite != nullptr;
   if (functional.derivative != nullptr || !is_made_of_parts) {

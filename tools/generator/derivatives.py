@@ -47,7 +47,7 @@ def read_derivatives(path: Path, operators: Mapping[str, Operator]) -> list[Entr
             name, _, text = text.partition(" ")
             found = [operators.get(prefix + name) for prefix in ("aten::", "rush::", "")]
             operator = next(filter(None, found), None)
-            if operator is None or operator.functional:
+            if operator is None or operator.form == "out":
                 raise TableError(f"{path}:{number}: no table has a line for {name}")
             entries.append(Entry(operator))
         if formula := _FORMULA.fullmatch(text.strip()):
