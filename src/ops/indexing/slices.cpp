@@ -90,9 +90,8 @@ Tensor index_fill(const Tensor& self, int64_t dim, const Tensor& index, const Te
 
 Tensor index_reduce(const Tensor& self, int64_t dim, const Tensor& index, const Tensor& source,
                     std::string_view reduce, bool include_self) {
-  Tensor result = self.clone(MemoryFormat::Contiguous);
-  index_reduce_(result, dim, index, source, reduce, include_self);
-  return result;
+  return self.clone(MemoryFormat::Contiguous)
+      .index_reduce_(dim, index, source, reduce, include_self);
 }
 
 }  // namespace rush::composite

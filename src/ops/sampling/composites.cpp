@@ -1,10 +1,12 @@
 #include <rushlight/ops/grid_sampler_2d.h>
 #include <rushlight/ops/grid_sampler_3d.h>
 #include <rushlight/ops/linspace.h>
+#include <rushlight/ops/stack.h>
 #include <rushlight/tensor_operators.h>
 
 #include "core/check.h"
 #include "core/shape.h"
+#include "internal_ops/_sample_grid.h"
 
 namespace rush::composite {
 namespace {
@@ -22,6 +24,18 @@ Tensor grid_sampler(const Tensor& input, const Tensor& grid, int64_t interpolati
                     int64_t padding_mode, bool align_corners) {
   const auto sample = input.dim() == 5 ? grid_sampler_3d : grid_sampler_2d;
   return sample(input, grid, interpolation_mode, padding_mode, align_corners);
+}
+
+Tensor _grid_gradient(const Tensor& values, const Tensor& input, const Tensor& grid,
+                      int64_t interpolation, int64_t padding, int64_t units, IntArrayRef by) {
+  std::vector<Tensor> coordinates;
+  for (int64_t coordinate = 0; coordinate < grid.size(-1); ++coordinate) {
+    DimVector further(by);
+    further.push_back(coordinate);
+    coordinates.push_back(
+        (values * _sample_grid(input, grid, interpolation, padding, units, further)).sum(1));
+  }
+  return stack(coordinates, -1);
 }
 
 Tensor affine_grid_generator(const Tensor& theta, IntArrayRef size, bool align_corners) {

@@ -70,4 +70,11 @@ TensorSpec _spread_over_grid(const TensorBase& values, const TensorBase& grid, I
   return input;
 }
 
+TensorSpec _grid_gradient(const TensorBase& values, const TensorBase& input, const TensorBase& grid,
+                          int64_t interpolation, int64_t padding, int64_t units, IntArrayRef by) {
+  const TensorSpec samples = _sample_grid(input, grid, interpolation, padding, units, by);
+  check_like("values", values, samples.sizes, samples.dtype);
+  return TensorSpec::contiguous(grid.sizes(), grid.dtype());
+}
+
 }  // namespace rush::rules

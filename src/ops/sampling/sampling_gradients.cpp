@@ -1,7 +1,6 @@
 #include "ops/sampling/sampling_gradients.h"
 
-#include <rushlight/ops/stack.h>
-
+#include "internal_ops/_grid_gradient.h"
 #include "internal_ops/_sample_grid.h"
 #include "internal_ops/_spread_over_grid.h"
 #include "ops/sampling/grid_modes.h"
@@ -29,14 +28,8 @@ Tensor GridSampling::spread(const Tensor& values, IntArrayRef input_sizes) const
                            by_);
 }
 
-Tensor GridSampling::grid_gradient(const Tensor& weights, const Tensor& input) const {
-  std::vector<Tensor> coordinates;
-  for (int64_t coordinate = 0; coordinate < grid_.size(-1); ++coordinate) {
-    GridSampling slopes = *this;
-    slopes.by_.push_back(coordinate);
-    coordinates.push_back(slopes.sample(input).mul_(weights).sum(1));
-  }
-  return stack(coordinates, -1);
+Tensor GridSampling::grid_gradient(const Tensor& values, const Tensor& input) const {
+  return _grid_gradient(values, input, grid_, interpolation_, padding_, units_, by_);
 }
 
 }  // namespace rush::gradients

@@ -15,8 +15,8 @@ class GridSampling {
   Tensor sample(const Tensor& input) const;
   /// The transpose of `sample`.
   Tensor spread(const Tensor& values, IntArrayRef input_sizes) const;
-  /// The gradient of the sum of `weights * sample(input)`.
-  Tensor grid_gradient(const Tensor& weights, const Tensor& input) const;
+  /// The gradient of the sum of `values * sample(input)`.
+  Tensor grid_gradient(const Tensor& values, const Tensor& input) const;
 
  private:
   Tensor grid_;

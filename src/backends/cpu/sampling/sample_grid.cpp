@@ -150,6 +150,8 @@ class TapBlock {
   static constexpr int64_t kLanes = hn::MaxLanes(D());
 
  public:
+  using PerTap = T[kMostTaps][kBlockPoints];
+
   // For the points of `image` from `first` on.
   HWY_NOINLINE HWY_FLATTEN TapBlock(const GridProblem& problem, int64_t image, int64_t first)
       : points_(std::min(kBlockPoints, problem.points - first)) {
@@ -169,19 +171,37 @@ class TapBlock {
 
   HWY_INLINE void sample(const T* channel, T* output) const {
     const D d;
-    const Indices di;
     for_each_chunk<T>(0, points_, [&](auto chunk) HWY_ATTR {
       auto sum = hn::Zero(d);
 #pragma GCC unroll 1
       for (int tap = 0; tap < taps_; ++tap) {
-        const auto offset = hn::Load(di, offsets_[tap] + chunk.offset);
-        const auto is_outside = hn::Lt(offset, hn::Zero(di));
-        const auto pixel = hn::GatherIndex(d, channel, hn::IfThenZeroElse(is_outside, offset));
-        sum = hn::MulAdd(hn::IfThenZeroElse(hn::RebindMask(d, is_outside), pixel),
+        sum = hn::MulAdd(pixels_at(channel, tap, chunk.offset),
                          hn::Load(d, weights_[tap] + chunk.offset), sum);
       }
       chunk.store(sum, output);
     });
+  }
+
+  // Adds to each of `sums` the pixel under its tap times its point's factor.
+  HWY_INLINE void add_pixels(const T* channel, const T* factors, PerTap& sums) const {
+    for_each_chunk<T>(0, points_, [&](auto chunk) HWY_ATTR {
+      const auto factor = chunk.load(factors);
+#pragma GCC unroll 1
+      for (int tap = 0; tap < taps_; ++tap) {
+        chunk.store(
+            hn::MulAdd(pixels_at(channel, tap, chunk.offset), factor, chunk.load(sums[tap])),
+            sums[tap]);
+      }
+    });
+  }
+
+  // Weighs what each point's taps hold, as `sample` weighs pixels.
+  HWY_INLINE void weigh(const PerTap& values, T* output, int64_t stride) const {
+    for (int64_t i = 0; i < points_; ++i) {
+      T sum = 0;
+      for (int tap = 0; tap < taps_; ++tap) sum += weights_[tap][i] * values[tap][i];
+      output[i * stride] = sum;
+    }
   }
 
   HWY_INLINE void spread(const T* values, T* HWY_RESTRICT channel) const {
@@ -193,6 +213,14 @@ class TapBlock {
   }
 
  private:
+  HWY_INLINE hn::Vec<D> pixels_at(const T* channel, int tap, int64_t first) const {
+    const Indices di;
+    const auto offset = hn::Load(di, offsets_[tap] + first);
+    const auto is_outside = hn::Lt(offset, hn::Zero(di));
+    const auto pixel = hn::GatherIndex(D(), channel, hn::IfThenZeroElse(is_outside, offset));
+    return hn::IfThenZeroElse(hn::RebindMask(D(), is_outside), pixel);
+  }
+
   // Replaces each tap by one for each of the axis's, from the last so that none is overwritten.
   HWY_INLINE void add_axis(const GridProblem& problem, int64_t extent, int64_t order,
                            const T* coordinates) {
@@ -238,15 +266,42 @@ HWY_FLATTEN void sample_block(const GridProblem& problem, int64_t image, int64_t
   }
 }
 
+// The taps lie in the same places for every derivative, so the channels are gathered only once.
+template <class T>
+HWY_FLATTEN void differentiate_block(const GridProblem& problem, int64_t image, int64_t first) {
+  const int64_t rank = std::ssize(problem.extents);
+  const int64_t pixels = checked_numel(problem.extents);
+  typename TapBlock<T>::PerTap sums = {};
+  DimVector by(problem.by);
+  by.push_back(0);
+  GridProblem slopes = problem;
+  slopes.by = by;
+  for (int64_t coordinate = 0; coordinate < rank; ++coordinate) {
+    by.back() = coordinate;
+    const TapBlock<T> block(slopes, image, first);
+    if (coordinate == 0) {
+      for (int64_t i = image * problem.channels; i < (image + 1) * problem.channels; ++i) {
+        block.add_pixels(static_cast<const T*>(problem.input) + i * pixels,
+                         static_cast<const T*>(problem.factors) + i * problem.points + first, sums);
+      }
+    }
+    block.weigh(
+        sums,
+        static_cast<T*>(problem.output) + (image * problem.points + first) * rank + coordinate,
+        rank);
+  }
+}
+
 template <class T>
 void sample_blocks(const GridProblem& problem) {
   const int64_t blocks = (problem.points + kBlockPoints - 1) / kBlockPoints;
   // Finding the taps costs about as much as sampling four channels.
   const int64_t work = std::min(kBlockPoints, problem.points) * (problem.channels + 4) * 4;
+  const auto run = problem.differentiates ? differentiate_block<T> : sample_block<T>;
   parallel_for(0, problem.batch * blocks, grain_for(work),
                [&](int64_t begin, int64_t end) HWY_ATTR {
                  for (int64_t i = begin; i < end; ++i)
-                   sample_block<T>(problem, i / blocks, i % blocks * kBlockPoints);
+                   run(problem, i / blocks, i % blocks * kBlockPoints);
                });
 }
 

@@ -24,6 +24,10 @@ struct GridProblem {
   const void* input;
   const void* grid;
   void* output;
+  /// With this, `sample_grid` gives the gradient for the grid of the sum of the samples times
+  /// `factors`.
+  bool differentiates = false;
+  const void* factors = nullptr;
 };
 
 void sample_grid(const GridProblem& problem);
