@@ -63,6 +63,8 @@ HWY_FLATTEN void differentiate_row(const NormedRows& rows, int64_t row, float* o
   const auto normalized = [&](auto chunk)
                               HWY_ATTR { return hn::Mul(hn::Sub(chunk.load(input), mean), scale); };
 
+  // It holds h between the passes. Were h not rounded, a row of one element would not cancel.
+  float* const of_input = rows.of_input != nullptr ? rows.of_input + row * width : nullptr;
   double total = 0;
   double total_along = 0;
   for (int64_t first = 0; first < width; first += kMomentsPiece) {
@@ -70,23 +72,24 @@ HWY_FLATTEN void differentiate_row(const NormedRows& rows, int64_t row, float* o
     auto sum_along = hn::Zero(d);
     for_each_chunk<float>(first, std::min(first + kMomentsPiece, width), [&](auto chunk) HWY_ATTR {
       const auto g = chunk.load(grad);
-      const auto term = hn::Mul(g, chunk.padded(normalized(chunk), hn::Zero(d)));
-      sum = hn::MulAdd(g, chunk.load(weight), sum);
-      sum_along = hn::MulAdd(term, chunk.load(weight), sum_along);
-      chunk.store(hn::Add(chunk.load(of_weight), term), of_weight);
+      const auto n = chunk.padded(normalized(chunk), hn::Zero(d));
+      const auto h = hn::Mul(g, chunk.load(weight));
+      if (of_input != nullptr) chunk.store(h, of_input);
+      sum = hn::Add(sum, h);
+      sum_along = hn::MulAdd(h, n, sum_along);
+      chunk.store(hn::MulAdd(g, n, chunk.load(of_weight)), of_weight);
       chunk.store(hn::Add(chunk.load(of_bias), g), of_bias);
     });
     total += hn::GetLane(hn::SumOfLanes(d, sum));
     total_along += hn::GetLane(hn::SumOfLanes(d, sum_along));
   }
-  if (rows.of_input == nullptr) return;
+  if (of_input == nullptr) return;
 
-  float* const of_input = rows.of_input + row * width;
   const double share = 1 / static_cast<double>(width);
   const auto level = hn::Set(d, is_centred ? static_cast<float>(total * share) : 0.0f);
   const auto slope = hn::Set(d, static_cast<float>(total_along * share));
   for_each_chunk<float>(0, width, [&](auto chunk) HWY_ATTR {
-    const auto centred = hn::MulSub(chunk.load(grad), chunk.load(weight), level);
+    const auto centred = hn::Sub(chunk.load(of_input), level);
     chunk.store(hn::Mul(hn::NegMulAdd(normalized(chunk), slope, centred), scale), of_input);
   });
 }
