@@ -1,6 +1,5 @@
 """Gradients at the kinks, limits and singular points that OpInfo's random samples miss."""
 
-import itertools
 import math
 
 import pytest
@@ -8,6 +7,7 @@ import rushlight
 import torch
 import torch.nn.functional as F
 
+from conformance.compare import assert_same_call
 from conformance.direct import assert_finite_differences, assert_same_gradients
 
 aten = torch.ops.aten
@@ -85,7 +85,8 @@ def test_functions_of_two_tensors_at_ties_and_zeros(name):
 
 
 def test_clamp_with_tied_and_crossed_bounds():
-    assert_same_gradients(torch.clamp, *map(leaf, zip(*itertools.product(range(3), repeat=3))))
+    operands = torch.cartesian_prod(*[torch.arange(3.0)] * 3).unbind(1)
+    assert_same_gradients(torch.clamp, *map(leaf, operands))
 
 
 @pytest.mark.parametrize("order", [0.5, 1, 1.5, 2, 3, math.inf])
@@ -96,11 +97,17 @@ def test_norms_and_distances_at_zeros_and_ties(order):
     assert_same_gradients(torch.pdist, leaf(points), order)
 
 
-@pytest.mark.parametrize("function", [F.dropout, F.dropout1d, F.alpha_dropout])
-@pytest.mark.parametrize("inplace", [False, True])
-def test_dropout_passes_the_gradient_of_what_it_keeps(function, inplace):
-    name = {F.dropout1d: "feature_dropout"}.get(function, function.__name__) + "_" * inplace
+@pytest.mark.parametrize("order", [0.0, 1.0, 2.0, 3.0, math.inf])
+def test_the_backward_operators_of_distances(order):
+    x, y = torch.randn(2, 5, 19), torch.randn(2, 4, 19)
+    distances = torch.cdist(x, y, order)
+    assert_same_call(aten._cdist_backward.default, torch.randn(2, 5, 4), x, y, order, distances)
+    distances = torch.pdist(x[0], order)
+    assert_same_call(aten._pdist_backward.default, torch.randn(10), x[0], order, distances)
 
+
+@pytest.mark.parametrize("name", ["dropout", "dropout_", "feature_dropout", "alpha_dropout"])
+def test_dropout_passes_the_gradient_of_what_it_keeps(name):
     def drop(x):
         rushlight.manual_seed(1)
         return getattr(rushlight.ops.aten, name).default(x * 1, 0.3, True)

@@ -98,3 +98,9 @@ def test_multinomial(count, replacement):
     weights = (torch.arange(150.0) % 7).view(3, 50)
     assert_same_draws("multinomial", "default", weights, count, replacement)
     assert_same_draws("multinomial", "default", weights[0].double(), count, replacement)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_rrelu_draws_only_for_what_is_not_positive(dtype):
+    x = torch.arange(3000, dtype=dtype).sin()
+    assert_same_draws("rrelu", "default", x, 0.1, 0.5, True)

@@ -36,7 +36,7 @@ Tensor of_vectors(const Tensor& grad, const Tensor& x, const Tensor& norms, doub
   const Tensor weights = grad.reshape(sizes).to(compute_dtype(grad.dtype()));
   const Tensor lengths = norms.reshape(sizes);
   if (order == 2) return x * over(weights, lengths);
-  const Tensor wide = x.to(promoteTypes(x.dtype(), norms.dtype()));
+  const Tensor wide = x.to(promoteTypes(x.dtype(), weights.dtype()));
   if (!std::isinf(order)) return norm_slopes(wide, lengths, order) * weights;
   // The extreme elements share the gradient.
   const Tensor is_extreme = wide.abs() == lengths;

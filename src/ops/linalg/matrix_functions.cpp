@@ -30,7 +30,8 @@ Tensor matrix_exp(const Tensor& self) { return rush::linalg_matrix_exp(self); }
 
 Tensor linalg_matrix_power(const Tensor& self, int64_t n) {
   check_square("the input", self);
-  if (n == 0) return identities_like(self).clone(MemoryFormat::Contiguous);
+  // Writing over a clone keeps the result in the graph, with a gradient of zero.
+  if (n == 0) return self.clone(MemoryFormat::Contiguous).copy_(identities_like(self));
   if (n == 1) return self.clone(MemoryFormat::Contiguous);
   Tensor square = n < 0 ? rush::linalg_inv(self) : self;
   Tensor product;

@@ -4,6 +4,7 @@
 #include <rushlight/ops/leaky_relu.h>
 
 #include "core/check.h"
+#include "internal_ops/_random_slopes.h"
 
 namespace rush::composite {
 
@@ -17,9 +18,7 @@ Tensor rrelu_with_noise(const Tensor& self, const Tensor& noise, const Scalar& l
   if (!training) return leaky_relu(self, (lower.toDouble() + upper.toDouble()) / 2).contiguous();
   check(noise.dtype() == self.dtype(), "expected {} noise, but got {}", self.dtype(),
         noise.dtype());
-  const Tensor slopes =
-      self.new_empty(self.sizes()).uniform_(lower.toDouble(), upper.toDouble(), generator);
-  const Tensor factors = slopes.masked_fill(self.le(0).logical_not(), 1);
+  const Tensor factors = _random_slopes(self, lower.toDouble(), upper.toDouble(), generator);
   noise.copy_(factors);
   return factors.mul(self);
 }

@@ -25,12 +25,16 @@ void check_positive(const char* name, double value) {
   check(value > 0, "{} must be positive, but got {}", name, value);
 }
 
+void check_bounds(double from, double to) {
+  check(from <= to && std::isfinite(to - from),
+        "expected finite bounds, the lower first, but got {} and {}", from, to);
+}
+
 }  // namespace
 
 void uniform_(const TensorBase& self, double from, double to, OptionalGenerator /*generator*/) {
   check_real(self);
-  check(from <= to && std::isfinite(to - from),
-        "expected finite bounds, the lower first, but got {} and {}", from, to);
+  check_bounds(from, to);
   for (const double value : {from, to, to - from}) Scalar(value).check_fits(self.dtype());
 }
 
@@ -89,6 +93,12 @@ TensorSpec randperm(int64_t n, OptionalGenerator /*generator*/, TensorOptions op
 TensorSpec sample_each(const TensorBase& self) {
   check_floating(self);
   return TensorSpec::contiguous(self.sizes(), self.dtype());
+}
+
+TensorSpec _random_slopes(const TensorBase& self, double lower, double upper,
+                          OptionalGenerator /*generator*/) {
+  check_bounds(lower, upper);
+  return sample_each(self);
 }
 
 TensorSpec binomial(const TensorBase& count, const TensorBase& prob,

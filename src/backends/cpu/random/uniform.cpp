@@ -2,7 +2,9 @@
 
 #include "kernels/uniform.h"
 #include "backends/cpu/random/draws.h"
+#include "backends/cpu/staged.h"
 #include "core/visit_dtype.h"
+#include "kernels/_random_slopes.h"
 #include "kernels/random.h"
 #include "kernels/randperm.h"
 #include "ops/random/whole_numbers.h"
@@ -24,6 +26,15 @@ void uniform(const TensorBase& self, double from, double to, std::optional<Gener
         values[i] = static_cast<Real>(T(value)) == static_cast<Real>(T(high)) ? low : value;
       }
     });
+  });
+}
+
+void random_slopes(const TensorBase& self, double lower, double upper,
+                   std::optional<Generator> generator, const TensorBase& out) {
+  const StagedInput input(self, kDouble);
+  Draws draws(generator);
+  generate(out, [&, next = input.data<double>()]() mutable {
+    return *next++ <= 0 ? draws.fraction() * (upper - lower) + lower : 1;
   });
 }
 
@@ -66,6 +77,7 @@ void randperm(int64_t n, std::optional<Generator> generator, TensorOptions, cons
 
 void register_uniform_kernels() {
   kernels::uniform_.set(kCPU, uniform);
+  kernels::_random_slopes.set(kCPU, random_slopes);
   kernels::random__from.set(kCPU, whole_numbers_from);
   kernels::random_.set(kCPU, whole_numbers);
   kernels::randperm_generator.set(kCPU, randperm);
