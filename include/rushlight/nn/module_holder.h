@@ -79,8 +79,7 @@ class ModuleHolder : public detail::UntypedHolder {
     requires std::is_convertible_v<T*, Contained*>
   ModuleHolder(std::shared_ptr<T> module) : UntypedHolder(std::move(module)) {}
   template <class First, class... Rest>
-    requires(sizeof...(Rest) > 0 || !(detail::HolderOf<First, Contained> ||
-                                      requires(First pointer) { pointer.use_count(), *pointer; }))
+    requires(sizeof...(Rest) > 0 || !detail::HolderOf<First, Contained>)
   explicit ModuleHolder(First&& first, Rest&&... rest)
       : UntypedHolder(
             detail::adopt(new Contained(std::forward<First>(first), std::forward<Rest>(rest)...))) {
