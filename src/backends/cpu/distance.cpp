@@ -129,9 +129,9 @@ void add_slopes(const Fan<T>& fan, const T* grads, const T* distances, Slope slo
 template <class T>
 void differentiate(const Fan<T>& fan, const T* grads, const T* distances, double order) {
   const auto with = [&](auto slope) { add_slopes(fan, grads, distances, slope); };
-  const auto sign = [](T x) { return static_cast<T>((x > 0) - (x < 0)); };
+  const auto sign = [](T x) { return (x > 0 ? T(1) : T(0)) - (x < 0 ? T(1) : T(0)); };
   if (order == 1) return with([&](T x, T /*distance*/) { return sign(x); });
-  if (order == 2) return with([](T x, T distance) { return x / distance; });
+  if (order == 2) return with([](T x, T distance) { return x * (1 / distance); });
   if (std::isinf(order))
     return with([&](T x, T distance) { return std::abs(x) == distance ? sign(x) : 0; });
   const auto power = static_cast<T>(order - 1);
