@@ -1,10 +1,11 @@
 """Gradients of reductions, indexing and padding at ties, zeros and sizes that OpInfo leaves out."""
 
 import pytest
+import rushlight
 import torch
 from torch.nn import functional
 
-from .direct import assert_finite_differences, assert_same_gradients
+from .direct import assert_finite_differences, assert_same_gradients, call_ours
 from .mirror import to_rushlight, to_torch
 
 aten = torch.ops.aten
@@ -82,6 +83,38 @@ def test_embedding(dtype, options, rows):
     assert_same_gradients(functional.embedding, indices, variable(rows, 37, dtype=dtype), **options)
 
 
+def test_embedding_with_a_largest_norm():
+    def look_up(weight):
+        return functional.embedding(torch.tensor([4, 1, 4]), weight.clone(), max_norm=0.5)
+
+    assert_same_gradients(look_up, variable(6, 5))
+
+
+def test_an_embeddings_gradient_is_the_same_on_any_number_of_threads():
+    arguments = torch.randn(4000, 33), torch.randint(50, (4000,)), 50, -1, False
+    gradients, before = [], rushlight.get_num_threads()
+    try:
+        for threads in (1, 3):
+            rushlight.set_num_threads(threads)
+            gradients += call_ours(aten.embedding_dense_backward.default, *arguments)
+    finally:
+        rushlight.set_num_threads(before)
+    assert torch.equal(*gradients)
+
+
+@pytest.mark.parametrize("index", [-1, 5])
+def test_an_embeddings_gradient_refuses_an_index_out_of_range(index):
+    with pytest.raises(IndexError, match="out of range"):
+        call_ours(
+            aten.embedding_dense_backward.default,
+            torch.ones(1, 2),
+            torch.tensor([index]),
+            5,
+            -1,
+            False,
+        )
+
+
 def test_embedding_to_the_second_order():
     indices = torch.randint(4, (9,), dtype=torch.int32)
     assert_finite_differences(
@@ -103,6 +136,16 @@ def test_bags_some_of_which_are_empty(mode, padding_idx, include_last_offset):
         include_last_offset=include_last_offset,
         padding_idx=padding_idx,
     )
+
+
+def test_bags_scale_by_frequency_as_embedding_does():
+    indices, weight = torch.randint(6, (20,)), variable(7, 3)
+    ours = to_rushlight(weight.detach()).requires_grad_()
+    offsets = to_rushlight(torch.tensor([0, 9]))
+    bags = rushlight.ops.aten.embedding_bag.default(ours, to_rushlight(indices), offsets, True)
+    bags[0].sum().backward()
+    functional.embedding(indices, weight, scale_grad_by_freq=True).sum().backward()
+    torch.testing.assert_close(to_torch(ours.grad), weight.grad)
 
 
 def test_weighted_bags_to_the_second_order():
