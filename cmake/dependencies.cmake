@@ -39,3 +39,13 @@ rush_require(simdjson)
 if(NOT TARGET hwy::hwy)
   add_library(hwy::hwy ALIAS hwy)
 endif()
+
+# stb_image is one header, with no CMake package and no releases.
+find_path(RUSH_STB_DIR stb_image.h PATH_SUFFIXES stb)
+if(NOT RUSH_STB_DIR)
+  message(STATUS "stb is not installed (see 'make deps'): fetching it")
+  FetchContent_Declare(stb GIT_REPOSITORY https://github.com/nothings/stb.git
+                       GIT_TAG f75e8d1cad7d90d72ef7a4661f1b994ef78b4e31)
+  FetchContent_MakeAvailable(stb)
+  set(RUSH_STB_DIR "${stb_SOURCE_DIR}")
+endif()

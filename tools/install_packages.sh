@@ -5,10 +5,9 @@ set -euo pipefail
 
 declare -A packages=(
   [build]="g++ cmake ninja-build ccache git python3 zlib1g-dev libhwy-dev libsimdjson-dev
-           libfmt-dev libcli11-dev"
+           libfmt-dev libcli11-dev libstb-dev"
   [demo]="dataset-fashion-mnist"
-  [test]="libgtest-dev libgmock-dev librapidcheck-dev libstb-dev python3-dev python3-venv
-          liblapack3"
+  [test]="libgtest-dev libgmock-dev librapidcheck-dev python3-dev python3-venv liblapack3"
   [lint]="clang-format-19 clang-tidy-19"
 )
 

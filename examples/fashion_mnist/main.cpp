@@ -1,13 +1,12 @@
 // Classifies the 10,000 test images of Fashion-MNIST with a model exported from PyTorch.
 
+#include <rushlight/data.h>
 #include <rushlight/rushlight.h>
-#include <zlib.h>
 
 #include <array>
 #include <chrono>
 #include <cstdio>
-#include <memory>
-#include <stdexcept>
+#include <exception>
 #include <string>
 
 namespace {
@@ -18,26 +17,11 @@ constexpr int64_t kImages = 10'000;
 constexpr int64_t kBatch = 100;
 constexpr int64_t kImagesShown = 10;
 
-// Reads a gzipped IDX file of bytes. Its header is a 4-byte tag and 4 bytes for each size.
-rush::Tensor read_idx(const std::string& path, rush::IntArrayRef sizes) {
-  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rb"), gzclose);
-  if (!file) {
-    throw std::runtime_error("cannot open " + path + ". Install dataset-fashion-mnist.");
-  }
-  rush::Tensor data = rush::empty(sizes, rush::kUInt8);
-  const auto header_bytes = static_cast<z_off_t>(4 + 4 * sizes.size());
-  if (gzseek(file.get(), header_bytes, SEEK_SET) < 0 ||
-      gzread(file.get(), data.data_ptr(), static_cast<unsigned>(data.numel())) != data.numel()) {
-    throw std::runtime_error(path + " is shorter than the Fashion-MNIST test set");
-  }
-  return data;
-}
-
 void classify(const std::string& model_path, const std::string& folder) {
-  const rush::Tensor pixels = read_idx(folder + "/t10k-images-idx3-ubyte.gz", {kImages, 28, 28});
-  const rush::Tensor images = pixels.unsqueeze(1).to(rush::kFloat32) / 255;
-  const rush::Tensor labels =
-      read_idx(folder + "/t10k-labels-idx1-ubyte.gz", {kImages}).to(rush::kInt64);
+  using rush::data::datasets::MNIST;
+  const MNIST test_set(folder, MNIST::Mode::kTest);
+  const rush::Tensor& images = test_set.images();
+  const rush::Tensor& labels = test_set.targets();
 
   const rush::Model model = rush::load_model(model_path);
   rush::Tensor guesses = rush::empty_like(labels);

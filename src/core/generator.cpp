@@ -1,6 +1,8 @@
 #include <random>
+#include <utility>
 
 #include "core/generator_state.h"
+#include "core/thread_generator.h"
 
 namespace rush {
 namespace {
@@ -14,7 +16,10 @@ uint64_t unpredictable_seed() {
   return (high << 32 | device()) >> 11;
 }
 
-const Generator& shared_generator() {
+thread_local const Generator* thread_generator = nullptr;
+
+const Generator& current_generator() {
+  if (thread_generator != nullptr) return *thread_generator;
   // As in libtorch, a program that sets no seed gets other numbers on each run.
   static const Generator& shared = *new Generator(unpredictable_seed());
   return shared;
@@ -23,8 +28,13 @@ const Generator& shared_generator() {
 }  // namespace
 
 GeneratorState& GeneratorState::of(const std::optional<Generator>& generator) {
-  return *(generator && generator->defined() ? *generator : shared_generator()).state_;
+  return *(generator && generator->defined() ? *generator : current_generator()).state_;
 }
+
+ThreadGenerator::ThreadGenerator(const Generator& generator)
+    : generator_(generator), previous_(std::exchange(thread_generator, &generator_)) {}
+
+ThreadGenerator::~ThreadGenerator() { thread_generator = previous_; }
 
 Generator::Generator(uint64_t seed) : state_(std::make_shared<GeneratorState>(seed)) {}
 
@@ -46,7 +56,7 @@ Generator Generator::clone() const {
   return copy;
 }
 
-Generator default_generator() { return shared_generator(); }
+Generator default_generator() { return current_generator(); }
 
 void manual_seed(uint64_t seed) { Generator().set_current_seed(seed); }
 

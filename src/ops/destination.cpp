@@ -34,6 +34,7 @@ void copy_into(const TensorBase& target, const TensorBase& source) {
 }  // namespace
 
 void begin_write(const TensorBase& target, Device device) {
+  if (!target.defined()) return;  // An optional argument.
   check<NotImplementedError>(!device.is_meta() || target.is_meta(),
                              "meta tensors have no data to write to a {} tensor", target.device());
   check(!target.is_inference() || in_inference_mode,

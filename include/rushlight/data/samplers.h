@@ -93,6 +93,8 @@ class DistributedSampler : public Sampler<BatchRequest> {
   size_t local_sample_count() const {
     return size_ / num_replicas_ + (allow_duplicates_ && size_ % num_replicas_ != 0 ? 1 : 0);
   }
+  size_t share_begin() const { return rank_ * local_sample_count(); }
+  size_t share_end() const { return share_begin() + local_sample_count(); }
 
   size_t size_;
   size_t num_replicas_;

@@ -138,6 +138,7 @@ class SequentialLR : public LRScheduler {
  private:
   std::vector<double> get_lrs() override;
   void start() final;
+  size_t stage_at(int64_t epoch) const;
 
   std::vector<std::reference_wrapper<LRScheduler>> schedulers_;
   std::vector<int64_t> milestones_;
