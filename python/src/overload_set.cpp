@@ -101,11 +101,13 @@ nb::object OverloadSet::call(const CallArguments& arguments) {
   return call_best(built_in_, {swapped, 2, nullptr});
 }
 
-// An overload that takes the arguments as they are wins over one that needs conversions.
+// An overload that takes the arguments as they are wins over one that needs conversions. In
+// `2 * x`, the number must become a tensor before `x` may become a number.
 nb::object OverloadSet::call_best(const std::vector<const Operator*>& overloads,
                                   const CallArguments& arguments) const {
-  const Leniency most = takes_numbers_as_tensors_ ? Leniency::NumbersAsTensors : Leniency::Convert;
-  for (const Leniency leniency : {Leniency::Exact, most}) {
+  const Leniency most = takes_numbers_as_tensors_ ? Leniency::Both : Leniency::Convert;
+  for (const Leniency leniency : {Leniency::Exact, Leniency::NumbersAsTensors, most}) {
+    if (leniency > most) continue;
     for (const Operator* op : overloads) {
       MatchedArguments matched(op->schema(), convention_);
       if (!matched.place(arguments) || !matched.have_types(leniency)) continue;

@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include <rushlight/autograd/grad_mode.h>
+
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "dlpack.h"
@@ -37,6 +39,10 @@ Scalar python_number(PyObject* object) {
   return large;
 }
 
+bool converts(Leniency leniency) {
+  return leniency == Leniency::Convert || leniency == Leniency::Both;
+}
+
 // The kind of number that `object` is, or holds as a tensor of one element; `Undefined` if neither.
 ScalarType number_type(nb::handle object, Leniency leniency) {
   if (PyLong_CheckExact(object.ptr())) return kLong;
@@ -44,9 +50,11 @@ ScalarType number_type(nb::handle object, Leniency leniency) {
     const std::optional<Scalar> number = to_number(object);
     return number ? number->type() : ScalarType::Undefined;
   }
-  if (leniency == Leniency::Exact) return ScalarType::Undefined;
+  if (!converts(leniency)) return ScalarType::Undefined;
   const TensorBase tensor = to_tensor(object);
-  return tensor.numel() == 1 ? tensor.dtype() : ScalarType::Undefined;
+  // As a number it would get no gradient.
+  const bool is_recorded = tensor.requires_grad() && GradMode::is_enabled();
+  return tensor.numel() == 1 && !is_recorded ? tensor.dtype() : ScalarType::Undefined;
 }
 
 Scalar number_in(nb::handle object) {
@@ -77,14 +85,14 @@ bool accepts_number(nb::handle object, Base base, Leniency leniency) {
   if (base == Base::Float) return !isComplexType(type);
   if (base != Base::Int && base != Base::Bool) return true;
   return isIntegralType(type, true) &&
-         (leniency != Leniency::Exact || (type == kBool) == (base == Base::Bool));
+         (converts(leniency) || (type == kBool) == (base == Base::Bool));
 }
 
 bool accepts_item(nb::handle object, Base base, Leniency leniency) {
   const bool is_text = PyUnicode_Check(object.ptr());
   switch (base) {
     case Base::Tensor:
-      return is_tensor(object) || (leniency == Leniency::NumbersAsTensors && to_number(object));
+      return is_tensor(object) || (leniency >= Leniency::NumbersAsTensors && to_number(object));
     case Base::Scalar:
     case Base::Bool:
     case Base::Int:
@@ -93,7 +101,7 @@ bool accepts_item(nb::handle object, Base base, Leniency leniency) {
     case Base::String:
       return is_text;
     case Base::Dtype:
-      return (!is_text || leniency != Leniency::Exact) && to_dtype(object);
+      return (!is_text || converts(leniency)) && to_dtype(object);
     case Base::Layout:
       return to_enum<Layout>(object).has_value();
     case Base::MemoryFormat:

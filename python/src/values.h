@@ -31,12 +31,13 @@ std::optional<Scalar> to_number(nb::handle object);
 /// Ours, PyTorch's or NumPy's, or one of Python's types of number.
 std::optional<ScalarType> to_dtype(nb::handle object);
 
-/// Each also allows what those before it do.
 enum class Leniency {
   Exact,
   /// A tensor of one element for a number, a bool for an int or the reverse, a name for a dtype.
   Convert,
+  /// A number for a tensor, and no other conversion.
   NumbersAsTensors,
+  Both,
 };
 
 /// Whether `object` can be passed as a `type`. PyTorch's and NumPy's tensors, numbers, dtypes,

@@ -77,4 +77,4 @@ def assert_finite_differences(function, /, *args, **kwargs):
     """
     call = DifferentiableCall(function, args, kwargs)
     assert call.has_inputs, "no argument requires gradients"
-    return call.check_finite_differences(1) | call.check_finite_differences(2)
+    return call.check_finite_differences(2)

@@ -14,7 +14,7 @@ COMPARED_DTYPES = ("float32", "float64", "bfloat16", "complex64")
 COMPARED_FORMS = ("plain", "noncontiguous", "inplace")
 DOUBLE_DTYPES = ("float64", "complex128")
 # The forms that use finite differences, and their orders.
-ORDERS = {"first_order": 1, "second_order": 2}
+ORDERS = {"first_order": 1, "second_order": 2, "inplace_second_order": 2}
 # PyTorch's test classes that compare gradients.
 GRADIENT_TESTS = VALUE_TESTS | {"TestBwdGradients", "TestCompositeCompliance"}
 
@@ -26,11 +26,12 @@ def is_differentiable(name, dtype):
 
 
 def _applies(entry, dtype, form):
-    if form in ORDERS:
-        has_order = form == "first_order" or entry.supports_gradgrad
-        return dtype in DOUBLE_DTYPES and has_order
     has_inplace = entry.inplace_variant is not None and entry.supports_inplace_autograd
-    return dtype != "complex128" and (form != "inplace" or has_inplace)
+    if form.startswith("inplace") and not has_inplace:
+        return False
+    if form in ORDERS:
+        return dtype in DOUBLE_DTYPES and (ORDERS[form] == 1 or entry.supports_gradgrad)
+    return dtype != "complex128"
 
 
 def gradient_cases_of(
@@ -46,14 +47,15 @@ def gradient_cases_of(
 
 
 def _function_for(entry, sample, form):
-    def function(first, /, *args, **kwargs):
-        if form == "inplace":
-            results = entry.inplace_variant(first.clone(), *args, **kwargs)
-        elif form in ORDERS:
+    def in_place(first, /, *args, **kwargs):
+        return entry.inplace_variant(first.clone(), *args, **kwargs)
+
+    def function(*args, **kwargs):
+        variant = in_place if form.startswith("inplace") else entry.op
+        if form in ORDERS:
             # This keeps a moved input in the operator's domain: symmetric, say.
-            results = entry.gradcheck_wrapper(entry.op, first, *args, **kwargs)
-        else:
-            results = entry.op(first, *args, **kwargs)
+            variant = functools.partial(entry.gradcheck_wrapper, variant)
+        results = variant(*args, **kwargs)
         # This drops what is not unique, such as the phases of singular vectors.
         return sample.output_process_fn_grad(results)
 
@@ -63,7 +65,7 @@ def _function_for(entry, sample, form):
 def _samples(case):
     entry = ENTRIES[case.entry]
     for sample in entry.sample_inputs_func(entry, "cpu", getattr(torch, case.dtype), True):
-        if case.form == "inplace" and sample.broadcasts_input:
+        if case.form.startswith("inplace") and sample.broadcasts_input:
             continue
         yield sample
 

@@ -128,8 +128,8 @@ class DifferentiableCall:
         return self._checked(check)
 
     def check_finite_differences(self, order):
-        """Returns the overloads whose derivatives were checked."""
-        self._in_pytorch(self._mirror.as_first_given(self._detached))
+        """Up to that order. Returns the overloads whose derivatives were checked."""
+        self._in_pytorch([each.clone() for each in self._detached])
 
         def check(program):
             if not self.has_inputs:
@@ -137,12 +137,14 @@ class DifferentiableCall:
             # Each input needs memory of its own, to be moved alone.
             inputs = self._as_leaves([each.clone() for each in self._mirror.ours(self._detached)])
             results = [each for each in program(*inputs) if each.requires_grad]
+            rushlight.autograd.gradcheck(program, inputs, fast_mode=True)
             if order == 1:
-                rushlight.autograd.gradcheck(program, inputs, fast_mode=True)
                 return _overloads_behind(results)
             rushlight.autograd.gradgradcheck(program, inputs, fast_mode=True)
             seeds = [rushlight.ones_like(each, requires_grad=True) for each in results]
-            return _overloads_behind(_gradients(rushlight, results, inputs, seeds, True))
+            return _overloads_behind(
+                [*results, *_gradients(rushlight, results, inputs, seeds, True)]
+            )
 
         try:
             return self._checked(check)

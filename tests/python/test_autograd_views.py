@@ -109,7 +109,7 @@ STEPS = st.tuples(st.sampled_from([*VIEWS, *COMPUTATIONS, *WRITES]), PLACES, PLA
 
 
 def run_program(lib, steps):
-    """Which tensors require gradients, and the gradients of two orders, or where it was refused."""
+    """Which tensors require gradients, and the gradients of two orders, unless those are refused."""
     x = lib.linspace(-1, 1, 12, dtype=lib.float64).view(3, 4).clone().requires_grad_()
     tensors, seen = [lib.ones(4, 3, dtype=lib.float64), x * 1, x.t() * 2], []
     for name, first, second in steps:
@@ -126,7 +126,7 @@ def run_program(lib, steps):
         (first,) = lib.autograd.grad(loss, x, create_graph=True)
     except RuntimeError as error:
         assert "place" in str(error)
-        return [*seen, "a saved tensor was written"]
+        return seen
     (second,) = lib.autograd.grad((first * x).sum(), x)
     return [*seen, *first.flatten().tolist(), *second.flatten().tolist()]
 

@@ -24,6 +24,17 @@ def test_gradients_accumulate_in_leaves(leaf):
     assert x.grad is None and w.grad is None
 
 
+def test_a_tensor_of_one_element_is_not_taken_for_a_number(lib, leaf):
+    x = leaf(2.0, dtype=lib.float64)
+    for operand in x, x.detach():
+        for result in 3 + operand, 3 - operand, 3 * operand, 4 / operand:
+            assert (result.shape, result.dtype) == ((1,), lib.float64)
+    sum([3 * x, 4 / x, 1 - x]).backward()
+    assert x.grad.item() == 1
+    with pytest.raises(TypeError):
+        lib.add(x, x, alpha=x[0])
+
+
 def test_leaves_share_no_gradient_with_each_other_or_the_caller(lib, leaf):
     x, y, seed = leaf(1.0), leaf(2.0), lib.ones(1)
     (x + y).backward(seed)

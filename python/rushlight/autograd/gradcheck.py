@@ -119,8 +119,14 @@ class _Check:
             steps = self._directions(source)
             moves = zip(*(self._differences(call, source, step) for step in steps), strict=True)
             for index, seed, rows, moved in zip(results, seeds, gradients, moves, strict=True):
-                numerical = seed @ aten.stack(moved, 1) if self.fast_mode else aten.stack(moved, 1)
-                analytical = rows[place] @ steps.T if self.fast_mode else rows[place]
+                analytical, numerical = rows[place], aten.stack(moved, 1)
+                if self.fast_mode:
+                    # `atol` is meant for directions of length 1, as the axes are.
+                    lengths = seed.norm() * steps.norm()
+                    analytical, numerical = (
+                        analytical @ steps.T / lengths,
+                        seed @ numerical / lengths,
+                    )
                 self._compare(analytical, numerical, f"result {index} by input {input_index}")
 
     def _compare(self, analytical: _C.Tensor, numerical: _C.Tensor, what: str) -> None:
