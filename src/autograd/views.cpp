@@ -30,7 +30,11 @@ class WriteToView final : public Step {
   ~WriteToView() override { release(write_.function); }
 
   std::string name() const override { return "CopySlices"; }
-  void release_saved() override { step_of(write_).release_saved(); }
+  // The graph of a higher order may lead to the write as well, by way of its saved result. It runs
+  // after this step, and frees its tensors then.
+  void release_saved() override {
+    if (write_.function.use_count() == 1) step_of(write_).release_saved();
+  }
 
   Gradients apply(Gradients gradients, const Wanted& wanted) override {
     if (!gradients[0].defined()) return Gradients(wanted.size());

@@ -39,7 +39,7 @@ WITHOUT_FINITE_DIFFERENCES = {
     "it has no float64 kernel; its gradients are compared with PyTorch's": "_attend _grouped_mm",
     "the entry is an error with a remedy": "_packed_linear _packed_embedding _pack_linear_weight",
     "the result is drawn anew, and PyTorch defines the gradient": """_standard_gamma binomial
-        poisson normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor""",
+        bernoulli.p poisson normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor""",
 }
 
 
@@ -96,7 +96,6 @@ DIRECT_CALLS = {
     "distances": lambda: (aten._euclidean_dist.default, numbers(3, 2), numbers(4, 2)),
     "rsub": lambda: (aten.rsub.Scalar, numbers(3), 2, 3),
     "pow": lambda: (aten.pow.Scalar, 2, numbers(3)),
-    "bernoulli": lambda: (lambda x: aten.bernoulli.p(x, 0.5) * x, numbers(3)),
     "fill_": lambda: (in_place("fill_"), numbers(3), numbers()),
     "roi_align": lambda: (torchvision.ops.roi_align, numbers(1, 2, 5, 5), regions(), 2),
     "roi_pool": lambda: (torchvision.ops.roi_pool, numbers(1, 2, 5, 5), regions(), 2),

@@ -103,13 +103,16 @@ WRITES = {
     "scale_": lambda t, other: t.mul_(0.5),
     "tanh_": lambda t, other: t.tanh_(),
     "zero_": lambda t, other: t.zero_(),
+    "fill_": lambda t, other: t.fill_(other),
+    "assign": lambda t, other: t.__setitem__((0, -1), other),
+    "unsqueeze_": lambda t, other: t.unsqueeze_(0).squeeze_(0),
 }
 PLACES = st.integers(0, 5)
 STEPS = st.tuples(st.sampled_from([*VIEWS, *COMPUTATIONS, *WRITES]), PLACES, PLACES)
 
 
 def run_program(lib, steps):
-    """Which tensors require gradients, and the gradients of two orders, unless those are refused."""
+    """Which tensors require gradients, and two orders of gradients unless they are refused."""
     x = lib.linspace(-1, 1, 12, dtype=lib.float64).view(3, 4).clone().requires_grad_()
     tensors, seen = [lib.ones(4, 3, dtype=lib.float64), x * 1, x.t() * 2], []
     for name, first, second in steps:
