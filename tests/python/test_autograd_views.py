@@ -122,6 +122,8 @@ def run_program(lib, steps):
         elif name in COMPUTATIONS:
             tensors.append(COMPUTATIONS[name](target, other[0, 0].clone()))
         else:
+            if lib is torch:
+                _ = target.grad_fn  # Or it takes a view for a leaf, if its base was one.
             WRITES[name](target, other[0, 0].clone())
         seen += [each.requires_grad for each in tensors]
     loss = sum((each * each * each).sum() * place for place, each in enumerate(tensors, 1))
