@@ -31,12 +31,6 @@ SavedTensorHooks::~SavedTensorHooks() { current_pack = outer_; }
 
 SavedTensor::SavedTensor(const Tensor& tensor) {
   if (!tensor.defined()) return;
-  const bool is_leaf = tensor.requires_grad() && !tensor.is_view() && tensor.is_leaf();
-  // A leaf leads to no step, so it can be kept whole.
-  if (is_leaf && current_pack == nullptr) {
-    keep(tensor);
-    return;
-  }
   history_ = gradient_edge(tensor);
   keep(without_history(tensor));
 }

@@ -69,6 +69,16 @@ def test_a_view_of_a_parameter_follows_its_update(lib, leaf):
     assert x.grad.tolist() == [0, 8]
 
 
+def test_a_saved_leaf_keeps_its_shape():
+    """PyTorch refuses the backward pass, as it counts `t_` as a write."""
+    x = rushlight.ones(2, 2, requires_grad=True)
+    weight = rushlight.tensor([[1.0, 2.0], [3.0, 4.0]], requires_grad=True)
+    y = x * weight
+    with rushlight.no_grad():
+        weight.t_()
+    assert rushlight.autograd.grad(y.sum(), x)[0].tolist() == [[1, 2], [3, 4]]
+
+
 def test_writes_through_the_parts_of_a_complex_tensor(lib, leaf):
     x = leaf(1 + 2j, 3 - 1j)
     y = x * 1
@@ -105,7 +115,6 @@ WRITES = {
     "zero_": lambda t, other: t.zero_(),
     "fill_": lambda t, other: t.fill_(other),
     "assign": lambda t, other: t.__setitem__((0, -1), other),
-    "unsqueeze_": lambda t, other: t.unsqueeze_(0).squeeze_(0),
 }
 PLACES = st.integers(0, 5)
 STEPS = st.tuples(st.sampled_from([*VIEWS, *COMPUTATIONS, *WRITES]), PLACES, PLACES)
