@@ -5,7 +5,10 @@ from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-LAYERS = ["core", "dispatch", "ops", "autograd", "graph", "io", "runtime"]
+LAYERS = [
+    *("core", "dispatch", "ops", "autograd", "graph", "io", "runtime"),
+    *("serialize", "nn", "optim", "data", "exported"),
+]
 # What a back end may know: it implements operators, and never calls them.
 BELOW_BACKENDS = {"core", "dispatch", "ops", "kernels"}
 GENERATED = {"internal_ops": "ops"}
