@@ -89,6 +89,9 @@ HWY_FLATTEN void differentiate_row(const NormedRows& rows, int64_t row, float* o
   const auto level = hn::Set(d, is_centred ? static_cast<float>(total * share) : 0.0f);
   const auto slope = hn::Set(d, static_cast<float>(total_along * share));
   for_each_chunk<float>(0, width, [&](auto chunk) HWY_ATTR {
+    // This pass reads only L1, so the next row can arrive meanwhile.
+    for (const float* own : {grad, input, static_cast<const float*>(of_input)})
+      __builtin_prefetch(own + width + chunk.offset, 0, 2);
     const auto centred = hn::Sub(chunk.load(of_input), level);
     chunk.store(hn::Mul(hn::NegMulAdd(normalized(chunk), slope, centred), scale), of_input);
   });

@@ -6,6 +6,7 @@
 
 #include <rushlight/parallel.h>
 
+#include "backends/cpu/gemm/matrix.h"
 #include "backends/cpu/staged.h"
 #include "kernels/_weight_norm_interface.h"
 #include "kernels/_weight_norm_interface_backward.h"
@@ -24,8 +25,10 @@ HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
-// Slices of the last dimension are taken this many at a time, one to a lane.
-constexpr int64_t kStripWidth = 64;
+// Slices of the last dimension are taken together, one to a lane. Wide strips are read in long
+// runs.
+constexpr int64_t kLineFloats = 16;
+constexpr int64_t kStripWidth = 512;
 
 // Some neighbouring slices of contiguous elements that have sizes [outer, size, inner].
 struct Slices {
@@ -79,8 +82,9 @@ void for_each_slices(const TensorBase& v, int64_t dim, detail::FunctionRef<void(
     all.outer = checked_numel(v.sizes().slice(0, axis));
     all.inner = checked_numel(v.sizes().slice(axis + 1));
   }
-  const int64_t step = all.are_columns() ? kStripWidth : 1;
-  parallel_for(0, (all.size + step - 1) / step, grain_for(all.outer * all.inner * step),
+  const int64_t share = round_up(all.size / get_num_threads(), kLineFloats);
+  const int64_t step = all.are_columns() ? std::clamp(share, kLineFloats, kStripWidth) : 1;
+  parallel_for(0, divide_up(all.size, step), grain_for(all.outer * all.inner * step),
                [&](int64_t first, int64_t end) {
                  for (int64_t i = first * step; i < end * step; i += step)
                    body({all.outer, all.size, all.inner, i, std::min(step, all.size - i)});
