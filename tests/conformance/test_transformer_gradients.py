@@ -8,7 +8,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_sequence
 
 from conformance.compare import assert_same_call
-from conformance.direct import assert_finite_differences, assert_same_gradients
+from conformance.direct import assert_finite_differences, assert_same_gradients, assert_same_values
 from conformance.mirror import to_rushlight
 
 aten = torch.ops.aten
@@ -97,6 +97,11 @@ def test_flash_attention():
     forward = aten._scaled_dot_product_flash_attention_for_cpu.default
     operands = leaf(2, 3, 20, 8), leaf(2, 3, 30, 8), leaf(2, 3, 30, 8)
     assert_same_gradients(forward, *operands, 0.0, True, attn_mask=torch.randn(20, 30), scale=0.3)
+    operands = [each.detach() for each in operands]
+    backward = aten._scaled_dot_product_flash_attention_for_cpu_backward.default
+    assert_same_values(
+        backward, torch.randn(2, 3, 20, 8), *operands, *forward(*operands), 0.0, False
+    )
 
 
 @pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
@@ -166,21 +171,29 @@ def test_the_backward_operator_of_weight_norm(dim, dtype):
 @pytest.mark.parametrize(
     ("kind", "projection"), [("rnn_tanh", 0), ("rnn_relu", 0), ("gru", 0), ("lstm", 0), ("lstm", 3)]
 )
-@pytest.mark.parametrize("is_packed", [False, True])
-def test_recurrent_networks(kind, projection, is_packed):
+@pytest.mark.parametrize(
+    ("is_packed", "layers", "directions", "check"),
+    [
+        (False, 2, 2, assert_same_gradients),
+        (True, 2, 2, assert_same_gradients),
+        (True, 1, 1, check_both_ways),
+    ],
+)
+def test_recurrent_networks(kind, projection, is_packed, layers, directions, check):
+    cells, is_both_ways = layers * directions, directions == 2
     options = {"proj_size": projection} if kind == "lstm" else {}
     module = {"gru": nn.GRU, "lstm": nn.LSTM}.get(kind, nn.RNN)
-    params = list(module(5, 19, 2, bidirectional=True, **options).parameters())
-    states = [leaf(4, 3, projection or 19), leaf(4, 3, 19)][: 2 if kind == "lstm" else 1]
+    params = list(module(5, 19, layers, bidirectional=is_both_ways, **options).parameters())
+    states = [leaf(cells, 3, projection or 19), leaf(cells, 3, 19)][: 2 if kind == "lstm" else 1]
     data, rows, *_ = pack_sequence([torch.randn(length, 5) for length in (4, 2, 1)])
 
     def run(x, *tensors):
         hx = list(tensors[:2]) if kind == "lstm" else tensors[0]
-        rest = hx, list(tensors[len(states) :]), True, 2, 0.0, True, True
+        rest = hx, list(tensors[len(states) :]), True, layers, 0.0, True, is_both_ways
         network = getattr(aten, kind)
         return network.data(x, rows, *rest) if is_packed else network.input(x, *rest, True)
 
-    check_both_ways(run, data.requires_grad_() if is_packed else leaf(3, 4, 5), *states, *params)
+    check(run, data.requires_grad_() if is_packed else leaf(3, 4, 5), *states, *params)
 
 
 def test_complex_cells():

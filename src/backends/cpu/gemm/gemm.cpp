@@ -55,7 +55,14 @@ Product<T> product_of(const Gemm<T>& gemm, int64_t item) {
   if (gemm.addend.first.data != nullptr) {
     const Matrix<const T> addend =
         gemm.addend.first.has_contiguous_rows() ? gemm.addend[item] : out;
-    product.addend = {addend.data, addend.row_stride};
+    // A linear layer's bias is loaded once for a tile, not for each of its rows.
+    const bool is_bias = addend.row_stride == 0 && addend.data != out.data &&
+                         gemm.finish.addend_scale == 1 && gemm.finish.bias == nullptr;
+    if (is_bias) {
+      product.finish.bias = addend.data;
+    } else {
+      product.addend = {addend.data, addend.row_stride};
+    }
   }
   return product;
 }
