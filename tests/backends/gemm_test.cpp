@@ -150,7 +150,7 @@ TEST(Gemm, IsRightWhenItNeedsSeveralBlocks) {
       {.rows = 14, .columns = 70, .depth = 1601},
       {.rows = 13, .columns = 700, .depth = 520},
       {.rows = 1100, .columns = 17, .depth = 40, .left = {Order::Columns}},
-      {.rows = 203, .columns = 450, .depth = 530, .left = {Order::Columns, 1}},
+      {.rows = 103, .columns = 1050, .depth = 165, .left = {Order::Columns, 1}},
       {.rows = 290, .columns = 200, .depth = 700, .right = {Order::Columns}},
       {.rows = 50, .columns = 1100, .depth = 48, .left = {.gap = 2000}},
       {.rows = 3, .columns = 300, .depth = 100},
