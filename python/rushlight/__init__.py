@@ -37,6 +37,7 @@ from ._creation import (
     tensor,
 )
 from ._dtypes import *
+from ._exported_module import ExportedModule, load_module
 from ._functions import *
 from ._model import Model, Session, list_models, load_model
 from ._wrappers import *
@@ -44,6 +45,7 @@ from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 
 # A star import leaves out the operators and dtypes, as some would hide Python's built-ins.
 __all__ = [
+    "ExportedModule",
     "Generator",
     "LinAlgError",
     "Model",
@@ -75,6 +77,7 @@ __all__ = [
     "linalg",
     "list_models",
     "load_model",
+    "load_module",
     "manual_seed",
     "memory_format",
     "no_grad",

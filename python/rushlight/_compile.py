@@ -229,7 +229,7 @@ class CompiledGraph:
         variant = self._variant_for(arguments)
         inputs = tuple(_to_rushlight(arguments[i]) for i in self.passed)
         if variant.unoptimised and self._shares_memory(arguments, variant.written):
-            results = variant.model._call(variant.unoptimised, inputs, {})
+            results = variant.model._signature.call(variant.unoptimised, inputs, {})
         else:
             results = variant.model(*inputs)
         for position in variant.written:

@@ -70,7 +70,7 @@ def _constant_of(graph_input: dict[str, Any]) -> Any:
     return None if kind == "as_none" else _FREE
 
 
-def _read_graph_module(source: Source, model_name: str) -> Any:
+def read_graph_module(source: Source, model_name: str) -> Any:
     with zipfile.ZipFile(io.BytesIO(source) if isinstance(source, bytes) else source) as archive:
         names = [name for name in archive.namelist() if name.endswith(".json")]
         programs = [name for name in names if "/models/" in f"/{name}"]
@@ -102,24 +102,16 @@ class _Runner(Protocol):
     def run(self, inputs: list[Any], /) -> list[Any]: ...
 
 
-class Model:
-    """What `load_model` returns. Any number of threads may call it at once.
+class Signature:
+    """Passes `forward`'s arguments to a graph with flat inputs, and nests its outputs."""
 
-    Each call starts from the exported buffers; a `Session` keeps what calls write to them.
-    """
-
-    def __init__(self, flat_model: _C.FlatModel, graph_module: Any) -> None:
-        self._flat_model = flat_model
+    def __init__(self, graph_module: Any) -> None:
         call = graph_module["module_call_graph"][0]["signature"]
         named_tuples = graph_module.get("treespec_namedtuple_fields") or {}
         self._parameters = _read_parameters(graph_module, call, named_tuples)
         self._results = Nest.parse(call["out_spec"], named_tuples)
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        """Takes and returns what `forward` did. Arguments that export fixed may be left out."""
-        return self._call(self._flat_model, args, kwargs)
-
-    def _call(self, runner: _Runner, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def call(self, runner: _Runner, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arguments = self._bind(args, kwargs)
         inputs = [
             leaf
@@ -148,6 +140,21 @@ class Model:
         return arguments
 
 
+class Model:
+    """What `load_model` returns. Any number of threads may call it at once.
+
+    Each call starts from the exported buffers; a `Session` keeps what calls write to them.
+    """
+
+    def __init__(self, flat_model: _C.FlatModel, graph_module: Any) -> None:
+        self._flat_model = flat_model
+        self._signature = Signature(graph_module)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Takes and returns what `forward` did. Arguments that export fixed may be left out."""
+        return self._signature.call(self._flat_model, args, kwargs)
+
+
 class Session:
     """Keeps what a model writes to its own buffers, such as a KV cache, from call to call.
 
@@ -160,7 +167,7 @@ class Session:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """As a call of the model, but it updates this session's state in place."""
-        return self._model._call(self._flat_session, args, kwargs)
+        return self._model._signature.call(self._flat_session, args, kwargs)
 
     run = __call__
 
@@ -196,7 +203,7 @@ def load_model(
     `threads` bounds one run; 0 is all that we may use. `model_name` chooses among several models.
     """
     flat_model = _C.load_flat_model(path, str(device), threads, model_name)
-    return Model(flat_model, _read_graph_module(path, model_name))
+    return Model(flat_model, read_graph_module(path, model_name))
 
 
 def list_models(path: Source) -> list[str]:

@@ -20,6 +20,7 @@ void bind_autograd_callbacks(nb::module_& module);
 void bind_modes(nb::module_& module);
 void bind_library(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_exported_module(nb::module_& module);
 
 /// Issues, as Python warnings, those that the library gave on this thread since the last call.
 void flush_warnings();

@@ -7,18 +7,11 @@
 
 #include "io/error_context.h"
 #include "io/pt2.h"
-#include "lock.h"
+#include "model.h"
 #include "runtime/trace_nodes.h"
-#include "values.h"
 
 namespace rush::python {
 namespace {
-
-std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
-std::string encoded_path(nb::handle path) {
-  return std::string(view_of(nb::bytes(nb::module_::import_("os").attr("fsencode")(path))));
-}
 
 // A source is an archive's bytes, or its path.
 Model load(nb::handle source, const std::string& device, int threads, const std::string& name) {
@@ -37,21 +30,6 @@ auto read_source(nb::handle source, const Read& read) {
   }
   const std::string path = encoded_path(source);
   return io::in_file(path, [&] { return read(io::Bytes::of_file(path)); });
-}
-
-template <class ModelOrSession>
-nb::list run(ModelOrSession& runner, const nb::list& objects) {
-  std::vector<Tensor> inputs;
-  for (const nb::handle object : objects) inputs.emplace_back(to_tensor(object));
-  std::vector<Tensor> outputs;
-  {
-    const Unlocked unlocked;
-    outputs = runner.run(inputs);
-  }
-  flush_warnings();
-  nb::list results;
-  for (const Tensor& output : outputs) results.append(to_python(TensorBase(output)));
-  return results;
 }
 
 nb::object state(const Session& session, const std::string& name) {
@@ -91,10 +69,10 @@ nb::list trace(nb::handle source, const nb::list& objects, const nb::callable& c
 }  // namespace
 
 void bind_model(nb::module_& module) {
-  nb::class_<Model>(module, "FlatModel").def("run", run<const Model>);
+  nb::class_<Model>(module, "FlatModel").def("run", run_flat<const Model>);
   nb::class_<Session>(module, "FlatSession")
       .def(nb::init<const Model&>())
-      .def("run", run<Session>)
+      .def("run", run_flat<Session>)
       .def("reset", &Session::reset, nb::call_guard<Unlocked>())
       .def("clone", &Session::clone, nb::call_guard<Unlocked>())
       .def("state_names", &Session::state_names)

@@ -20,4 +20,5 @@ NB_MODULE(_C, module) {
   bind_modes(module);
   bind_library(module);
   bind_model(module);
+  bind_exported_module(module);
 }
