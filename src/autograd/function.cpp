@@ -191,6 +191,8 @@ std::vector<Tensor> FunctionCall::run(FunctionRef<std::vector<Tensor>(Context*)>
     const NoGradGuard no_grad;
     results = forward(step->context());
   }
+  // A trace must not take the making of new handles for a `detach` by the user.
+  const LayerGuard untraced(Layer::Recorder, false);
   if (is_recorded) step->record(tensors, results);
   return results;
 }
