@@ -51,6 +51,11 @@ foreach(source ${programs})
   target_compile_options(program_${name} PRIVATE -O0 -Wall -Wextra)
 endforeach()
 
+# It writes the traces that exported/test_traces.py gives to PyTorch.
+add_executable(write_traces exported/write_traces.cpp)
+target_link_libraries(write_traces PRIVATE rushlight)
+target_compile_options(write_traces PRIVATE -O0)
+
 # The plug-ins that tests load.
 add_subdirectory(../examples/plugin plugin)
 add_library(faulty_plugin MODULE dispatch/faulty_plugin.cpp)

@@ -23,8 +23,9 @@ using testing::read_anything;
 using testing::without_checksums;
 
 const std::string kSamples = "tests/io/samples/";
-const char* const kSampleNames[] = {"model.pt2",   "zipped.pt",    "legacy.pt",
-                                    "fortran.npy", "deflated.npz", "plain.safetensors"};
+const char* const kSampleNames[] = {"model.pt2",    "zipped.pt",         "legacy.pt",
+                                    "fortran.npy",  "deflated.npz",      "plain.safetensors",
+                                    "version_1.pt", "libtorch_module.pt"};
 
 std::string content_of(const std::string& path) {
   return (std::stringstream() << std::ifstream(path, std::ios::binary).rdbuf()).str();

@@ -3,8 +3,11 @@
 #include <string>
 #include <string_view>
 
+#include <rushlight/serialize/archive.h>
+
 #include "core/shape.h"
 #include "io/pt2.h"
+#include "io/shards.h"
 #include "io/tensor_file.h"
 #include "io/zip_format.h"
 
@@ -21,6 +24,17 @@ inline void read_anything(std::string_view content) {
   };
   const io::Bytes file = io::Bytes::copy_of(content);
   const io::FileKind kind = io::identify(file);
+  if (kind == io::FileKind::ShardIndex) {
+    io::read_shard_index(file);
+    return;
+  }
+  if (kind == io::FileKind::TorchSave || kind == io::FileKind::TorchScript) {
+    serialize::InputArchive archive;
+    archive.load_from(content.data(), content.size());
+    Variant value;
+    for (const std::string& key : archive.keys()) archive.try_read(key, value);
+    if (kind == io::FileKind::TorchScript) return;
+  }
   if (io::holds_tensors(kind)) {
     for (const io::StoredTensor& stored : io::read_tensor_file(file, kind)) touch(stored.tensor);
     return;

@@ -1,5 +1,6 @@
 """Writes the small files that the C++ tests damage and that seed the fuzzer."""
 
+import argparse
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,20 @@ class Sample(torch.nn.Module):
         return {"y": y.view(x.shape[0] * 2, 2).split(1, dim=1)[0] * factor, "none": None}
 
 
+def save_state_dicts():
+    """Of the module that the checkpoint tests and make_libtorch_samples.cpp build too."""
+    net = torch.nn.ModuleDict({"fc": torch.nn.Linear(3, 2), "norm": torch.nn.BatchNorm1d(2)})
+    for number, tensor in enumerate(net.state_dict().values()):
+        tensor.copy_(10 * number + torch.arange(tensor.numel()).view(tensor.shape))
+    torch.save(net.state_dict(), HERE / "state_dict.pt")
+    wrapped = {f"module.{name}": tensor for name, tensor in net.state_dict().items()}
+    settings = argparse.Namespace(rate=0.5)
+    checkpoint = {"epoch": 3, "model": wrapped, "settings": settings, "betas": (0.9, 0.5)}
+    torch.save(checkpoint, HERE / "checkpoint.pt")
+
+
 def main():
+    save_state_dicts()
     torch.manual_seed(0)
     shapes = ({0: torch.export.Dim.AUTO(max=64)}, None)
     program = torch.export.export(Sample(), (torch.ones(6, 4), 3), dynamic_shapes=shapes)
