@@ -260,13 +260,13 @@ Tensor KLDivLossImpl::forward(const Tensor& input, const Tensor& target) {
 void KLDivLossImpl::pretty_print(std::ostream& stream) const { stream << PrintedForm("KLDivLoss"); }
 
 Tensor NLLLossImpl::forward(const Tensor& input, const Tensor& target) {
-  return functional::nll_loss(input, target, options);
+  return functional::nll_loss(input, target, NLLLossOptions(options).weight(weight));
 }
 
 void NLLLossImpl::pretty_print(std::ostream& stream) const { stream << PrintedForm("NLLLoss"); }
 
 Tensor CrossEntropyLossImpl::forward(const Tensor& input, const Tensor& target) {
-  return functional::cross_entropy(input, target, options);
+  return functional::cross_entropy(input, target, CrossEntropyLossOptions(options).weight(weight));
 }
 
 void CrossEntropyLossImpl::pretty_print(std::ostream& stream) const {
@@ -337,7 +337,7 @@ Tensor MarginRankingLossImpl::forward(const Tensor& input1, const Tensor& input2
 }
 
 void MarginRankingLossImpl::pretty_print(std::ostream& stream) const {
-  stream << PrintedForm("MarginRankingLoss").with("margin", options.margin());
+  stream << PrintedForm("MarginRankingLoss");
 }
 
 Tensor TripletMarginLossImpl::forward(const Tensor& anchor, const Tensor& positive,
