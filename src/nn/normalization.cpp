@@ -1,5 +1,6 @@
 #include <rushlight/nn/init.h>
 #include <rushlight/nn/normalization.h>
+#include <rushlight/ops/arange.h>
 #include <rushlight/ops/avg_pool2d.h>
 #include <rushlight/ops/batch_norm.h>
 #include <rushlight/ops/div.h>
@@ -24,6 +25,12 @@ void check_rank(const char* norm, size_t rank, const Tensor& input, int64_t leas
                        ? "{0}{1}d needs an input of {3} dimensions, but got sizes {4}"
                        : "{0}{1}d needs an input of {2} or {3} dimensions, but got sizes {4}",
                    norm, rank, least, most, input.sizes());
+}
+
+// Over a window of `size` channels around each, with zeros past the ends.
+Tensor mean_over_channels(const Tensor& input, int64_t size) {
+  const Tensor images = pad(input.flatten(2).unsqueeze(1), {0, 0, size / 2, (size - 1) / 2});
+  return avg_pool2d(images, {size, 1}, {1, 1}).reshape(input.sizes());
 }
 
 template <class Options>
@@ -75,10 +82,7 @@ Tensor local_response_norm(const Tensor& input, const LocalResponseNormFuncOptio
                     "size, but got sizes {} and {}",
                     input.sizes(), size);
   if (input.numel() == 0) return input;
-  // An image of [channels, positions] for each sample, averaged down its columns.
-  const Tensor squares =
-      pad((input * input).flatten(2).unsqueeze(1), {0, 0, size / 2, (size - 1) / 2});
-  const Tensor mean = rush::avg_pool2d(squares, {size, 1}, {1, 1}).reshape(input.sizes());
+  const Tensor mean = mean_over_channels(input * input, size);
   return input / (mean * options.alpha() + options.k()).pow(options.beta());
 }
 
@@ -246,10 +250,16 @@ void LocalResponseNormImpl::pretty_print(std::ostream& stream) const {
 
 Tensor CrossMapLRN2dImpl::forward(const Tensor& input) {
   check_rank("CrossMapLRN", 2, input, 4);
-  return functional::local_response_norm(input, LocalResponseNormOptions(options.size())
-                                                    .alpha(options.alpha())
-                                                    .beta(options.beta())
-                                                    .k(options.k()));
+  check<ValueError>(options.size() > 0, "CrossMapLRN2d needs a positive size, but got {}",
+                    options.size());
+  if (input.numel() == 0) return input;
+  // PyTorch's window is odd, and the first channel never leaves it.
+  const int64_t reach = (options.size() - 1) / 2;
+  const Tensor squares = input * input;
+  const Tensor is_past_first = arange(input.size(1), input.options().dtype(kLong)) > reach;
+  const Tensor sum = mean_over_channels(squares, 2 * reach + 1) * (2 * reach + 1) +
+                     squares.narrow(1, 0, 1) * is_past_first.view({-1, 1, 1});
+  return input / (sum * (options.alpha() / options.size()) + options.k()).pow(options.beta());
 }
 
 void CrossMapLRN2dImpl::pretty_print(std::ostream& stream) const {
