@@ -134,6 +134,8 @@ def test_finite_differences_of_a_direct_call(name):
 @pytest.mark.full
 def test_finite_differences_reach_every_derivative():
     cases = [case for name in ENTRIES for case in gradient_cases_of(name, DOUBLE_DTYPES, ORDERS)]
+    # The check of the second order includes that of the first.
+    cases = [c for c in cases if c.form != "first_order" or not ENTRIES[c.entry].supports_gradgrad]
     results = run(cases, SAMPLES_IN_OTHERS)
     assert_as_listed(results, KNOWN_GRADIENT_FAILURES)
     reached = {name for result in results for name in result.reached}

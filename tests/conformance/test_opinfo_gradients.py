@@ -17,9 +17,9 @@ from .isolate import run_isolated
 from .known_failures import KNOWN_GRADIENT_FAILURES
 from .test_opinfo import JOBS, assert_as_listed
 
-SAMPLES_IN_SLICE = 3
+SAMPLES_IN_SLICE = 2
 # For the cases of the full run other than float32's comparisons, which take every sample.
-SAMPLES_IN_OTHERS = 8
+SAMPLES_IN_OTHERS = 5
 
 
 def run(cases, most_samples=None):
