@@ -40,7 +40,7 @@ class AutogradMethods:
         return RemovableHandle(self, hook, _C.register_hook)
 
     def register_post_accumulate_grad_hook(
-        self: Any, hook: Callable[[_C.Tensor], None]
+        self: Any, hook: Callable[[_C.Tensor], object]
     ) -> RemovableHandle:
         """Calls `hook` with this leaf each time that a backward pass has updated its `grad`."""
         _check_callable(hook)
@@ -49,8 +49,7 @@ class AutogradMethods:
 
         def call(leaf: _C.Tensor) -> None:
             original = reference()
-            returned: object = hook(leaf if original is None else original)
-            if returned is not None:
+            if hook(leaf if original is None else original) is not None:
                 raise RuntimeError("this kind of hook must return None. Write to grad instead.")
 
         return RemovableHandle(self, call, _C.register_post_accumulate_grad_hook)

@@ -1,6 +1,7 @@
 """Every primitive has a derivative, and finite differences confirm every derivative."""
 
 import functools
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -96,6 +97,7 @@ DIRECT_CALLS = {
     "distances": lambda: (aten._euclidean_dist.default, numbers(3, 2), numbers(4, 2)),
     "rsub": lambda: (aten.rsub.Scalar, numbers(3), 2, 3),
     "pow": lambda: (aten.pow.Scalar, 2, numbers(3)),
+    "ldexp_": lambda: (in_place("ldexp_"), numbers(3), numbers(3)),
     "fill_": lambda: (in_place("fill_"), numbers(3), numbers()),
     "roi_align": lambda: (torchvision.ops.roi_align, numbers(1, 2, 5, 5), regions(), 2),
     "roi_pool": lambda: (torchvision.ops.roi_pool, numbers(1, 2, 5, 5), regions(), 2),
@@ -135,7 +137,9 @@ def test_finite_differences_of_a_direct_call(name):
 def test_finite_differences_reach_every_derivative():
     cases = [case for name in ENTRIES for case in gradient_cases_of(name, DOUBLE_DTYPES, ORDERS)]
     # The check of the second order includes that of the first.
-    cases = [c for c in cases if c.form != "first_order" or not ENTRIES[c.entry].supports_gradgrad]
+    second = {c for c in cases if c.form == "second_order" and c not in KNOWN_GRADIENT_FAILURES}
+    covered = {replace(case, form="first_order") for case in second}
+    cases = [case for case in cases if case not in covered]
     results = run(cases, SAMPLES_IN_OTHERS)
     assert_as_listed(results, KNOWN_GRADIENT_FAILURES)
     reached = {name for result in results for name in result.reached}

@@ -56,8 +56,8 @@ class _Check:
 
     def random_like(self, tensor: _C.Tensor) -> _C.Tensor:
         count = tensor.numel() * (2 if tensor.is_complex() else 1)
-        vector = aten.rand([count], generator=self._generator, dtype=_DOUBLE) * 2 - 1
-        return _from_vector(vector, tensor)
+        vector = aten.rand([count], generator=self._generator, dtype=_DOUBLE)
+        return _from_vector(vector.mul(2).sub(1), tensor)
 
     def _directions(self, tensor: _C.Tensor) -> _C.Tensor:
         if self.fast_mode:
