@@ -1,4 +1,4 @@
-"""Gradients of convolution, pooling and the channel norms, at sizes that reach the tuned kernels."""
+"""Gradients of convolution, pooling and channel norms, at sizes that reach the tuned kernels."""
 
 import pytest
 import rushlight

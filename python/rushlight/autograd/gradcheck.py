@@ -68,7 +68,7 @@ class _Check:
         self, call: Callable[[], list[_C.Tensor]], source: _C.Tensor, direction: _C.Tensor
     ) -> list[_C.Tensor]:
         # The input itself moves, as the function may also reach it by another way.
-        first, step = source.detach().clone(), _from_vector(direction * self.eps, source)
+        first, step = source.detach().clone(), _from_vector(direction.mul(self.eps), source)
         sides = []
         try:
             for moved in first + step, first - step:
