@@ -1,7 +1,11 @@
+#include <array>
+
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include "backends/cpu/convolution/direct.h"
+#include "backends/cpu/convolution/eager.h"
+#include "backends/cpu/convolution/weight_gradient.h"
 #include "backends/cpu/convolution/winograd.h"
 #include "product_support.h"
 
@@ -188,6 +192,137 @@ RC_GTEST_PROP(Convolution, WinogradMatchesThePlainSum, ()) {
   const Case<float> c{
       shape, draw_flag(), draw_flag(), draw_flag(), draw_activation<float>(), draw_flag() ? 2 : 4};
   RC_ASSERT(first_wrong_element(c) == -1);
+}
+
+// Dense images with random elements.
+struct RandomImages {
+  RandomImages(int64_t batch, int64_t channels, std::array<int64_t, 3> sizes, unsigned seed,
+               bool channels_last)
+      : values(noise<float>(batch * channels * sizes[0] * sizes[1] * sizes[2], seed)) {
+    const int64_t pixels = sizes[0] * sizes[1] * sizes[2];
+    const int64_t step = channels_last ? channels : 1;
+    view = {values.data(), channels * pixels,          sizes[2] * step,
+            step,          channels_last ? 1 : pixels, sizes[1] * sizes[2] * step};
+  }
+
+  Images<const float> constant() const {
+    return {view.data,         view.image_stride,   view.row_stride,
+            view.pixel_stride, view.channel_stride, view.plane_stride};
+  }
+  float at(const Position& p) const {
+    return view.plane(p.z).at(p.image, p.y, p.x)[p.channel * view.channel_stride];
+  }
+
+  std::vector<float> values;
+  Images<float> view;
+};
+
+RandomImages input_of(const ConvolutionShape& s, bool channels_last) {
+  return {s.batch,
+          s.groups * s.inputs,
+          {s.depth.input, s.height.input, s.width.input},
+          1,
+          channels_last};
+}
+
+RandomImages result_of(const ConvolutionShape& s, bool channels_last) {
+  return {s.batch,
+          s.groups * s.outputs,
+          {s.depth.output, s.height.output, s.width.output},
+          2,
+          channels_last};
+}
+
+// In the order of a result whose channels are first.
+template <class Body>
+void for_each_position(const ConvolutionShape& shape, const Body& body) {
+  const int64_t pixels = shape.output_pixels();
+  const int64_t channels = shape.groups * shape.outputs;
+  for (int64_t i = 0; i < shape.batch * channels * pixels; ++i) {
+    const int64_t row = i % pixels / shape.width.output;
+    body(Position{i / pixels / channels, row / shape.height.output, row % shape.height.output,
+                  i % shape.width.output, i / pixels % channels});
+  }
+}
+
+int64_t first_wrong_with_channels_first(const ConvolutionShape& shape, int winograd_tile) {
+  const RandomImages input = input_of(shape, draw_flag());
+  const RandomImages out = result_of(shape, false);
+  const int64_t terms = shape.inputs * shape.taps();
+  const std::vector<float> weights = noise<float>(shape.groups * shape.outputs * terms, 3);
+  const Filter<float> filter{weights.data(),
+                             shape.outputs * terms,
+                             terms,
+                             shape.taps(),
+                             shape.width.taps,
+                             1,
+                             nullptr,
+                             shape.height.taps * shape.width.taps};
+  const Convolution<float> convolution{shape, input.constant(), out.view};
+  if (winograd_tile == 0) {
+    convolve_once(convolution, filter);
+  } else {
+    RC_ASSERT(try_winograd(convolution, winograd_tile, filter));
+  }
+  std::vector<double> expected;
+  for_each_position(shape,
+                    [&](Position at) { expected.push_back(plain_sum(convolution, filter, at)); });
+  return first_difference(out.values, expected,
+                          (winograd_tile == 4 ? 8 : 1) * tolerance<float>(terms));
+}
+
+int64_t first_wrong_weight_gradient(const ConvolutionShape& shape, int winograd_tile) {
+  const RandomImages input = input_of(shape, draw_flag());
+  const RandomImages gradient = result_of(shape, draw_flag());
+  const int64_t taps = shape.taps();
+  std::vector<float> out(shape.groups * shape.outputs * shape.inputs * taps, kGuard);
+  const WeightGradient<float> problem{shape, input.constant(), gradient.constant(), out.data(),
+                                      draw_flag()};
+  if (winograd_tile == 0) {
+    sum_weight_gradient(problem);
+  } else {
+    RC_ASSERT(try_winograd(problem, winograd_tile));
+  }
+  std::vector<double> expected(out.size());
+  for_each_position(shape, [&](Position at) {
+    double* const sums = &expected[at.channel * shape.inputs * taps];
+    for (int64_t tap = 0; tap < taps; ++tap) {
+      const int64_t row = tap / shape.width.taps;
+      Position source{at.image, source_of(shape.depth, false, at.z, row / shape.height.taps),
+                      source_of(shape.height, false, at.y, row % shape.height.taps),
+                      source_of(shape.width, false, at.x, tap % shape.width.taps),
+                      at.channel / shape.outputs * shape.inputs};
+      if (source.z < 0 || source.y < 0 || source.x < 0) continue;
+      for (int64_t i = 0; i < shape.inputs; ++i, ++source.channel) {
+        sums[problem.channels_last ? tap * shape.inputs + i : i * taps + tap] +=
+            double{input.at(source)} * gradient.at(at);
+      }
+    }
+  });
+  return first_difference(
+      out, expected,
+      (winograd_tile == 4 ? 8 : 1) * tolerance<float>(shape.batch * shape.output_pixels()));
+}
+
+RC_GTEST_PROP(Convolution, ChannelsFirstResultMatchesThePlainSum, ()) {
+  const ConvolutionShape shape = draw_case<float>(draw_flag(), draw(0, 3) == 0).shape;
+  RC_ASSERT(first_wrong_with_channels_first(shape, 0) == -1);
+}
+
+RC_GTEST_PROP(Convolution, WeightGradientMatchesThePlainSum, ()) {
+  RC_ASSERT(first_wrong_weight_gradient(draw_case<float>(false, draw(0, 3) == 0).shape, 0) == -1);
+}
+
+RC_GTEST_PROP(Convolution, WinogradForOneCallMatchesThePlainSums, ()) {
+  const ConvolutionShape shape{draw(1, 2),
+                               1,
+                               16 * draw(1, 2),
+                               draw_flag() ? 16 : 80,
+                               axis_of(draw(3, 6), 3, draw(0, 3)),
+                               axis_of(draw(3, 9), 3, draw(0, 3))};
+  const int tile = draw_flag() ? 2 : 4;
+  RC_ASSERT(first_wrong_with_channels_first(shape, tile) == -1);
+  RC_ASSERT(first_wrong_weight_gradient(shape, tile) == -1);
 }
 
 TEST(Convolution, IsRightWhenItNeedsSeveralBandsOrBlocks) {

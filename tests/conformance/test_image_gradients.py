@@ -46,6 +46,7 @@ CONVOLUTIONS = {
     "stride 2": ((5, 37, 29, 30), 130, 3, 2, 1, 1, False),
     "large weight": ((40, 130, 11, 12), 140, 3, 2, 1, 1, False),
     "shortcut": ((3, 20, 40, 37), 33, 1, 2, 0, 1, False),
+    "pointwise": ((3, 70, 13, 11), 33, 1, 1, 0, 1, False),
     "grey": ((7, 1, 28, 28), 10, 5, 1, 0, 1, False),
     "long rows": ((1, 4, 2, 2500), 5, 3, 1, 1, 1, False),
     "depthwise": ((3, 75, 23, 20), 75, 3, 2, 1, 75, False),

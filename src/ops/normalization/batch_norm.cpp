@@ -10,6 +10,7 @@
 #include "internal_ops/_channel_moments.h"
 #include "internal_ops/_normalize_batch.h"
 #include "internal_ops/_normalize_channels.h"
+#include "ops/is_recorded.h"
 #include "ops/normalization/parameters.h"
 
 namespace rush::composite {
@@ -48,8 +49,8 @@ struct RunningStatistics {
   // A backward pass gets copies, since a step of training may update these before it runs.
   Tensor normalize(const Tensor& input, const Tensor& weight, const Tensor& bias,
                    double eps) const {
-    const auto is_tracked = [](const Tensor& x) { return x.defined() && x.requires_grad(); };
-    if (GradMode::is_enabled() && (is_tracked(input) || is_tracked(weight) || is_tracked(bias)))
+    const auto is_tracked = [](const Tensor& x) { return x.defined() && is_recorded(x); };
+    if (is_tracked(input) || is_tracked(weight) || is_tracked(bias))
       return _normalize_channels(input, weight, bias, mean.clone(), variance.clone(), eps);
     return _normalize_channels(input, weight, bias, mean, variance, eps);
   }

@@ -24,21 +24,10 @@ constexpr int64_t kMostBandPixels = 1024;
 constexpr int64_t kCopiesPerThread = 1 << 15;
 
 template <class T>
-bool has_evenly_spaced_pixels(const Images<T>& images, const ConvolutionShape& shape) {
-  const int64_t row_size = shape.width.output * images.pixel_stride;
-  return (shape.height.output == 1 || images.row_stride == row_size) &&
-         (shape.depth.output == 1 || images.plane_stride == shape.height.output * row_size);
-}
-
-bool is_identity(const ConvolutionAxis& axis) {
-  return axis.taps == 1 && axis.stride == 1 && axis.padding == 0 && axis.input == axis.output;
-}
-
-template <class T>
 bool is_matrix_product(const Convolution<T>& convolution) {
   const ConvolutionShape& shape = convolution.shape;
-  return shape.groups == 1 && is_identity(shape.depth) && is_identity(shape.height) &&
-         is_identity(shape.width) && has_evenly_spaced_pixels(convolution.input, shape) &&
+  return shape.groups == 1 && shape.is_pointwise() &&
+         has_evenly_spaced_pixels(convolution.input, shape) &&
          has_evenly_spaced_pixels(convolution.out, shape);
 }
 

@@ -1,5 +1,5 @@
 // The weight's gradient as a matrix product whose depth runs over the pixels. Its left operand is
-// a patch of the input, read in place, and its right operand the result's gradient.
+// the input or a patch of it, with no window copied out, and its right one the result's gradient.
 
 #include <algorithm>
 
@@ -19,8 +19,24 @@ constexpr int64_t kLeastSlabPixels = 128;
 constexpr int64_t kMostSlabPixels = 1024;
 // Longer sums would round worse.
 constexpr int64_t kStepsAtOnce = 256;
+// The input comes from L2, whose latency this many steps, or elements, cover.
+constexpr int64_t kStepsAhead = 8;
+constexpr int64_t kLeastLookahead = 32;
 constexpr int64_t kBlockRows = 288;
+constexpr int64_t kMostBlockInputs = 64;
 constexpr int64_t kCopiesPerThread = 1 << 15;
+// Planes of this many pixels are long enough runs to be read where they are.
+constexpr int64_t kLeastPlanePixels = 128;
+
+// How the windows lie, in the input or in the patches. Channels are adjacent within a layer.
+struct WindowSteps {
+  int64_t row;
+  int64_t pixel;
+  int64_t tap_plane;
+  int64_t tap_row;
+  int64_t tap;
+  int64_t layer;
+};
 
 // A slab is some bands. A band is whole rows of one plane of the result, or a piece of one row.
 template <class T>
@@ -34,6 +50,22 @@ class DirectWeightGradient {
         outputs_(is_depthwise_ ? shape_.groups : shape_.outputs),
         block_outputs_(is_depthwise_ ? micro_kernels<T>().panel_width
                                      : kMaxPanelBytes / int64_t{sizeof(T)}) {
+    block_inputs_ = std::min(
+        {round_up(divide_up(kBlockRows, shape_.taps()), 16), kMostBlockInputs, shape_.inputs});
+    const bool has_long_planes = problem.input.channel_stride != 1 && !is_depthwise_ &&
+                                 problem.input.pixel_stride == 1 &&
+                                 shape_.height.input * shape_.width.input >= kLeastPlanePixels;
+    reads_in_place_ = has_long_planes && shape_.depth.stays_inside() &&
+                      shape_.height.stays_inside() && shape_.width.stays_inside();
+    const int64_t channels = shape_.groups * shape_.inputs;
+    layer_channels_ = channels;
+    if (reads_in_place_ || (has_long_planes && channels < 8)) {
+      layer_channels_ = 1;
+    } else if (shape_.groups == 1 && channels % block_inputs_ == 0) {
+      // A block reads faster from patches of its own, which spread over all of a cache's sets.
+      layer_channels_ = block_inputs_;
+    }
+    layers_ = reads_in_place_ ? 0 : channels / layer_channels_;
     const int64_t pixels = slab_pixels();
     band_width_ = even_block(shape_.width.output, pixels);
     band_height_ = even_block(shape_.height.output, divide_up(pixels, shape_.width.output));
@@ -44,9 +76,8 @@ class DirectWeightGradient {
   }
 
   void run() const {
-    const int64_t inputs = round_up(divide_up(kBlockRows, shape_.taps()), 16);
     const WeightSums<T> sums(problem_, {.slabs = divide_up(bands_, slab_bands_),
-                                        .inputs = std::min(inputs, shape_.inputs),
+                                        .inputs = block_inputs_,
                                         .outputs = block_outputs_,
                                         .keeps_outputs = false});
     sums.run([&](int64_t slab, typename WeightSums<T>::ForEachBlock for_each_block) {
@@ -66,8 +97,10 @@ class DirectWeightGradient {
 
   struct Slab {
     int64_t pixels;
-    T* patches;
-    int64_t* windows;  // Where each pixel's lies among the patches.
+    WindowSteps steps;
+    const T* input;
+    T* patches;        // For each layer of channels, one for each band.
+    int64_t* windows;  // Where each pixel's starts, from `input`.
     T* gradient;       // For each group and block of outputs, a row for each pixel.
   };
 
@@ -98,25 +131,55 @@ class DirectWeightGradient {
     return {{shape_.depth, {band.plane, 1}},
             {shape_.height, {band.rows.first, band_height_}},
             {shape_.width, {band.columns.first, band_width_}},
-            shape_.groups * shape_.inputs};
+            layer_channels_};
+  }
+
+  WindowSteps steps_of(const Patch& patch, int64_t bands) const {
+    const Images<const T>& input = problem_.input;
+    if (reads_in_place_) {
+      return {shape_.height.stride * input.row_stride,
+              shape_.width.stride,
+              shape_.depth.dilation * input.plane_stride,
+              shape_.height.dilation * input.row_stride,
+              shape_.width.dilation,
+              input.channel_stride};
+    }
+    return {patch.height.output_step * patch.row_size(), patch.width.output_step * patch.channels,
+            patch.depth.tap_step * patch.plane_size(),   patch.height.tap_step * patch.row_size(),
+            patch.width.tap_step * patch.channels,       checked_numel({bands, patch.size()})};
+  }
+
+  int64_t first_window_in_place(const Band& band) const {
+    const auto input_at = [](const ConvolutionAxis& axis, int64_t output) {
+      return output * axis.stride - axis.padding;
+    };
+    const Images<const T> plane = problem_.input.plane(input_at(shape_.depth, band.plane));
+    return plane.at(band.image, input_at(shape_.height, band.rows.first),
+                    input_at(shape_.width, band.columns.first)) -
+           problem_.input.data;
   }
 
   T* gradient_of(const Slab& slab, int64_t group, int64_t output) const {
     return slab.gradient + group * packed_size<T>(slab.pixels, outputs_) + output * slab.pixels;
   }
 
-  void copy_band(const Band& band, const Slab& slab, int64_t patch_offset) const {
+  void copy_input(const Band& band, const Slab& slab, int64_t patch_offset) const {
     const Patch patch = patch_of(band);
     Images<const T> image = problem_.input;
     image.data = image.at(band.image, 0, 0);
-    copy_patch(patch, image, slab.patches + patch_offset);
+    for (int64_t layer = 0; layer < layers_; ++layer) {
+      copy_patch(patch, image, slab.patches + layer * slab.steps.layer + patch_offset);
+      image.data += patch.channels * image.channel_stride;
+    }
+    const int64_t first = reads_in_place_ ? first_window_in_place(band) : patch_offset;
     int64_t* window = slab.windows + band.first_pixel;
     for (int64_t y = 0; y < band.rows.count; ++y) {
-      const int64_t row = patch_offset + y * patch.height.output_step * patch.row_size();
       for (int64_t x = 0; x < band.columns.count; ++x)
-        *window++ = row + x * patch.width.output_step * patch.channels;
+        *window++ = first + y * slab.steps.row + x * slab.steps.pixel;
     }
+  }
 
+  void copy_gradient(const Band& band, const Slab& slab) const {
     const Images<const T> plane = problem_.gradient.plane(band.plane);
     const int64_t length = band.columns.count;
     const int64_t joined = plane.row_stride == length * plane.pixel_stride ? band.rows.count : 1;
@@ -144,50 +207,57 @@ class DirectWeightGradient {
       pixels += bands[i].rows.count * bands[i].columns.count;
     }
     const Patch patch = patch_of(bands[0]);
-    const int64_t patch_size = patch.size();
+    const WindowSteps steps = steps_of(patch, numbers.count);
     // The depthwise kernel reads whole vectors.
     const int64_t lanes = micro_kernels<T>().lanes;
-    const Scratch<T> patches(checked_numel({numbers.count, patch_size}) + lanes);
+    const Scratch<T> patches(checked_numel({layers_, steps.layer}) + lanes);
     std::fill(patches.end() - lanes, patches.end(), T{0});
     const Scratch<int64_t> windows(pixels);
     const Scratch<T> gradient(groups_ * packed_size<T>(pixels, outputs_));
     if (outputs_ % lanes != 0) std::fill(gradient.begin(), gradient.end(), T{0});
-    const Slab slab{pixels, patches.data(), windows.data(), gradient.data()};
-    parallel_for(0, numbers.count, divide_up(kCopiesPerThread, patch_size),
+    const Slab slab{
+        pixels,         steps,          reads_in_place_ ? problem_.input.data : patches.data(),
+        patches.data(), windows.data(), gradient.data()};
+    const auto copies = static_cast<int64_t>(patches.size() + gradient.size());
+    parallel_for(0, numbers.count, divide_up(kCopiesPerThread * numbers.count, copies),
                  [&](int64_t first, int64_t end) {
-                   for (int64_t i = first; i < end; ++i) copy_band(bands[i], slab, i * patch_size);
+                   for (int64_t i = first; i < end; ++i) {
+                     copy_input(bands[i], slab, i * patch.size());
+                     copy_gradient(bands[i], slab);
+                   }
                  });
-    for_each_block([&](const WeightBlock<T>& block) { multiply(slab, patch, block); });
+    for_each_block([&](const WeightBlock<T>& block) { multiply(slab, block); });
   }
 
-  // Rows are computed tap by tap, so that those of one tile are neighbours in the patch.
-  void list_rows(const Patch& patch, const WeightBlock<T>& block, int64_t* left,
+  // Rows are computed tap by tap, so that those of one tile are neighbours in a patch.
+  void list_rows(const WindowSteps& steps, const WeightBlock<T>& block, int64_t* left,
                  int64_t* out) const {
-    const int64_t taps = shape_.taps();
+    const int64_t count = block.inputs.count;
+    const int64_t first =
+        is_depthwise_ ? block.outputs.first : block.group * shape_.inputs + block.inputs.first;
+    for (int64_t i = 0; i < count; ++i)
+      left[i] = (first + i) / layer_channels_ * steps.layer + (first + i) % layer_channels_;
     int64_t tap = 0;
     for (int64_t z = 0; z < shape_.depth.taps; ++z) {
       for (int64_t y = 0; y < shape_.height.taps; ++y) {
-        const int64_t row = z * patch.depth.tap_step * patch.plane_size() +
-                            y * patch.height.tap_step * patch.row_size();
         for (int64_t x = 0; x < shape_.width.taps; ++x, ++tap) {
-          for (int64_t i = 0; i < block.inputs.count; ++i) {
-            *left++ = row + x * patch.width.tap_step * patch.channels + i;
-            *out++ = (i * taps + tap) * block.width;
+          const int64_t offset = z * steps.tap_plane + y * steps.tap_row + x * steps.tap;
+          for (int64_t i = 0; i < count; ++i) {
+            left[tap * count + i] = left[i] + offset;
+            out[tap * count + i] = (i * shape_.taps() + tap) * block.width;
           }
         }
       }
     }
   }
 
-  void multiply(const Slab& slab, const Patch& patch, const WeightBlock<T>& block) const {
+  void multiply(const Slab& slab, const WeightBlock<T>& block) const {
     Product<T> product;
     product.rows = block.inputs.count * shape_.taps();
     product.columns = block.width;
     const Scratch<int64_t> offsets(2 * product.rows);
-    list_rows(patch, block, offsets.data(), &offsets[product.rows]);
-    const int64_t channel =
-        is_depthwise_ ? block.outputs.first : block.group * shape_.inputs + block.inputs.first;
-    product.left = {slab.patches + channel, 0, offsets.data()};
+    list_rows(slab.steps, block, offsets.data(), &offsets[product.rows]);
+    product.left = {slab.input, 0, offsets.data()};
     product.out = {block.sums, 0, &offsets[product.rows]};
     const T* const gradient = gradient_of(slab, block.group, block.outputs.first);
     const int64_t steps = even_block(slab.pixels, kStepsAtOnce);
@@ -199,7 +269,7 @@ class DirectWeightGradient {
       if (is_depthwise_) {
         multiply_columnwise(product);
       } else {
-        multiply_scattered(product, block.inputs.count);
+        multiply_scattered(product, std::max(kStepsAhead * slab.steps.pixel, kLeastLookahead));
       }
     }
   }
@@ -210,6 +280,10 @@ class DirectWeightGradient {
   const int64_t groups_;  // These two count as `WeightSums` does.
   const int64_t outputs_;
   const int64_t block_outputs_;
+  int64_t block_inputs_;
+  bool reads_in_place_;
+  int64_t layer_channels_;
+  int64_t layers_;  // That are copied.
   int64_t band_height_;
   int64_t band_width_;
   int64_t across_;

@@ -5,6 +5,7 @@
 #include "backends/cpu/convolution/direct.h"
 #include "backends/cpu/convolution/live_taps.h"
 #include "backends/cpu/convolution/winograd.h"
+#include "backends/cpu/gemm/gemm.h"
 #include "backends/cpu/gemm/packing.h"
 #include "backends/cpu/pieces.h"
 #include "backends/cpu/scratch.h"
@@ -35,6 +36,32 @@ void simplify(ConvolutionShape& shape, Filter<T>& filter) {
   if (flips) shape.transposed = false;
 }
 
+template <class T>
+bool multiplies_planes(const Convolution<T>& convolution) {
+  const auto& [shape, input, out, addend, finish] = convolution;
+  return shape.groups == 1 && shape.is_pointwise() && shape.output_pixels() >= kLeastPiecePixels &&
+         out.channel_stride != 1 && input.pixel_stride == 1 &&
+         has_evenly_spaced_pixels(input, shape);
+}
+
+// With the channels first, the weights times an image is the result, and nothing is transposed.
+template <class T>
+void multiply_planes(const Convolution<T>& convolution, const Filter<T>& filter) {
+  const auto& [shape, input, out, addend, finish] = convolution;
+  const int64_t pixels = shape.output_pixels();
+  const Scratch<T> weights(shape.outputs * shape.inputs);
+  copy_to_rows<T>(
+      {filter.data, shape.outputs, shape.inputs, filter.output_stride, filter.input_stride},
+      weights.data(), shape.inputs);
+  Gemm<T> gemm;
+  gemm.count = shape.batch;
+  gemm.left = {{weights.data(), shape.outputs, shape.inputs, shape.inputs}};
+  gemm.right = {{input.data, shape.inputs, pixels, input.channel_stride}, input.image_stride};
+  gemm.out = {{out.data, shape.outputs, pixels, out.channel_stride}, out.image_stride};
+  if (finish.bias != nullptr) gemm.addend = {{finish.bias, shape.outputs, pixels, 1, 0}};
+  run_gemm(gemm);
+}
+
 ConvolutionAxis& outermost_axis(ConvolutionShape& shape) {
   if (shape.depth.output > 1) return shape.depth;
   return shape.height.output > 1 ? shape.height : shape.width;
@@ -47,15 +74,22 @@ void convolve_and_transpose(Convolution<T> part, const T* packed) {
   const Images<T> out = part.out;
   const int64_t channels = shape.groups * shape.outputs;
   const int64_t pixels = shape.output_pixels();
-  const int64_t row_size = shape.width.output * channels;
-  const Scratch<T> sums(shape.batch * pixels * channels);
-  part.out = {
-      sums.data(), pixels * channels, row_size, channels, 1, shape.height.output * row_size};
+  // The weights are padded with zeros already, and whole vectors are stored far more quickly.
+  if (shape.groups == 1) part.shape.outputs = packed_size<T>(1, channels);
+  const int64_t pitch = shape.groups * shape.outputs;
+  const Scratch<T> bias(pitch);
+  if (part.finish.bias != nullptr) {
+    std::fill(std::copy_n(part.finish.bias, channels, bias.data()), bias.end(), T{0});
+    part.finish.bias = bias.data();
+  }
+  const int64_t row_size = shape.width.output * pitch;
+  const Scratch<T> sums(shape.batch * pixels * pitch);
+  part.out = {sums.data(), pixels * pitch, row_size, pitch, 1, shape.height.output * row_size};
   convolve_direct(part, packed);
   parallel_for(0, shape.batch, divide_up(1 << 15, pixels * channels),
                [&](int64_t first, int64_t end) {
                  for (int64_t image = first; image < end; ++image) {
-                   copy_to_rows<T>({part.out.at(image, 0, 0), channels, pixels, 1, channels},
+                   copy_to_rows<T>({part.out.at(image, 0, 0), channels, pixels, 1, pitch},
                                    out.at(image, 0, 0), out.channel_stride);
                  }
                });
@@ -94,6 +128,7 @@ void convolve_to_channels_first(const Convolution<T>& convolution, const T* pack
 template <class T>
 void convolve_once(Convolution<T> convolution, Filter<T> filter) {
   simplify(convolution.shape, filter);
+  if (multiplies_planes(convolution)) return multiply_planes(convolution, filter);
   if constexpr (std::is_same_v<T, float>) {
     const int side = choose_winograd_tile(convolution.shape, WeightUse::Once);
     if (side != 0 && try_winograd(convolution, side, filter)) return;

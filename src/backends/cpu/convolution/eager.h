@@ -4,8 +4,8 @@
 
 namespace rush::cpu {
 
-/// Picks the method for weights that serve this call alone. The result may also be contiguous with
-/// its channels first, if there is no addend. `T` is float or double.
+/// Picks the method for weights that serve this call alone. Of the epilogue it has only the bias.
+/// The result may also be contiguous with its channels first. `T` is float or double.
 template <class T>
 void convolve_once(Convolution<T> convolution, Filter<T> filter);
 

@@ -20,6 +20,7 @@ struct ConvolutionAxis {
 
   /// How many inputs lie from the first that `outputs` in a row read to the last.
   int64_t span(int64_t outputs) const { return (outputs - 1) * stride + (taps - 1) * dilation + 1; }
+  bool is_identity() const { return taps == 1 && stride == 1 && padding == 0 && input == output; }
   bool stays_inside() const { return padding <= 0 && span(output) - padding <= input; }
 };
 
@@ -36,6 +37,10 @@ struct ConvolutionShape {
 
   int64_t taps() const { return depth.taps * height.taps * width.taps; }
   int64_t output_pixels() const { return depth.output * height.output * width.output; }
+  /// Whether each pixel of the result comes from the same pixel of the input alone.
+  bool is_pointwise() const {
+    return depth.is_identity() && height.is_identity() && width.is_identity();
+  }
   bool is_depthwise() const { return groups > 1 && inputs == 1 && outputs == 1; }
 };
 
@@ -58,6 +63,14 @@ struct Images {
     return slice;
   }
 };
+
+/// For images with the sizes of the result.
+template <class T>
+bool has_evenly_spaced_pixels(const Images<T>& images, const ConvolutionShape& shape) {
+  const int64_t row_size = shape.width.output * images.pixel_stride;
+  return (shape.height.output == 1 || images.row_stride == row_size) &&
+         (shape.depth.output == 1 || images.plane_stride == shape.height.output * row_size);
+}
 
 /// Weights as they came, with any strides.
 template <class T>

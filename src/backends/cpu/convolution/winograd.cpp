@@ -22,7 +22,9 @@ constexpr double kTransformCost = 16;
 constexpr double kLeastGain = 1.15;
 // All weights stream past once for each block of tiles.
 constexpr int64_t kLeastBlockTiles = 24;
-constexpr int64_t kMostDepth = 256;
+// The inputs that one product sums, with weights that are transformed in advance or as they go.
+constexpr int64_t kMostDepth = 512;
+constexpr int64_t kPanelDepth = 128;
 // Making one value of the weights, in a call that does.
 constexpr double kPackingCost = 30;
 // A call with fewer multiply-adds is quick anyway, and keeps the accuracy of the plain sum.
@@ -131,8 +133,10 @@ bool run_blocks(const Convolution<float>& convolution, int side, const float* pa
   const WinogradTiles tiles(shape, side);
   const int64_t tile_bytes =
       (tiles.positions() + 1) * std::max(shape.inputs, shape.outputs) * sizeof(float);
-  const int64_t block =
-      tiles.block_size(std::max(kLeastBlockTiles, os::l2_cache_bytes() / 2 / tile_bytes));
+  // Weights that fill L2 many times over stream past too slowly to hide behind so few tiles.
+  const int64_t weight_bytes = tiles.positions() * shape.inputs * shape.outputs * sizeof(float);
+  const int64_t least = kLeastBlockTiles * (weight_bytes > 4 * os::l2_cache_bytes() ? 3 : 1);
+  const int64_t block = tiles.block_size(std::max(least, os::l2_cache_bytes() / 2 / tile_bytes));
   const Workload work{.batch = divide_up(tiles.count(), block),
                       .rows = block,
                       .columns = shape.outputs,
@@ -162,8 +166,10 @@ bool run_panels(const Convolution<float>& convolution, int side, const Filter<fl
       0, tiles.count(), divide_up(1 << 15, positions * row_size), [&](int64_t first, int64_t end) {
         tiles.read_input(convolution.input, {first, end - first}, {inputs.at(first), row_size});
       });
-  const int64_t width = micro_kernels<float>().panel_width;
-  const int64_t depth = even_block(shape.inputs, kMostDepth, kLineFloats);
+  const MicroKernels<float>& kernels = micro_kernels<float>();
+  const int64_t width = std::min(
+      kernels.panel_width, round_up(divide_up(shape.outputs, get_num_threads()), kernels.lanes));
+  const int64_t depth = even_block(shape.inputs, kPanelDepth, kLineFloats);
   std::atomic<bool> is_finite = true;
   parallel_tasks(divide_up(shape.outputs, width), [&](int64_t panel) {
     const Interval outputs{panel * width, std::min(width, shape.outputs - panel * width)};

@@ -23,11 +23,26 @@ struct Box {
   Interval rows;
   Interval columns;
 
-  bool contains(int64_t y, int64_t x) const {
-    return y >= rows.first && y < rows.end() && x >= columns.first && x < columns.end();
+  // `image` from the box's corner, or its copy in `stage` if that is not null.
+  template <class T>
+  Images<T> pixels(Images<T> image, T* stage, int64_t width) const {
+    if (stage != nullptr) return {stage, 0, columns.count * width, width};
+    image.data = image.at(0, rows.first, columns.first);
+    return image;
   }
-  int64_t number(int64_t y, int64_t x) const {
-    return (y - rows.first) * columns.count + x - columns.first;
+  // Points at each pixel of the square at (top, left) that lies in the box, or else at `outside`.
+  template <class T>
+  void aim(const Images<T>& pixels, int64_t top, int64_t left, int64_t size, T* outside,
+           T** square) const {
+    const Interval down = clipped(top - rows.first, size, rows.count);
+    const Interval across = clipped(left - columns.first, size, columns.count);
+    if (down.count < size || across.count < size) std::fill_n(square, size * size, outside);
+    for (int64_t y = down.first; y < down.end(); ++y) {
+      T** pointer = square + (y + rows.first - top) * size + across.first + columns.first - left;
+      T* pixel = pixels.at(0, y, across.first);
+#pragma GCC unroll 1
+      for (int64_t x = 0; x < across.count; ++x, pixel += pixels.pixel_stride) *pointer++ = pixel;
+    }
   }
   // How many channels of them can be staged at once.
   int64_t stage_width(int64_t channels) const {
@@ -118,17 +133,9 @@ void WinogradTiles::read(const Source& source, Interval tiles, const TileRows& t
                   clipped(left, (run.tiles.count - 1) * side_ + size, source.columns.count)};
     const int64_t width = is_staged ? box.stage_width(source.channels) : source.channels;
     const float* pixels[kMostRunTiles][kMostTilePixels];
-    for (int64_t tile = 0; tile < run.tiles.count; ++tile) {
-      const float** pixel = pixels[tile];
-      const int64_t first = left + tile * side_;
-      for (int64_t y = top; y < top + size; ++y) {
-        for (int64_t x = first; x < first + size; ++x, ++pixel) {
-          *pixel = zeros.data();
-          if (!box.contains(y, x)) continue;
-          *pixel = is_staged ? &stage[box.number(y, x) * width] : image.at(0, y, x);
-        }
-      }
-    }
+    const auto places = box.pixels<const float>(image, is_staged ? stage.data() : nullptr, width);
+    for (int64_t tile = 0; tile < run.tiles.count; ++tile)
+      box.aim<const float>(places, top, left + tile * side_, size, zeros.data(), pixels[tile]);
     for (int64_t channel = 0; channel < source.channels; channel += width) {
       const Interval channels{channel, std::min(width, source.channels - channel)};
       if (is_staged) {
@@ -185,20 +192,16 @@ bool WinogradTiles::write_output(const Convolution<float>& convolution, Interval
                   clipped(run.x, run.tiles.count * side_, shape_.width.output)};
     const int64_t width = is_staged ? box.stage_width(channels.count) : channels.count;
     OutputTile places[kMostRunTiles];
+    const Images<float> pixels = box.pixels(image, is_staged ? stage.data() : nullptr, width);
     for (int64_t index = 0; index < run.tiles.count; ++index) {
       OutputTile& tile = places[index];
       tile.lookahead = is_staged ? 0 : side_ * image.pixel_stride;
-      const int64_t first = run.x + index * side_;
-      for (int64_t y = run.y, i = 0; y < run.y + side_; ++y) {
-        for (int64_t x = first; x < first + side_; ++x, ++i) {
-          tile.out[i] = discarded;
-          tile.addend[i] = zeros;
-          if (!box.contains(y, x)) continue;
-          tile.out[i] = is_staged ? &stage[box.number(y, x) * width] : image.at(0, y, x);
-          if (addend != nullptr) tile.addend[i] = addend + (tile.out[i] - convolution.out.data);
-        }
+      box.aim(pixels, run.y, run.x + index * side_, side_, discarded, tile.out);
+      tile.addend[0] = nullptr;
+      for (int i = 0; addend != nullptr && i < side_ * side_; ++i) {
+        const bool is_inside = tile.out[i] != discarded;
+        tile.addend[i] = is_inside ? addend + (tile.out[i] - convolution.out.data) : zeros;
       }
-      if (addend == nullptr) tile.addend[0] = nullptr;
     }
     for (int64_t channel = 0; channel < channels.count; channel += width) {
       const Interval some{channel, std::min(width, channels.count - channel)};
@@ -210,9 +213,9 @@ bool WinogradTiles::write_output(const Convolution<float>& convolution, Interval
         is_finite &= transforms_.output({tile.data, tile.stride}, places[index], finish);
       }
       if (!is_staged) continue;
-      box.for_each_matrix(image, some, [&](const Matrix<float>& pixels, int64_t number) {
-        copy_to_rows<float>({&stage[number * width], some.count, pixels.rows, 1, width},
-                            pixels.data, pixels.column_stride);
+      box.for_each_matrix(image, some, [&](const Matrix<float>& out, int64_t number) {
+        copy_to_rows<float>({&stage[number * width], some.count, out.rows, 1, width}, out.data,
+                            out.column_stride);
       });
     }
   });

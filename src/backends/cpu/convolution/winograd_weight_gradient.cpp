@@ -14,7 +14,6 @@ namespace rush::cpu {
 namespace {
 
 constexpr int64_t kBlockOutputs = kMaxPanelBytes / sizeof(float);
-constexpr int64_t kBlockInputs = 32;
 // Every slab transforms all the sums back, and this many tiles hide that.
 constexpr int64_t kLeastSlabTiles = 32;
 constexpr int64_t kMostSlabTiles = 64;
@@ -100,7 +99,7 @@ bool try_winograd(const WeightGradient<float>& problem, int tile_side) {
   const int64_t fitting = os::l2_cache_bytes() * 6 / 10 / tile_bytes;
   const int64_t size = tiles.block_size(fitting >= kLeastSlabTiles ? fitting : kMostSlabTiles);
   const WeightSums<float> sums(problem, {.slabs = divide_up(tiles.count(), size),
-                                         .inputs = kBlockInputs,
+                                         .inputs = (get_num_threads() > 4 ? 1 : 2) * kLineFloats,
                                          .outputs = kBlockOutputs,
                                          .keeps_outputs = true});
   std::atomic<bool> is_finite = true;

@@ -196,7 +196,7 @@ HWY_FLATTEN void multiply_scattered(const MicroTile<T>& tile) {
   const int64_t* step = tile.segments.offsets;
 #pragma GCC unroll 1
   for (const int64_t* const end = step + tile.segments.count; step != end; ++step) {
-    __builtin_prefetch(stream + *step, 0, 2);
+    __builtin_prefetch(stream + *step);
     sums.add_outer_product(left, *step, right);
     right += right_stride;
   }

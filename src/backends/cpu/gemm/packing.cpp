@@ -90,18 +90,29 @@ HWY_FLATTEN void copy_from_columns(D d, Matrix<const T> source, T* target, int64
     if (source.columns < lanes)
       return copy_from_columns(hn::Half<D>(), source, target, target_stride);
   }
-  // The last block in each direction overlaps the one before it.
-  for (int64_t j = 0; j < source.columns; j += lanes) {
-    const int64_t column = std::min(j, source.columns - lanes);
-    int64_t i = 0;
-    for (; i + lanes <= source.rows; i += lanes) {
-      transpose_block<hn::MaxLanes(d) / kSide>(d, source.at(i, column), source.column_stride,
-                                               target + i * target_stride + column, target_stride);
-    }
-    for (; i < source.rows; i += kSide) {
-      const int64_t row = std::min(i, source.rows - kSide);
-      transpose_block<1>(d, source.at(row, column), source.column_stride,
-                         target + row * target_stride + column, target_stride);
+  // A tall source is walked down a few columns at a time. A target whose rows lie far apart, such
+  // as the planes of an image, is filled a few rows at a time instead, and fetched ahead.
+  constexpr int64_t kLine = kCacheLineBytes / sizeof(T);
+  const bool scatters = target_stride > source.column_stride && source.columns > 2 * kLine;
+  const int64_t height = scatters ? kLine : source.rows;
+  for (int64_t first = 0; first < source.rows; first += height) {
+    const int64_t end = std::min(first + height, source.rows);
+    // The last block in each direction overlaps the one before it.
+    for (int64_t j = 0; j < source.columns; j += lanes) {
+      const int64_t column = std::min(j, source.columns - lanes);
+      for (int64_t row = first; scatters && j % kLine == 0 && row < end; ++row)
+        __builtin_prefetch(target + row * target_stride + j + 4 * kLine, 0, 2);
+      int64_t i = first;
+      for (; i + lanes <= end; i += lanes) {
+        transpose_block<hn::MaxLanes(d) / kSide>(d, source.at(i, column), source.column_stride,
+                                                 target + i * target_stride + column,
+                                                 target_stride);
+      }
+      for (; i < end; i += kSide) {
+        const int64_t row = std::min(i, source.rows - kSide);
+        transpose_block<1>(d, source.at(row, column), source.column_stride,
+                           target + row * target_stride + column, target_stride);
+      }
     }
   }
 }
