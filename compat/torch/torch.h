@@ -9,19 +9,7 @@
 
 #include <ATen/ATen.h>
 #include <ATen/autocast_mode.h>
-#include <rushlight/autograd.h>
-#if __has_include(<rushlight/nn.h>)
-#include <rushlight/nn.h>
-#endif
-#if __has_include(<rushlight/optim.h>)
-#include <rushlight/optim.h>
-#endif
-#if __has_include(<rushlight/data.h>)
-#include <rushlight/data.h>
-#endif
-#if __has_include(<rushlight/serialize.h>)
-#include <rushlight/serialize.h>
-#endif
+#include <rushlight/rushlight.h>
 #include <torch/cuda.h>
 #include <torch/fft.h>
 #include <torch/library.h>
