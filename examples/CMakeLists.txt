@@ -2,3 +2,8 @@
 # package.
 add_executable(fashion_mnist fashion_mnist/main.cpp)
 target_link_libraries(fashion_mnist PRIVATE rushlight::rushlight)
+
+foreach(example train_cnn train_gpt fine_tune)
+  add_executable(${example} ${example}/main.cpp)
+  target_link_libraries(${example} PRIVATE rushlight::torch)
+endforeach()
