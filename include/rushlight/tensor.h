@@ -61,7 +61,19 @@ class Tensor : public TensorBase {
 
   Tensor cpu() const { return to(kCPU); }
   Tensor cuda() const { return to(kCUDA); }
+  /// To the device of that name, such as "cpu".
+  template <class Name>
+    requires std::is_convertible_v<const Name&, std::string_view>
+  Tensor to(const Name& device, bool non_blocking = false) const {
+    return to(Device(std::string(device)), non_blocking);
+  }
   Tensor toType(ScalarType dtype) const { return to(dtype); }
+  /// libtorch's name for the device and dtype, such as "CPUFloatType".
+  std::string toString() const {
+    if (!defined()) return "UndefinedType";
+    const char* device = is_cpu() ? "CPU" : is_meta() ? "Meta" : is_cuda() ? "CUDA" : "Vulkan";
+    return std::string(device) + rush::toString(dtype()) + "Type";
+  }
   /// An address that identifies the tensor, through whichever handle. It keys an optimizer's state.
   void* unsafeGetTensorImpl() const { return defined() ? &impl() : nullptr; }
 
@@ -123,6 +135,12 @@ class Tensor : public TensorBase {
   template <class T>
   T item() const {
     return item().to<T>();
+  }
+
+  /// libtorch's older name for `data_ptr<T>()`.
+  template <class T>
+  T* data() const {
+    return data_ptr<T>();
   }
 
   /// Throws unless this is a CPU tensor of `T` with `N` dimensions.
