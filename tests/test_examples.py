@@ -49,13 +49,24 @@ def prefix(tmp_path_factory):
     return (folder / "first").rename(folder / "moved")
 
 
+def build_project(name, prefix, build):
+    output_of(
+        "cmake", "-S", EXAMPLES / name, "-B", build, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}"
+    )
+    output_of("cmake", "--build", build)
+    return build / name
+
+
 @pytest.fixture(scope="module")
 def classify_image(prefix, tmp_path_factory):
-    build = tmp_path_factory.mktemp("classify_image")
-    source = EXAMPLES / "classify_image"
-    output_of("cmake", "-S", source, "-B", build, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
-    output_of("cmake", "--build", build)
-    return build / "classify_image"
+    return build_project("classify_image", prefix, tmp_path_factory.mktemp("classify_image"))
+
+
+def test_a_libtorch_project_builds_on_the_installed_package(prefix, tmp_path):
+    program = build_project("train_cnn", prefix, tmp_path)
+    files = ["--checkpoint", tmp_path / "net.pt", "--curve", tmp_path / "loss.svg"]
+    assert "test accuracy" in output_of(program, "--images", 128, "--epochs", 1, *files)
+    assert not (prefix / "include" / "torch").exists(), "it would hide libtorch's own headers"
 
 
 def test_the_installed_program_runs_on_the_installed_library(prefix):

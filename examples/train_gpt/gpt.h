@@ -61,8 +61,10 @@ class ModelImpl : public nn::Module {
         blocks_(register_module("h", nn::Sequential())),
         norm_(register_module("ln_f", nn::LayerNorm(nn::LayerNormOptions({shape.width})))) {
     for (int64_t layer = 0; layer < shape.layers; ++layer) blocks_->push_back(Block(shape));
-    nn::init::normal_(tokens_->weight, 0, 0.02);
-    nn::init::normal_(positions_->weight, 0, 0.02);
+    for (auto& parameter : named_parameters()) {
+      if (parameter.value().dim() == 2) nn::init::normal_(parameter.value(), 0, 0.02);
+      if (parameter.key().ends_with("bias")) nn::init::zeros_(parameter.value());
+    }
   }
 
   /// From tokens, batch by time, to the scores of each one's successor.
