@@ -1,5 +1,7 @@
 #include <rushlight/autograd/grad_mode.h>
 
+#include <utility>
+
 #include "autograd/call_site.h"
 #include "core/inference_mode.h"
 #include "core/os/call_stack.h"

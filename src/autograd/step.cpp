@@ -6,6 +6,7 @@
 #include "autograd/call_site.h"
 #include "autograd/hooks.h"
 #include "core/check.h"
+#include "core/shape.h"
 
 namespace rush::autograd {
 namespace {
@@ -14,15 +15,6 @@ constinit std::atomic<uint64_t> steps_made{0};
 
 // The list of the outermost `release` on this thread.
 constinit thread_local std::vector<std::shared_ptr<Node>>* postponed = nullptr;
-
-bool broadcasts_to(IntArrayRef sizes, IntArrayRef larger) {
-  if (sizes.size() > larger.size()) return false;
-  const IntArrayRef trailing = larger.slice(larger.size() - sizes.size());
-  for (size_t dim = 0; dim < sizes.size(); ++dim) {
-    if (sizes[dim] != 1 && sizes[dim] != trailing[dim]) return false;
-  }
-  return true;
-}
 
 }  // namespace
 

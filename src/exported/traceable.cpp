@@ -1,9 +1,9 @@
 #include "exported/traceable.h"
 
 #include <algorithm>
-#include <span>
 
 #include "core/check.h"
+#include "core/is_among.h"
 
 namespace rush::exported {
 namespace {
@@ -28,10 +28,6 @@ constexpr std::string_view kSizedByValues[] = {"nonzero",
                                                "_pack_padded_sequence",
                                                "_pad_packed_sequence",
                                                "aten::tensor_split.tensor_indices_or_sections"};
-
-bool is_among(std::string_view name, std::span<const std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 bool returns_only_tensors(const Operator& op) {
   const std::vector<Argument>& returns = op.schema().returns;

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "core/os/folder.h"
 #include "io/json.h"
 #include "io/json_text.h"
 #include "io/safetensors.h"
@@ -12,8 +13,6 @@
 
 namespace rush::io {
 namespace {
-
-std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 bool stays_in_folder(const std::string& name) {
   return !name.empty() && name[0] != '/' && name.find('\0') == std::string::npos &&
@@ -120,7 +119,7 @@ std::vector<StoredTensor> read_shards(const std::string& path, const Bytes& inde
   for (const ShardEntry& entry : read_shard_index(index)) {
     in_part("shard", entry.shard, [&] {
       const auto [shard, is_new] = shards.try_emplace(entry.shard);
-      if (is_new) shard->second = read_shard(folder_of(path) + entry.shard);
+      if (is_new) shard->second = read_shard(os::folder_of(path) + entry.shard);
       const auto found = shard->second.find(entry.tensor);
       check<FileError>(found != shard->second.end(),
                        "it lacks {}, so it does not belong to this index. Copy or download all "
@@ -134,7 +133,7 @@ std::vector<StoredTensor> read_shards(const std::string& path, const Bytes& inde
 
 void write_shards(const std::string& path, std::span<const StoredTensor> tensors,
                   uint64_t max_shard_bytes) {
-  const std::string folder = folder_of(path);
+  const std::string folder = os::folder_of(path);
   const std::string stem =
       path.substr(folder.size(), path.size() - folder.size() - kShardIndexSuffix.size());
   check<ValueError>(is_valid_utf8(stem) && stays_in_folder(stem + "-"),

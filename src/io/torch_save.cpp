@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <functional>
-#include <span>
 #include <unordered_map>
 
+#include "core/is_among.h"
 #include "core/text.h"
 #include "io/pickle.h"
 #include "io/torch_dtypes.h"
@@ -34,10 +34,6 @@ constexpr std::string_view kComplexCalls[] = {"builtins.complex", "__builtin__.c
 constexpr std::string_view kCallsWithoutTensors[] = {
     "torch.Size",   "torch.device",    "_codecs.encode",    "collections.Counter",
     "builtins.set", "__builtin__.set", "__builtin__.bytes", "__builtin__.bytearray"};
-
-bool is_among(std::string_view name, std::span<const std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 void require(bool condition) { check<FileError>(condition, "its pickled data is damaged"); }
 

@@ -35,4 +35,6 @@ std::vector<FolderEntry> list_folder(const std::string& path) {
   return entries;
 }
 
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
 }  // namespace rush::os

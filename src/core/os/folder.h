@@ -18,4 +18,7 @@ struct FolderEntry {
 /// Sorted by name. Throws a `FileError` that gives the cause; the caller adds the path as context.
 std::vector<FolderEntry> list_folder(const std::string& path);
 
+/// With its final slash. Empty for a bare name.
+std::string folder_of(const std::string& path);
+
 }  // namespace rush::os

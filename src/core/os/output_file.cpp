@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "core/check.h"
+#include "core/os/folder.h"
 
 namespace rush::os {
 namespace {
@@ -20,8 +21,6 @@ namespace {
 void check_call(bool succeeded) {
   if (!succeeded) fail<FileError>("cannot be written: {}", std::generic_category().message(errno));
 }
-
-std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 /// Its own name is short, so it fits wherever the destination's does.
 std::string temporary_beside(const std::string& path) {

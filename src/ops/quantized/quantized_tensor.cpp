@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/check.h"
+#include "core/is_among.h"
 #include "core/make_tensor.h"
 #include "ops/kinds/tensor_kind.h"
 
@@ -34,10 +35,6 @@ constexpr std::string_view kViews[] = {
     "view",    "reshape",    "flatten",   "unflatten", "squeeze", "unsqueeze",
     "permute", "t",          "transpose", "expand",    "select",  "slice",
     "narrow",  "as_strided", "unbind",    "split",     "chunk",   "split_with_sizes"};
-
-bool is_among(std::string_view name, ArrayRef<std::string_view> names) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 [[noreturn]] void fail_unsupported(const char* kind) {
   fail<NotImplementedError>("{} tensors do not support this operator. Dequantize first", kind);
