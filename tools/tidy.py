@@ -28,6 +28,8 @@ CONFIGURATION = ROOT / ".clang-tidy"
 CLANG_TIDY = "clang-tidy-19"
 # A Highway file is otherwise parsed once for each instruction set.
 EXTRA_FLAGS = ("-DHWY_COMPILE_ONLY_STATIC",)
+# Every header of the tree, whichever folder it is in. The configuration excludes generated ones.
+OPTIONS = ("--quiet", f"--config-file={CONFIGURATION}", f"--header-filter=^{re.escape(str(ROOT))}/")
 FILES_PER_BATCH = 8
 RECENT_SECONDS = 6 * 60 * 60
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
@@ -115,7 +117,10 @@ def select_changed(sources: list[Source], base: str) -> list[Source]:
 
 
 def batches(sources: list[Source]) -> Iterator[list[Source]]:
-    ordered = sorted(sources, key=lambda source: (source.flags, source.path))
+    """Sources that parse alike. A program goes alone, as two `main`s would clash."""
+    programs = [source for source in sources if "\nint main(" in source.path.read_text()]
+    yield from ([program] for program in programs)
+    ordered = sorted(set(sources) - set(programs), key=lambda source: (source.flags, source.path))
     for _, group in itertools.groupby(ordered, key=lambda source: source.flags):
         while batch := list(itertools.islice(group, FILES_PER_BATCH)):
             yield batch
@@ -126,7 +131,7 @@ def check(batch: list[Source]) -> list[Source]:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
         unit.writelines(f'#include "{source.path}"\n' for source in batch)
         unit.flush()
-        command = [CLANG_TIDY, "--quiet", f"--config-file={CONFIGURATION}", unit.name, "--"]
+        command = [CLANG_TIDY, *OPTIONS, unit.name, "--"]
         process = subprocess.run([*command, *batch[0].flags], capture_output=True, text=True)
     if process.returncode == 0:
         return batch
