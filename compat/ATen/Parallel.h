@@ -9,7 +9,7 @@
 namespace at {
 
 namespace internal {
-inline constexpr int64_t GRAIN_SIZE = 32768;  // NOLINT(readability-identifier-naming)
+inline constexpr int64_t GRAIN_SIZE = 32768;
 }
 
 /// Combines, in order, what `reduce(first, last, identity)` gives for a range on each thread.

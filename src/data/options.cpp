@@ -27,7 +27,8 @@ FullDataLoaderOptions::FullDataLoaderOptions(const DataLoaderOptions& options)
 }
 
 WorkerException::WorkerException(std::exception_ptr original)
-    : original_exception(std::move(original)), message("a worker of the data loader failed: ") {
+    : message("a worker of the data loader failed: ") {
+  original_exception = std::move(original);
   try {
     std::rethrow_exception(original_exception);
   } catch (const std::exception& error) {

@@ -25,7 +25,6 @@ _Unwind_Reason_Code add_frame(_Unwind_Context* context, void* erased) {
   // A return address lies just after its call.
   const uintptr_t address = _Unwind_GetIP(context) - 1;
   Dl_info info{};
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the unwinder gives addresses as integers.
   if (dladdr(reinterpret_cast<void*>(address), &info) == 0 || info.dli_fbase == walk.library) {
     return _URC_NO_REASON;
   }
