@@ -127,8 +127,9 @@ class DataLoaderBase {
 
   bool prefetch() {
     std::optional<BatchRequest> request = get_batch_request();
-    if (request) pool_.submit(std::make_unique<Job>(*this, *std::move(request)));
-    return request.has_value();
+    if (!request) return false;
+    pool_.submit(std::make_unique<Job>(*this, *std::move(request)));
+    return true;
   }
 
   std::optional<Batch> next() {
