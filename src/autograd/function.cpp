@@ -56,6 +56,13 @@ class FunctionStep final : public Step {
     is_recorded_ = true;
   }
 
+  /// In place of `record`: no result may lead back to an input, past the function's `backward`.
+  void cut_off(variable_list& results) const {
+    for (Tensor& result : results) {
+      if (result.requires_grad() && !is_in(dirty_, result)) result = result.detach();
+    }
+  }
+
   Gradients apply(Gradients gradients, const Wanted& wanted) override {
     for (uint32_t i = 0; materializes_ && i < gradients.size(); ++i) {
       const GradientSpec spec = expected(i);
@@ -193,7 +200,11 @@ std::vector<Tensor> FunctionCall::run(FunctionRef<std::vector<Tensor>(Context*)>
   }
   // A trace must not take the making of new handles for a `detach` by the user.
   const LayerGuard untraced(Layer::Recorder, false);
-  if (is_recorded) step->record(tensors, results);
+  if (is_recorded) {
+    step->record(tensors, results);
+  } else {
+    step->cut_off(results);
+  }
   return results;
 }
 

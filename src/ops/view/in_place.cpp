@@ -6,6 +6,7 @@
 #include "core/make_tensor.h"
 #include "core/set_storage.h"
 #include "dispatch/tracer.h"
+#include "ops/is_recorded.h"
 
 namespace rush::composite {
 namespace {
@@ -37,6 +38,8 @@ void as_strided_(const Tensor& self, IntArrayRef size, IntArrayRef stride,
 
 void resize_(const Tensor& self, IntArrayRef size, std::optional<MemoryFormat> memory_format) {
   if (self.sizes() == size && !memory_format) return;
+  check(!self.requires_grad(),
+        "a tensor that requires gradients cannot be resized. Use reshape, or detach it first.");
   resize_tensor(self, size, dense_strides(size, memory_format.value_or(MemoryFormat::Contiguous)));
 }
 
@@ -49,6 +52,8 @@ void resize_as_(const Tensor& self, const Tensor& the_template,
 void set_(const Tensor& self, const Tensor& source) {
   // The passes learn from schemas which tensors share memory, and this one does not tell.
   check<NotImplementedError>(Tracer::current() == nullptr, "a graph cannot use set_. Use copy_.");
+  check(!is_recorded(self) && !is_recorded(source),
+        "gradients cannot be recorded through it. Use copy_, or turn them off.");
   check(self.dtype() == source.dtype() && self.device() == source.device(),
         "expected a {} source on {}, but got {} on {}", self.dtype(), self.device(), source.dtype(),
         source.device());
