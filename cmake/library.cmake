@@ -75,12 +75,14 @@ if(RUSH_SANITIZE_ONLY)
 endif()
 
 # libtorch's headers and names. They lie in a folder of their own, which only this target adds.
+include("${CMAKE_CURRENT_LIST_DIR}/compat_headers.cmake")
 add_library(rushlight_torch INTERFACE)
 add_library(rushlight::torch ALIAS rushlight_torch)
 set_target_properties(rushlight_torch PROPERTIES EXPORT_NAME torch)
 target_link_libraries(rushlight_torch INTERFACE rushlight)
 target_include_directories(rushlight_torch INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/compat>
+  $<BUILD_INTERFACE:${rush_generated_compat}>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/rushlight/compat>)
 
 # For our programs and tests, which use the internals too.

@@ -28,6 +28,7 @@ using ExtraType =
 }  // namespace at
 
 #define RUSH_COMPAT_INTEGERS uint8_t, int8_t, int16_t, int32_t, int64_t
+#define RUSH_COMPAT_COMPLEXES ::c10::complex<float>, ::c10::complex<double>
 #define RUSH_COMPAT_CALL(dtype, name, ...) \
   (dtype, name, [&]<class scalar_t>() -> decltype(auto) { return __VA_ARGS__(); })
 
@@ -48,3 +49,10 @@ using ExtraType =
 #define AT_DISPATCH_ALL_TYPES_AND2(a, b, ...)                                                    \
   ::at::dispatch_on<float, double, RUSH_COMPAT_INTEGERS, ::at::ExtraType<a>, ::at::ExtraType<b>> \
   RUSH_COMPAT_CALL(__VA_ARGS__)
+#define AT_DISPATCH_ALL_TYPES_AND3(a, b, c, ...)                                                 \
+  ::at::dispatch_on<float, double, RUSH_COMPAT_INTEGERS, ::at::ExtraType<a>, ::at::ExtraType<b>, \
+                    ::at::ExtraType<c>>                                                          \
+  RUSH_COMPAT_CALL(__VA_ARGS__)
+#define AT_DISPATCH_COMPLEX_TYPES ::at::dispatch_on<RUSH_COMPAT_COMPLEXES> RUSH_COMPAT_CALL
+#define AT_DISPATCH_FLOATING_AND_COMPLEX_TYPES \
+  ::at::dispatch_on<float, double, RUSH_COMPAT_COMPLEXES> RUSH_COMPAT_CALL

@@ -12,6 +12,13 @@ namespace internal {
 inline constexpr int64_t GRAIN_SIZE = 32768;
 }
 
+/// The pool starts itself at its first use.
+inline void init_num_threads() {}
+
+// Operators run one after another, as they do in libtorch outside TorchScript.
+inline void set_num_interop_threads(int /*count*/) {}
+inline int get_num_interop_threads() { return 1; }
+
 /// Combines, in order, what `reduce(first, last, identity)` gives for a range on each thread.
 template <class T, class Reduce, class Combine>
 T parallel_reduce(int64_t begin, int64_t end, int64_t grain, T identity, const Reduce& reduce,

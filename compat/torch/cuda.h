@@ -19,3 +19,21 @@ inline void synchronize(int64_t /*device*/ = -1) {
 }
 
 }  // namespace torch::cuda
+
+namespace torch::mps {
+inline bool is_available() { return cuda::is_available(); }
+}  // namespace torch::mps
+
+namespace at {
+
+/// Lets the branch for a Mac's GPU compile. It names a device that has no back end either.
+inline constexpr DeviceType kMPS = kVulkan;
+
+inline bool hasCUDA() {
+  return torch::cuda::is_available();
+}  // NOLINT(readability-identifier-naming)
+inline bool hasMPS() {
+  return torch::mps::is_available();
+}  // NOLINT(readability-identifier-naming)
+
+}  // namespace at

@@ -125,3 +125,5 @@ using Library = c10::LibraryBlock;
   TORCH_LIBRARY_IMPL(name_space, CompositeImplicitAutograd, block)
 #define TORCH_LIBRARY_FRAGMENT TORCH_LIBRARY
 #define TORCH_FN(function) (function)
+#define TORCH_SELECTIVE_NAME(name) (name)
+#define TORCH_SELECTIVE_SCHEMA(schema) (schema)

@@ -14,6 +14,11 @@
 #include <torch/fft.h>
 #include <torch/library.h>
 #include <torch/special.h>
+#include <torch/version.h>
+
+namespace torch {
+inline void print(const Tensor& tensor) { std::cout << tensor << '\n'; }
+}  // namespace torch
 
 #define TORCH_ARG RUSH_ARG
 #define TORCH_MODULE RUSH_MODULE

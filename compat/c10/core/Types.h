@@ -16,6 +16,11 @@ using namespace rush;
 using IValue = rush::Variant;
 template <class T>
 using complex = rush::Complex<T>;
+template <class T>
+using List = std::vector<T>;
+template <class T, size_t kInlineCount = 0>
+using SmallVector = std::vector<T>;
+using IntList = IntArrayRef;
 using std::make_optional;
 using std::nullopt;
 using std::nullopt_t;
@@ -29,6 +34,19 @@ inline constexpr ScalarType kF16 = kHalf, kF32 = kFloat, kF64 = kDouble;
 constexpr ScalarType typeMetaToScalarType(ScalarType dtype) { return dtype; }
 constexpr ScalarType scalarTypeToTypeMeta(ScalarType dtype) { return dtype; }
 
+constexpr ScalarType get_default_dtype() { return TensorOptions().dtype(); }
+constexpr ScalarType get_default_dtype_as_scalartype() { return get_default_dtype(); }
+
+template <class T>
+struct CppTypeToScalarType : std::integral_constant<ScalarType, dtype_of<T>()> {};
+
+template <class Container>
+int64_t multiply_integers(const Container& factors) {
+  int64_t product = 1;
+  for (const int64_t factor : factors) product *= factor;
+  return product;
+}
+
 }  // namespace c10
 
 namespace caffe2 {
@@ -39,10 +57,20 @@ namespace at {
 
 using namespace c10;
 
+/// What arithmetic on `T` is done in.
+template <class T>
+using opmath_type =
+    std::conditional_t<std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>, float, T>;
+
 using AutoDispatchBelowAutograd = rush::NoGradGuard;
 using AutoDispatchBelowADInplaceOrView = rush::NoGradGuard;
 
 }  // namespace at
+
+namespace rush::autograd {
+using rush::AutoGradMode;
+using rush::GradMode;
+}  // namespace rush::autograd
 
 namespace torch {
 using namespace at;

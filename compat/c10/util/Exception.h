@@ -6,15 +6,27 @@
 #include <sstream>
 
 #include <c10/core/Types.h>
+#include <c10/macros/Macros.h>
+#include <c10/util/Logging.h>
 #include <rushlight/error.h>
 
 namespace c10 {
 
 template <class... Values>
 std::string str(const Values&... values) {
+  using ::operator<<;
   std::ostringstream text;
   static_cast<void>((text << ... << values));
   return text.str();
+}
+
+template <class Container>
+std::string Join(std::string_view separator,  // NOLINT(readability-identifier-naming)
+                 const Container& items) {
+  std::string text;
+  size_t count = 0;
+  for (const auto& item : items) text += str(count++ > 0 ? separator : "", item);
+  return text;
 }
 
 template <class Exception, class... Values>
@@ -36,9 +48,11 @@ template <class Exception, class... Values>
 #define TORCH_CHECK_LINALG(...) RUSH_COMPAT_CHECK(LinAlgError, __VA_ARGS__)
 #define TORCH_CHECK_NOT_IMPLEMENTED(...) RUSH_COMPAT_CHECK(NotImplementedError, __VA_ARGS__)
 #define TORCH_INTERNAL_ASSERT TORCH_CHECK
+#define TORCH_INTERNAL_ASSERT_DEBUG_ONLY TORCH_CHECK
 #define AT_ASSERT TORCH_CHECK
 #define AT_ASSERTM TORCH_CHECK
-#define AT_ERROR(...) throw ::rush::Error(::c10::str(__VA_ARGS__))
+#define C10_THROW_ERROR(Exception, message) throw ::rush::Exception(message)
+#define AT_ERROR(...) C10_THROW_ERROR(Error, ::c10::str(__VA_ARGS__))
 
 #define TORCH_CHECK_EQ(a, b) TORCH_CHECK((a) == (b))
 #define TORCH_CHECK_NE(a, b) TORCH_CHECK((a) != (b))
