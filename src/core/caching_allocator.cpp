@@ -62,6 +62,9 @@ void* CachingAllocator::allocate(size_t bytes) {
     statistics_.bytes_cached -= size;
   } else {
     ++statistics_.backend_allocations;
+    const size_t missed = std::min(size, given_back_);
+    given_back_ -= missed;
+    missed_ += missed;
     data = backend_.allocate(size, device_);
     if (data == nullptr) {
       shrink_cache_to(0);
@@ -72,6 +75,8 @@ void* CachingAllocator::allocate(size_t bytes) {
                             bytes, statistics_.bytes_in_use);
   }
   statistics_.bytes_in_use += size;
+  peak_in_use_ = std::max(peak_in_use_, statistics_.bytes_in_use);
+  shrink_cache_to(room());
   return data;
 }
 
@@ -79,14 +84,22 @@ void CachingAllocator::release(void* data, size_t bytes) noexcept {
   const size_t size = block_size(bytes);
   const std::lock_guard lock(mutex_);
   statistics_.bytes_in_use -= size;
-  if (size > cache_limit_) return backend_.release(data, size, device_);
-  shrink_cache_to(cache_limit_ - size);
+  if (size > room()) {
+    given_back_ += size;
+    return backend_.release(data, size, device_);
+  }
+  shrink_cache_to(room() - size);
   try {
     cache_.emplace(size, CachedBlock{data, ++clock_});
     statistics_.bytes_cached += size;
   } catch (const std::bad_alloc&) {
     backend_.release(data, size, device_);
   }
+}
+
+size_t CachingAllocator::room() const {
+  if (cache_limit_ == 0) return 0;
+  return cache_limit_ + std::min(missed_, peak_in_use_ - statistics_.bytes_in_use);
 }
 
 void CachingAllocator::shrink_cache_to(size_t bytes) noexcept {
@@ -96,6 +109,7 @@ void CachingAllocator::shrink_cache_to(size_t bytes) noexcept {
     });
     backend_.release(oldest->second.data, oldest->first, device_);
     statistics_.bytes_cached -= oldest->first;
+    given_back_ += oldest->first;
     cache_.erase(oldest);
   }
 }
@@ -103,6 +117,8 @@ void CachingAllocator::shrink_cache_to(size_t bytes) noexcept {
 void CachingAllocator::empty_cache() noexcept {
   const std::lock_guard lock(mutex_);
   shrink_cache_to(0);
+  peak_in_use_ = statistics_.bytes_in_use;
+  given_back_ = missed_ = 0;
 }
 
 CachingAllocator::Statistics CachingAllocator::statistics() {

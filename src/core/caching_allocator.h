@@ -11,6 +11,10 @@ namespace rush {
 
 /// Keeps freed blocks for reuse, since fresh pages cost more to touch than most operators take.
 /// When the cache is full, the blocks that have waited longest go back to the back end.
+///
+/// A training step frees all its activations, and the next needs them again. So the limit grows by
+/// what was given back and then asked for anew, but never by more than use has fallen from its
+/// peak.
 class CachingAllocator {
  public:
   struct Statistics {
@@ -40,6 +44,7 @@ class CachingAllocator {
     uint64_t released_at;
   };
 
+  size_t room() const;
   void shrink_cache_to(size_t bytes) noexcept;
 
   Backend& backend_;
@@ -48,6 +53,10 @@ class CachingAllocator {
   std::mutex mutex_;
   std::multimap<size_t, CachedBlock> cache_;
   uint64_t clock_ = 0;
+  size_t peak_in_use_ = 0;
+  /// The bytes that found no room in the cache, and those of them that were missed later.
+  size_t given_back_ = 0;
+  size_t missed_ = 0;
   Statistics statistics_;
 };
 

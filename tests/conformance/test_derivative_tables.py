@@ -34,7 +34,6 @@ WITHOUT_ENTRY = {
         nonzero_static""",
     "PyTorch has none either": """geqrf _linalg_eigvals linalg_ldl_factor_ex linalg_ldl_solve
         _ctc_backward""",
-    "only plans of models call it": "_pack_convolution_weight",
 }
 WITHOUT_FINITE_DIFFERENCES = {
     "it has no float64 kernel; its gradients are compared with PyTorch's": "_attend _grouped_mm",

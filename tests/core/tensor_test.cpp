@@ -193,6 +193,26 @@ TEST(CachingAllocator, ReusesBlocksWithinItsLimit) {
   EXPECT_EQ(backend.held, 0U);
 }
 
+TEST(CachingAllocator, KeepsMoreOnlyForWorkThatRecurs) {
+  LimitedBackend backend;
+  CachingAllocator allocator(backend, 0, 1024);
+  const auto train_one_step = [&] {
+    void* blocks[6];
+    for (void*& block : blocks) block = allocator.allocate(1024);
+    for (void* block : blocks) allocator.release(block, 1024);
+  };
+  train_one_step();
+  EXPECT_EQ(backend.held, 1024U);
+  train_one_step();
+  const size_t allocations = allocator.statistics().backend_allocations;
+  train_one_step();
+  EXPECT_EQ(allocator.statistics().backend_allocations, allocations);
+
+  allocator.empty_cache();
+  train_one_step();
+  EXPECT_EQ(backend.held, 1024U);
+}
+
 TEST(CachingAllocator, EmptiesTheCacheBeforeGivingUp) {
   LimitedBackend backend;
   CachingAllocator allocator(backend, 0, 4096);

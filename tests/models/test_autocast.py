@@ -58,7 +58,7 @@ def test_dtypes_and_values_are_pytorchs(load, wiring):
 
 
 def test_the_policy_lists_the_operators_that_pytorch_autocasts():
-    source = (ROOT / "src/ops/autocast/policy.cpp").read_text()
+    source = (ROOT / "src/ops/autocast/policy.cpp").read_text().partition("kMadeOfOthers")[0]
     listed = set(" ".join(re.findall(r'"( [\w ]+)"', source)).split())
     assert listed == {
         name.removeprefix("aten::").split(".")[0]
