@@ -46,7 +46,11 @@ void cast_arguments(AutocastPolicy policy, Stack& arguments) {
 }
 
 Stack handle_call(const Operator& op, Stack& arguments) {
-  if (is_custom(op) || autocast_sees_parts_of(op)) return op.call_below(Layer::Autocast, arguments);
+  const bool is_recurrent = is_recurrent_layer(op);
+  if (is_recurrent) cast_arguments(AutocastPolicy::Widest, arguments);
+  if (is_recurrent || is_custom(op) || autocast_sees_parts_of(op)) {
+    return op.call_below(Layer::Autocast, arguments);
+  }
   // What is one kernel in PyTorch may be a composite here, whose parts must keep their dtypes.
   const LayerGuard parts_are_not_cast(Layer::Autocast, false);
   const AutocastPolicy policy = cpu_autocast_policy(op);

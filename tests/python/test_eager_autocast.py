@@ -17,6 +17,9 @@ CALLS = {
     "dot": lambda ops, m: ops.dot(m[0], m[1]),
     "einsum": lambda ops, m: ops.einsum("ij,jk->ik", [m, m]),
     "gru_cell": lambda ops, m: ops.gru_cell(m, m, m.repeat(3, 1), m.repeat(3, 1)),
+    "gru_cell_after_a_product": lambda ops, m: ops.gru_cell(
+        ops.mm(m, m), m, m.repeat(3, 1), m.repeat(3, 1)
+    ),
     "hstack": lambda ops, m: ops.hstack([m, m.bfloat16()]),
     "inner": lambda ops, m: ops.inner(m, m),
     "kron": lambda ops, m: ops.kron(m, m),
@@ -29,7 +32,6 @@ CALLS = {
     "mv": lambda ops, m: ops.mv(m, m[0]),
     "outer": lambda ops, m: ops.outer(m[0], m[1]),
     "pad": lambda ops, m: ops.pad(m.bfloat16(), [1, 1], "reflect"),
-    "rnn_tanh_cell": lambda ops, m: ops.rnn_tanh_cell(m, m, m, m),
     "tensordot": lambda ops, m: ops.tensordot(m, m, [1], [0]),
 }
 

@@ -41,9 +41,12 @@ constexpr std::string_view kFullPrecision =
     " cdist fake_quantize_per_tensor_affine nanquantile prod quantile trace ";
 
 constexpr std::string_view kMadeOfOthers =
-    " chain_matmul column_stack concat concatenate cosine_similarity cov dstack einsum gru gru_cell"
-    " hstack inner linalg_matmul linalg_matrix_power linalg_multi_dot lstm lstm_cell matrix_power"
-    " nll_loss_nd pad rnn_relu rnn_relu_cell rnn_tanh rnn_tanh_cell row_stack tensordot vstack ";
+    " chain_matmul column_stack concat concatenate corrcoef cosine_similarity cov dstack einsum"
+    " hstack inner linalg_matmul linalg_matrix_power linalg_multi_dot matrix_power nll_loss_nd pad"
+    " row_stack tensordot vstack ";
+
+constexpr std::string_view kRecurrent =
+    " gru gru_cell lstm lstm_cell rnn_relu rnn_relu_cell rnn_tanh rnn_tanh_cell ";
 
 bool is_listed(const Operator& op, std::string_view list) {
   if (!op.full_name().starts_with("aten::") || op.schema().writes_arguments()) return false;
@@ -59,6 +62,7 @@ AutocastPolicy cpu_autocast_policy(const Operator& op) {
 }
 
 bool autocast_sees_parts_of(const Operator& op) { return is_listed(op, kMadeOfOthers); }
+bool is_recurrent_layer(const Operator& op) { return is_listed(op, kRecurrent); }
 
 ScalarType autocast_dtype(AutocastPolicy policy, ScalarType lower, ArrayRef<ScalarType> given) {
   const bool is_wide = policy == AutocastPolicy::Float32 ||

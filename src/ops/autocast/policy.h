@@ -24,6 +24,8 @@ AutocastPolicy cpu_autocast_policy(const Operator& op);
 
 /// Whether the operator has no policy, but is made in PyTorch of others that have, as `einsum` is.
 bool autocast_sees_parts_of(const Operator& op);
+/// Such a one takes its arguments in the widest of their dtypes, and casts only for its products.
+bool is_recurrent_layer(const Operator& op);
 
 /// Whether autocast converts a tensor of this dtype. It leaves float64 alone.
 inline bool is_autocast_dtype(ScalarType dtype) {

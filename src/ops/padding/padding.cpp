@@ -1,4 +1,9 @@
 #include <rushlight/ops/constant_pad_nd.h>
+#include <rushlight/ops/reflection_pad1d.h>
+#include <rushlight/ops/reflection_pad2d.h>
+#include <rushlight/ops/replication_pad1d.h>
+#include <rushlight/ops/replication_pad2d.h>
+#include <rushlight/ops/replication_pad3d.h>
 
 #include "core/text.h"
 #include "internal_ops/_extend.h"
@@ -35,7 +40,14 @@ Tensor pad(const Tensor& self, IntArrayRef pad, std::string_view mode,
   if (mode == "constant") return constant_pad_nd(self, pad, value.value_or(0));
   check(value.value_or(0) == 0, "only constant padding takes a value, but the mode is {}",
         rush::quoted(mode));
-  return mode == "circular" ? _pad_circular(self, pad) : _extend(self, pad, mode);
+  if (mode == "circular") return _pad_circular(self, pad);
+  // By their public names, which autocast knows.
+  if (mode == "reflect" && pad.size() == 2) return rush::reflection_pad1d(self, pad);
+  if (mode == "reflect" && pad.size() == 4) return rush::reflection_pad2d(self, pad);
+  if (mode == "replicate" && pad.size() == 2) return rush::replication_pad1d(self, pad);
+  if (mode == "replicate" && pad.size() == 4) return rush::replication_pad2d(self, pad);
+  if (mode == "replicate" && pad.size() == 6) return rush::replication_pad3d(self, pad);
+  return _extend(self, pad, mode);
 }
 
 Tensor reflection_pad1d(const Tensor& self, IntArrayRef padding) {
