@@ -58,7 +58,30 @@ class Variant {
   std::vector<double> toDoubleVector() const;
   std::vector<Tensor> toTensorVector() const;
 
+  /// One of the above, chosen by type.
+  template <class T>
+  T to() const {
+    if constexpr (std::is_arithmetic_v<T>) {
+      return toScalar().to<T>();
+    } else {
+      return as(std::type_identity<T>());
+    }
+  }
+  template <class T>
+  std::optional<T> toOptional() const {
+    return isNone() ? std::nullopt : std::optional<T>(to<T>());
+  }
+
  private:
+  Tensor as(std::type_identity<Tensor>) const { return toTensor(); }
+  Scalar as(std::type_identity<Scalar>) const { return toScalar(); }
+  std::string as(std::type_identity<std::string>) const { return toStringRef(); }
+  ScalarType as(std::type_identity<ScalarType>) const { return toScalarType(); }
+  Device as(std::type_identity<Device>) const { return toDevice(); }
+  std::vector<int64_t> as(std::type_identity<std::vector<int64_t>>) const { return toIntVector(); }
+  std::vector<double> as(std::type_identity<std::vector<double>>) const { return toDoubleVector(); }
+  std::vector<Tensor> as(std::type_identity<std::vector<Tensor>>) const { return toTensorVector(); }
+
   std::shared_ptr<const detail::VariantData> data_;
 };
 

@@ -206,7 +206,8 @@ TEST(Autocast, ComputesProductsInBFloat16AndGivesLeavesTheirOwnDtype) {
 
 TEST(Variant, RefusesToBeWhatItIsNot) {
   EXPECT_EQ(Variant(zeros({2, 3}).sizes()).toIntVector(), (std::vector<int64_t>{2, 3}));
-  EXPECT_TRUE(Variant(std::optional<int>()).isNone());
+  EXPECT_EQ(Variant(std::optional<int>()).toOptional<int>(), std::nullopt);
+  EXPECT_EQ(Variant("text").to<std::string>(), "text");
   EXPECT_TRUE(fails_with<TypeError>({"integer", "0.5"}, [] { Variant(0.5).toInt(); }));
   EXPECT_TRUE(fails_with<TypeError>({"a tensor", "a string"}, [] { Variant("x").toTensor(); }));
 }
