@@ -40,8 +40,8 @@ test-full: release ## Also: pretrained models, whole conformance, and every test
 	$(BUILD) build/sanitize
 	$(CTEST) build/sanitize
 	cmake --preset tsan
-	$(BUILD) build/tsan --target core_tests autograd_tests runtime_tests
-	$(CTEST) build/tsan --tests-regex '^(core|autograd|runtime)$$'
+	$(BUILD) build/tsan --target core_tests autograd_tests runtime_tests data_tests
+	$(CTEST) build/tsan --tests-regex '^(core|autograd|runtime|data)$$'
 
 bench: release ## Run the benchmarks, beside PyTorch, libtorch and ONNX Runtime
 	$(PYTHON) -m bench.models

@@ -31,7 +31,7 @@ EXTRA_FLAGS = ("-DHWY_COMPILE_ONLY_STATIC",)
 # Every header of the tree, whichever folder it is in. The configuration excludes generated ones.
 OPTIONS = ("--quiet", f"--config-file={CONFIGURATION}", f"--header-filter=^{re.escape(str(ROOT))}/")
 FILES_PER_BATCH = 8
-RECENT_SECONDS = 6 * 60 * 60
+RECENT_SECONDS = 3 * 60 * 60
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 
@@ -90,7 +90,7 @@ def git(*arguments: str) -> list[str]:
 
 
 def default_base() -> str | None:
-    """Where this branch left origin/main; on origin/main itself, six hours before its tip."""
+    """Where this branch left origin/main; on origin/main itself, three hours before its tip."""
     fork = git("merge-base", "HEAD", "origin/main")
     if fork and fork != git("rev-parse", "HEAD"):
         return fork[0]

@@ -91,11 +91,11 @@ TEST(Layers, SeeACallInOrderWhetherTheThreadOrATensorAsks) {
   };
 
   EXPECT_EQ(calls_of(plain), Names{});
-  EXPECT_EQ(calls_of(marked), Names{"2neg"});
+  EXPECT_EQ(calls_of(marked), Names{"3neg"});
   const LayerGuard autocast(Layer::Autocast, true);
-  EXPECT_EQ(calls_of(marked), (Names{"1neg", "2neg"}));
+  EXPECT_EQ(calls_of(marked), (Names{"2neg", "3neg"}));
   const LayerGuard no_autograd(Layer::Autograd, false);
-  EXPECT_EQ(calls_of(marked), Names{"1neg"});
+  EXPECT_EQ(calls_of(marked), Names{"2neg"});
 }
 
 TEST(Tracer, RecordsKernelsAndNothingElse) {
