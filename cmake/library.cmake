@@ -60,7 +60,7 @@ endif()
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
                                                       SKIP_PRECOMPILE_HEADERS ON)
 set_source_files_properties(src/data/stb_decoder.cpp PROPERTIES
-                            COMPILE_OPTIONS "-isystem;${RUSH_STB_DIR}")
+                            COMPILE_FLAGS "-isystem \"${RUSH_STB_DIR}\"")
 set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 # The other sources compile just as without a sanitizer, so ccache has them from that build.

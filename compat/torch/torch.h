@@ -3,7 +3,6 @@
 // libtorch's C++ API, as names for Rushlight's. docs/libtorch.md says what differs.
 
 // Programs written for libtorch count on its headers to include these.
-#include <chrono>
 #include <fstream>
 #include <iomanip>
 

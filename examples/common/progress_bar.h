@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include <chrono>
 #include <cstdint>
 #include <cstdio>
+#include <ctime>
 #include <string>
 #include <utility>
 
@@ -20,7 +20,7 @@ class ProgressBar {
     const bool is_last = done_ == steps_;
     if (!is_last && !is_terminal_) return;
 
-    const double seconds = std::chrono::duration<double>(Clock::now() - start_).count();
+    const double seconds = std::difftime(std::time(nullptr), start_);
     const double share = static_cast<double>(done_) / static_cast<double>(steps_);
     const std::string bar(static_cast<size_t>(share * kWidth), '#');
     std::printf("%s%s [%-*s] %3.0f%%  loss %.4f  %.0f s%s", is_terminal_ ? "\r\033[K" : "",
@@ -30,7 +30,6 @@ class ProgressBar {
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
   static constexpr int kWidth = 30;
 
   std::string title_;
@@ -38,5 +37,5 @@ class ProgressBar {
   int64_t done_ = 0;
   double loss_ = 0;
   bool is_terminal_ = isatty(STDOUT_FILENO) != 0;
-  Clock::time_point start_ = Clock::now();
+  std::time_t start_ = std::time(nullptr);
 };

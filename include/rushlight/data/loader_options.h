@@ -1,12 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <exception>
 #include <optional>
 #include <string>
 
 #include <rushlight/arg.h>
+#include <rushlight/detail/durations.h>
 
 namespace rush::data {
 

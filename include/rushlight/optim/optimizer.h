@@ -29,7 +29,8 @@ template <class Derived, class Base = OptimizerParamState>
 class OptimizerCloneableParamState : public Base {
  public:
   std::unique_ptr<OptimizerParamState> clone() const override {
-    return std::make_unique<Derived>(static_cast<const Derived&>(*this));
+    // `make_unique` would instantiate a `unique_ptr` for each class, in every program.
+    return std::unique_ptr<OptimizerParamState>(new Derived(static_cast<const Derived&>(*this)));
   }
 };
 
@@ -57,7 +58,7 @@ template <class Derived, class Base = OptimizerOptions>
 class OptimizerCloneableOptions : public Base {
  public:
   std::unique_ptr<OptimizerOptions> clone() const override {
-    return std::make_unique<Derived>(static_cast<const Derived&>(*this));
+    return std::unique_ptr<OptimizerOptions>(new Derived(static_cast<const Derived&>(*this)));
   }
 };
 
