@@ -10,7 +10,6 @@
 #include <cstring>
 #include <numeric>
 #include <unordered_map>
-#include <unordered_set>
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/Dispatch.h>

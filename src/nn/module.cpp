@@ -1,6 +1,3 @@
-#include <cxxabi.h>
-
-#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <ostream>
@@ -11,6 +8,7 @@
 #include <rushlight/nn/module.h>
 
 #include "core/check.h"
+#include "core/os/call_stack.h"
 #include "core/text.h"
 #include "nn/class_name.h"
 
@@ -80,11 +78,10 @@ const std::string& class_name(const std::type_info& type) {
   const std::lock_guard lock(mutex);
   std::string& name = names[type.name()];
   if (name.empty()) {
-    const std::unique_ptr<char, void (*)(void*)> plain(
-        abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
-    name = plain ? plain.get() : type.name();
+    name = os::demangle(type.name());
     // Programs choose initialisers by comparing names with libtorch's.
     if (name.starts_with("rush::nn::")) name.replace(0, 4, "torch");
+    if (name.ends_with("ImplOf<void>")) name.erase(name.rfind("Of<"));
   }
   return name;
 }

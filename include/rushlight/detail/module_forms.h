@@ -28,13 +28,18 @@ class Configured : public Stateless {
 
 }  // namespace rush::nn::detail
 
+// Holders and `NameImplOf` are templates, so that a program compiles only the modules that it uses.
+
 /// Declares `NameImpl`, which has all that it needs from its base, and its holder `Name`.
-#define RUSH_MODULE_FROM(Name, ...)                              \
-  class Name##Impl : public Cloneable<Name##Impl, __VA_ARGS__> { \
-   public:                                                       \
-    using Cloneable::Cloneable;                                  \
-  };                                                             \
-  RUSH_MODULE(Name)
+#define RUSH_MODULE_FROM(Name, ...)                                          \
+  template <class Unused>                                                    \
+  class Name##ImplOf : public Cloneable<Name##ImplOf<Unused>, __VA_ARGS__> { \
+   public:                                                                   \
+    using Name##Impl = Name##ImplOf;                                         \
+    using Cloneable<Name##ImplOf, __VA_ARGS__>::Cloneable;                   \
+  };                                                                         \
+  using Name##Impl = Name##ImplOf<void>;                                     \
+  using Name = ModuleHolder<Name##Impl>
 
 /// The same, with a `Tensor forward(...)` and a printed form of its own.
 #define RUSH_MODULE_WITH_FORWARD(Name, Base, ...)           \
@@ -44,7 +49,7 @@ class Configured : public Stateless {
     Tensor forward(__VA_ARGS__);                            \
     void pretty_print(std::ostream& stream) const override; \
   };                                                        \
-  RUSH_MODULE(Name)
+  using Name = ModuleHolder<Name##Impl>
 
 /// A module from one tensor to another, with the options `NameOptions`.
 #define RUSH_UNARY_MODULE(Name) \

@@ -71,6 +71,7 @@ template <class Contained>
 class ModuleHolder : public detail::UntypedHolder {
  public:
   using ContainedType = Contained;
+  using Impl = Contained;
 
   ModuleHolder() : UntypedHolder(make_default()) {}
   /// Holds nothing, until a module is assigned.
@@ -116,7 +117,6 @@ class ModuleHolder : public detail::UntypedHolder {
   class Name : public ::rush::nn::ModuleHolder<ImplType> {  \
    public:                                                  \
     using ::rush::nn::ModuleHolder<ImplType>::ModuleHolder; \
-    using Impl [[maybe_unused]] = ImplType;                 \
   }
 
 /// Declares `Name` as the holder of the module `NameImpl`.
