@@ -1,9 +1,8 @@
 """Under autocast, a composite's parts are cast exactly where PyTorch's are."""
 
 import pytest
-import torch
-
 import rushlight
+import torch
 
 aten = torch.ops.aten
 CALLS = {
