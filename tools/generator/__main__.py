@@ -47,9 +47,11 @@ def write_changed(files: dict[str, str], output: Path) -> None:
         if not path.exists() or path.read_text("utf-8") != text:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, "utf-8")
-    for path in output.glob("*/**/*.*"):
-        if path not in wanted:
-            path.unlink()
+    # Only in its own folders: CMake writes the headers of compat/ beside them.
+    for folder in {name.partition("/")[0] for name in files}:
+        for path in (output / folder).rglob("*.*"):
+            if path not in wanted:
+                path.unlink()
 
 
 def main() -> None:
