@@ -126,8 +126,9 @@ def test_nested_regions_which_pytorch_cannot_load_again(export):
 
 
 def test_a_functional_graph_updates_its_buffers(tmp_path):
-    model = nn.Sequential(nn.Linear(4, 5), nn.BatchNorm1d(5), nn.Linear(5, 2))
-    inputs = {"input": torch.randn(6, 4)}
+    # In float32, batch norm over six rows magnifies rounding beyond an operator's tolerance.
+    model = nn.Sequential(nn.Linear(4, 5), nn.BatchNorm1d(5), nn.Linear(5, 2)).double()
+    inputs = {"input": torch.randn(6, 4, dtype=torch.float64)}
     path = tmp_path / "model.pt2"
     torch.export.save(torch.export.export(model, (), inputs).run_decompositions(), path)
     ours = rushlight.load_module(path)
