@@ -42,6 +42,12 @@ foreach(folder ${folders})
   endforeach()
 endforeach()
 
+# The ceiling `avx512` excludes AMX. Tests that need it have Amx in their names.
+add_test(NAME backends.amx COMMAND backends_tests --gtest_brief=1 --gtest_filter=*Amx*
+         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_property(TEST backends.amx PROPERTY ENVIRONMENT RUSH_CPU_CAPABILITY=amx RUSH_NUM_THREADS=2
+             "RC_PARAMS=seed=1")
+
 # Programs written for libtorch, which compat/test_programs.py runs.
 file(GLOB programs CONFIGURE_DEPENDS compat/programs/*.cpp)
 foreach(source ${programs})

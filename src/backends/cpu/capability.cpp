@@ -6,6 +6,7 @@
 
 #include <rushlight/parallel.h>
 
+#include "backends/cpu/extensions.h"
 #include "core/check.h"
 #include "core/os/process.h"
 #include "core/text.h"
@@ -13,7 +14,10 @@
 namespace rush::cpu {
 namespace {
 
-constexpr const char* kNames[] = {"default", "avx2", "avx512"};
+constexpr const char* kNames[] = {"default", "avx2", "avx512", "amx"};
+
+// As `Capability`, and one more: AMX changes only the kernels that ask for it.
+enum class Ceiling { Default, Avx2, Avx512, Amx };
 
 // The compiler's check also asks whether the system saves the wide registers.
 Capability best_of_this_cpu() {
@@ -28,17 +32,16 @@ Capability best_of_this_cpu() {
   return Capability::Default;
 }
 
-std::optional<Capability> parse(std::string_view text) {
+std::optional<Ceiling> parse(std::string_view text) {
   std::string name(text);
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  if (name == "amx") return Capability::Avx512;
   for (size_t i = 0; i < std::size(kNames); ++i) {
-    if (name == kNames[i]) return static_cast<Capability>(i);
+    if (name == kNames[i]) return static_cast<Ceiling>(i);
   }
   return std::nullopt;
 }
 
-Capability ceiling() {
+Ceiling read_ceiling() {
   if (const std::string_view ours = os::environment("RUSH_CPU_CAPABILITY"); !ours.empty()) {
     if (const auto parsed = parse(ours)) return *parsed;
     fail<ValueError>("RUSH_CPU_CAPABILITY is {}, but must be default, avx2, avx512 or amx",
@@ -48,15 +51,22 @@ Capability ceiling() {
     if (const auto parsed = parse(aten)) return *parsed;
     warn(format_message("ignoring ATEN_CPU_CAPABILITY={}: not a capability", quoted(aten)));
   }
-  return Capability::Avx512;
+  return Ceiling::Amx;
+}
+
+Ceiling ceiling() {
+  static const Ceiling read = read_ceiling();
+  return read;
 }
 
 }  // namespace
 
 Capability capability() {
-  static const Capability chosen = std::min(best_of_this_cpu(), ceiling());
+  static const Capability chosen = std::min(best_of_this_cpu(), static_cast<Capability>(ceiling()));
   return chosen;
 }
+
+bool ceiling_allows_amx() { return ceiling() == Ceiling::Amx; }
 
 }  // namespace rush::cpu
 
