@@ -10,6 +10,8 @@
 #include "inputs.h"
 #include "io/json_text.h"
 #include "layout.h"
+#include "profile.h"
+#include "quantile.h"
 
 namespace rush::cli {
 namespace {
@@ -35,21 +37,8 @@ struct Figure {
   const char* unit = "ms";
 };
 
-/// Interpolates between neighbours, so that 0.5 gives the usual median.
-double quantile(const std::vector<double>& sorted, double fraction) {
-  const double position = fraction * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<size_t>(position);
-  const size_t above = std::min(below + 1, sorted.size() - 1);
-  return sorted[below] + (position - static_cast<double>(below)) * (sorted[above] - sorted[below]);
-}
-
-std::vector<Figure> measure(const Request& request) {
-  const Inputs files(request.inputs);
-  const Stopwatch loading;
-  const Model model = load_model(request.file, request.load);
-  const double load_ms = loading.milliseconds();
-
-  const NamedTensors inputs = files.for_model(model);
+std::vector<Figure> measure(const Model& model, const NamedTensors& inputs, int runs,
+                            double load_ms) {
   const auto time_one_run = [&] {
     const Stopwatch running;
     model.run(inputs);
@@ -57,13 +46,13 @@ std::vector<Figure> measure(const Request& request) {
   };
   const double first_run_ms = time_one_run();
   for (int i = 0; i < kWarmUpRuns; ++i) time_one_run();
-  std::vector<double> times(request.runs);
+  std::vector<double> times(runs);
   std::generate(times.begin(), times.end(), time_one_run);
   std::sort(times.begin(), times.end());
 
   return {
       {"median_ms", "median", quantile(times, 0.5)},
-      {"mean_ms", "mean", std::accumulate(times.begin(), times.end(), 0.0) / request.runs},
+      {"mean_ms", "mean", std::accumulate(times.begin(), times.end(), 0.0) / runs},
       {"min_ms", "fastest", times.front()},
       {"p90_ms", "90th percentile", quantile(times, 0.9)},
       {"max_ms", "slowest", times.back()},
@@ -74,25 +63,43 @@ std::vector<Figure> measure(const Request& request) {
   };
 }
 
-}  // namespace
-
-std::string bench(const Request& request) {
-  const std::vector<Figure> figures = measure(request);
-  if (request.json) {
-    JsonMembers members;
-    for (const Figure& figure : figures)
-      members.emplace_back(figure.key, format_message("{:.6g}", figure.value));
-    members.emplace_back("runs", std::to_string(request.runs));
-    members.emplace_back("threads", std::to_string(get_num_threads()));
-    members.emplace_back("cpu_capability", io::json_string(get_cpu_capability()));
-    return json_document(members);
-  }
+Report describe_figures(const std::vector<Figure>& figures, int runs) {
+  Report report;
   std::vector<Row> rows;
   for (const Figure& figure : figures) {
     rows.push_back({figure.label, format_message("{:10.3f} {}", figure.value, figure.unit)});
+    report.json.emplace_back(figure.key, format_message("{:.6g}", figure.value));
   }
-  return format_message("runs: {}, threads: {}, CPU capability: {}\n{}", request.runs,
-                        get_num_threads(), get_cpu_capability(), table(rows, 2));
+  report.add_section(format_message("runs: {}, threads: {}, CPU capability: {}", runs,
+                                    get_num_threads(), get_cpu_capability()),
+                     rows);
+  report.json.emplace_back("runs", std::to_string(runs));
+  report.json.emplace_back("threads", std::to_string(get_num_threads()));
+  report.json.emplace_back("cpu_capability", io::json_string(get_cpu_capability()));
+  return report;
+}
+
+}  // namespace
+
+std::string bench(const Request& request) {
+  const Inputs files(request.inputs);
+  const Stopwatch loading;
+  const Model model = load_model(request.file, request.load);
+  const double load_ms = loading.milliseconds();
+  const NamedTensors inputs = files.for_model(model);
+  Report report = describe_figures(measure(model, inputs, request.runs, load_ms), request.runs);
+
+  // These are further runs, so that the figures above are those of an unobserved model.
+  if (request.profile || request.trace) {
+    const Recording recording = record_runs(model, inputs, request.runs);
+    if (request.trace) write_trace(recording, *request.trace);
+    if (request.profile) {
+      const Report profile = describe_profile(recording);
+      report.text = profile.text + "\n" + report.text;
+      report.json.insert(report.json.end(), profile.json.begin(), profile.json.end());
+    }
+  }
+  return request.json ? json_document(report.json) : report.text;
 }
 
 }  // namespace rush::cli

@@ -1,12 +1,15 @@
 // The commands of the `rushlight` program. Each returns what to print, or throws.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <rushlight/model.h>
 
 namespace rush::cli {
+
+enum class GraphStage { Exported, Optimised };
 
 struct Request {
   std::string file;
@@ -16,6 +19,10 @@ struct Request {
   LoadOptions load;
   int runs = 20;
   bool json = false;
+  bool profile = false;
+  std::optional<std::string> trace;
+  std::optional<GraphStage> graph;
+  bool dot = false;
 };
 
 std::string run(const Request& request);

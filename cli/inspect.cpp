@@ -2,11 +2,13 @@
 #include <set>
 
 #include "commands.h"
+#include "graph_view.h"
 #include "io/json_text.h"
 #include "io/pt2.h"
 #include "io/tensor_file.h"
 #include "layout.h"
 #include "runtime/load_checks.h"
+#include "runtime/model_impl.h"
 #include "runtime/signature.h"
 
 namespace rush::cli {
@@ -16,16 +18,6 @@ using io::json_string;
 using io::StoredTensor;
 
 constexpr size_t kWeightsShown = 12;
-
-/// Says the same twice: for people, and as JSON.
-struct Report {
-  std::string text;
-  JsonMembers json;
-
-  void add_section(const std::string& title, const std::vector<Row>& rows) {
-    text += (text.empty() ? "" : "\n") + title + "\n" + table(rows, 2);
-  }
-};
 
 std::string json_number(std::optional<int64_t> number) {
   return number ? std::to_string(*number) : "null";
@@ -218,10 +210,27 @@ Report describe_file(const io::Bytes& file, const LoadOptions& options) {
   return report;
 }
 
+std::string show_graph(const Request& request) {
+  const auto show = request.dot ? draw_graph : list_graph;
+  if (request.graph == GraphStage::Exported) {
+    return io::in_file(request.file, [&] {
+      const ExportedProgram program =
+          read_pt2(io::Bytes::of_file(request.file), request.load.model_name);
+      check_precision(program, request.load.precision);
+      return show(program.graph, {});
+    });
+  }
+  LoadOptions options = request.load;
+  options.keep_mapping = true;
+  const auto model = detail::load_model_impl(request.file, options);
+  return show(model->executable.graph(), model->executable.schedule().constants());
+}
+
 }  // namespace
 
 std::string inspect(const Request& request) {
   check_options(request.load);
+  if (request.graph) return show_graph(request);
   const Report report = io::in_file(
       request.file, [&] { return describe_file(io::Bytes::of_file(request.file), request.load); });
   return request.json ? json_document(report.json) : report.text;

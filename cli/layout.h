@@ -24,4 +24,14 @@ std::string json_object(const JsonMembers& members);
 /// An object with a member on each line.
 std::string json_document(const JsonMembers& members);
 
+/// Says the same twice: for people, and as JSON.
+struct Report {
+  std::string text;
+  JsonMembers json;
+
+  void add_section(const std::string& title, const std::vector<Row>& rows) {
+    text += (text.empty() ? "" : "\n") + title + "\n" + table(rows, 2);
+  }
+};
+
 }  // namespace rush::cli

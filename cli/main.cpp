@@ -62,6 +62,13 @@ Precision parse_precision(const std::string& text) {
   fail("expected fp32, bf16, fp16, int8 or int4, but got {}", rush::quoted(text));
 }
 
+GraphStage parse_stage(const std::string& text) {
+  if (text == "exported") return GraphStage::Exported;
+  check(text == "optimised" || text == "optimized", "expected exported or optimised, but got {}",
+        rush::quoted(text));
+  return GraphStage::Optimised;
+}
+
 struct Option {
   const char* names;
   const char* value;
@@ -116,6 +123,11 @@ void add_commands(CLI::App& program, Request& request) {
   CLI::App& bench = add_model_command(program, "bench", "Time a model", request);
   add(bench, {"--runs", "N", "How many runs to time, after warming up (default: 20)",
               [&](auto& text) { request.runs = parse_count(text, kMaxRuns); }});
+  bench.add_flag_callback(
+      "--profile", [&] { request.profile = true; },
+      "Also time each step, against this machine's limits");
+  add(bench, {"--trace", "FILE", "Save the steps' times as a JSON trace, which Perfetto opens",
+              [&](auto& path) { request.trace = path; }});
 
   CLI::App& inspect = *program.add_subcommand("inspect", "Describe a model or a file of tensors");
   inspect.add_option("FILE", request.file, "A .pt2, .safetensors, .npz, .npy or torch.save file")
@@ -125,6 +137,13 @@ void add_commands(CLI::App& program, Request& request) {
   for (CLI::App* command : {&bench, &inspect}) {
     command->add_flag_callback("--json", [&] { request.json = true; }, "Print JSON");
   }
+  CLI::Option* graph =
+      add(inspect, {"--graph", "STAGE", "List the model's graph: exported or optimised",
+                    [&](auto& text) { request.graph = parse_stage(text); }})
+          ->excludes("--json");
+  inspect.add_flag_callback(
+             "--dot", [&] { request.dot = true; }, "Draw that graph, for Graphviz")
+      ->needs(graph);
   for (CLI::App* command : {&program, &run, &bench, &inspect}) {
     add_load_options(*command, request.load);
     add(*command, {"--plugin", "FILE", "Load a shared library of custom operators; may be repeated",

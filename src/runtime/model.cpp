@@ -52,10 +52,15 @@ std::vector<Tensor> ModelImpl::run(const std::vector<Tensor>& arguments, const S
   }
 }
 
+std::shared_ptr<const ModelImpl> load_model_impl(const std::string& path,
+                                                 const LoadOptions& options) {
+  return load(path, options, [&] { return io::Bytes::of_file(path); });
+}
+
 }  // namespace detail
 
 Model load_model(const std::string& path, const LoadOptions& options) {
-  return Model(load(path, options, [&] { return io::Bytes::of_file(path); }));
+  return Model(detail::load_model_impl(path, options));
 }
 
 Model load_model_from_memory(std::string_view archive, const LoadOptions& options) {

@@ -18,4 +18,8 @@ class ModelImpl : public ModelInterface {
   Executable executable;
 };
 
+/// What `load_model` wraps.
+std::shared_ptr<const ModelImpl> load_model_impl(const std::string& path,
+                                                 const LoadOptions& options);
+
 }  // namespace rush::detail

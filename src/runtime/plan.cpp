@@ -3,6 +3,7 @@
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/sanitizer.h"
+#include "runtime/profiler.h"
 
 namespace rush {
 namespace {
@@ -87,6 +88,8 @@ Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
   }
 
   const ArenaPoison poisoned(*this, arena);
+  Profiler* const profiler = Profiler::current();
+  if (profiler != nullptr) profiler->begin_step();
   for (size_t i = 0; i < steps.size(); ++i) {
     const auto& [launch, kernel, node_name] = steps[i];
     poisoned.before_step(i);
@@ -96,6 +99,9 @@ Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
       error.set_operator(launch.op->short_name());
       add_node_context(error, node_name);
       throw;
+    }
+    if (profiler != nullptr) [[unlikely]] {
+      profiler->end_step(*launch.op, node_name, i, launch.arguments, launch.outputs);
     }
   }
   return results;

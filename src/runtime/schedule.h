@@ -25,6 +25,8 @@ class Schedule {
 
   Stack run(const Stack& inputs) const;
 
+  const Constants& constants() const { return constants_; }
+
   /// How many planned segments a run passes through, as far as the runs so far have shown.
   size_t planned_segments() const;
 

@@ -1,6 +1,7 @@
 #include "runtime/segment.h"
 
 #include "dispatch/user_kernels.h"
+#include "runtime/profiler.h"
 
 namespace rush {
 namespace {
@@ -18,14 +19,17 @@ bool is_repeat(const Segment& segment, const PlanKey& key) {
 Stack Segment::run(const Stack& arguments, Workspace& workspace,
                    const InterpreterHooks& hooks) const {
   const Section section(nodes, inputs, weights, outputs);
-  if (mode == Mode::Interpreted) return interpret(section, arguments, weight_values, hooks);
+  const auto node_by_node = [&] {
+    Profiler* const profiler = Profiler::current();
+    if (profiler == nullptr) return interpret(section, arguments, weight_values, hooks);
+    return interpret(section, arguments, weight_values, profiler->observing(hooks));
+  };
+  if (mode == Mode::Interpreted) return node_by_node();
 
   PlanKey key = plan_key(arguments, is_anchored);
   key.insert(key.end(), {reinterpret_cast<intptr_t>(this), user_kernel_changes()});
   std::optional<Plan> plan = workspace.plans.take(key);
-  if (!plan && mode == Mode::PlannedOnRepeat && !is_repeat(*this, key)) {
-    return interpret(section, arguments, weight_values, hooks);
-  }
+  if (!plan && mode == Mode::PlannedOnRepeat && !is_repeat(*this, key)) return node_by_node();
   if (!plan) plan = specialise(section, arguments, weight_values, workspace.device, is_anchored);
 
   std::unique_ptr<Arena> arena = workspace.arenas.take(plan->arena_bytes);

@@ -1,0 +1,80 @@
+#include "runtime/profiler.h"
+
+#include "core/check.h"
+
+namespace rush {
+namespace {
+
+constinit thread_local Profiler* innermost = nullptr;
+
+// A nested tensor has no sizes.
+bool has_sizes(const TensorBase& tensor) {
+  return tensor.defined() && (tensor.impl().layers & bit_of(Layer::TensorKind)) == 0;
+}
+
+std::vector<TensorBase> tensors_of(const Stack& values) {
+  std::vector<TensorBase> tensors;
+  for (const IValue& value : values) {
+    tensors.insert(tensors.end(), value.tensors().begin(), value.tensors().end());
+  }
+  return tensors;
+}
+
+std::string list_sizes(ArrayRef<TensorBase> tensors) {
+  constexpr size_t kMostShown = 6;
+  std::string text;
+  size_t shown = 0;
+  for (const TensorBase& tensor : tensors) {
+    if (!has_sizes(tensor)) continue;
+    if (shown++ == kMostShown) return text + ", ...";
+    text +=
+        format_message("{}{}{}", shown == 1 ? "" : ", ",
+                       tensor.dtype() == kFloat ? "" : describe(tensor.dtype()), tensor.sizes());
+  }
+  return text;
+}
+
+}  // namespace
+
+Profiler::Profiler() : outer_(std::exchange(innermost, this)) {}
+
+Profiler::~Profiler() { innermost = outer_; }
+
+Profiler* Profiler::current() { return innermost; }
+
+double Profiler::now() const {
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - origin_;
+  return elapsed.count() - overhead_;
+}
+
+void Profiler::end_step(const Operator& op, std::string_view node, size_t place,
+                        const Stack& arguments, ArrayRef<TensorBase> outputs) {
+  const double end = now();
+  const std::vector<TensorBase> inputs = tensors_of(arguments);
+  std::vector<int64_t> key = {reinterpret_cast<intptr_t>(node.data()), static_cast<int64_t>(place)};
+  for (const ArrayRef<TensorBase> tensors : {ArrayRef<TensorBase>(inputs), outputs}) {
+    for (const TensorBase& tensor : tensors) {
+      if (has_sizes(tensor)) key.insert(key.end(), tensor.sizes().begin(), tensor.sizes().end());
+    }
+  }
+  const auto [entry, is_new] = site_indices_.try_emplace(std::move(key), sites_.size());
+  if (is_new) {
+    sites_.push_back({&op, std::string(node), list_sizes(inputs) + " -> " + list_sizes(outputs),
+                      work_of(op, arguments, outputs)});
+  }
+  events_.push_back({entry->second, step_start_, end - step_start_});
+  overhead_ += now() - end;
+  step_start_ = end;
+}
+
+InterpreterHooks Profiler::observing(InterpreterHooks hooks) {
+  hooks.observe = [this](const Node& node, const Stack& arguments, const Stack& results) {
+    // The steps of its bodies are recorded already.
+    if (node.has_bodies()) return begin_step();
+    end_step(*node.op, node.name, 0, arguments, tensors_of(results));
+  };
+  begin_step();
+  return hooks;
+}
+
+}  // namespace rush

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "graph/interpreter.h"
+#include "runtime/step_work.h"
+
+namespace rush {
+
+/// While it lives, it times each kernel of a plan and each interpreted node that this thread runs.
+class Profiler {
+ public:
+  /// What the calls from one place in a graph, with the same sizes, have in common.
+  struct Site {
+    const Operator* op;
+    std::string node;
+    /// "[8, 64], [64] -> [8, 64]". A dtype is named unless it is float32.
+    std::string sizes;
+    Work work;
+  };
+
+  struct Event {
+    size_t site;
+    /// In seconds, as `now` counts them.
+    double start;
+    double duration;
+  };
+
+  Profiler();
+  Profiler(const Profiler&) = delete;
+  Profiler& operator=(const Profiler&) = delete;
+  ~Profiler();
+
+  /// The innermost profiler of this thread, or null.
+  static Profiler* current();
+
+  /// Seconds since it was made, less those spent on its own records.
+  double now() const;
+
+  void begin_step() { step_start_ = now(); }
+  /// `place` tells apart the steps of one node. It also begins the next step.
+  void end_step(const Operator& op, std::string_view node, size_t place, const Stack& arguments,
+                ArrayRef<TensorBase> outputs);
+  /// `hooks`, with each node recorded as a step. It begins the first.
+  InterpreterHooks observing(InterpreterHooks hooks);
+
+  /// In the order of their first calls.
+  const std::vector<Site>& sites() const { return sites_; }
+  std::vector<Event> take_events() { return std::exchange(events_, {}); }
+
+ private:
+  std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
+  double overhead_ = 0;
+  double step_start_ = 0;
+  std::map<std::vector<int64_t>, size_t> site_indices_;
+  std::vector<Site> sites_;
+  std::vector<Event> events_;
+  Profiler* outer_;
+};
+
+}  // namespace rush
