@@ -99,6 +99,9 @@ void add_load_options(CLI::App& command, LoadOptions& load) {
                 [&](auto& text) { load.precision = parse_precision(text); }});
   add(command, {"--model", "NAME", "Which model to use, of several in the archive",
                 [&](auto& text) { load.model_name = text; }});
+  add(command, {"--disable", "PASS", "Leave out an optimisation; may be repeated",
+                [&](auto& name) { load.disabled_passes.push_back(name); }})
+      ->trigger_on_parse();
 }
 
 CLI::App& add_model_command(CLI::App& program, const char* name, const char* help,

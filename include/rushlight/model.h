@@ -8,27 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include <rushlight/load_options.h>
 #include <rushlight/tensor.h>
 
 namespace rush {
 namespace detail {
 class ModelImpl;
 }
-
-enum class Precision : int8_t { AsExported, Float32, BFloat16, Float16, Int8, Int4 };
-
-/// An option that this build or the device cannot honour is refused by name.
-struct LoadOptions {
-  Device device = kCPU;
-  /// The most threads that one run may use; 0 follows `get_num_threads()`.
-  int threads = 0;
-  Precision precision = Precision::AsExported;
-  /// Reads the weights that need no packing, such as embeddings, from the file as they are used,
-  /// rather than copying them. The file must then stay unchanged while the model lives.
-  bool keep_mapping = false;
-  /// Which of an archive's models to load. By default it is the only one, or that named "model".
-  std::string model_name{};
-};
 
 /// One dimension of an input or output.
 struct DimensionInfo {

@@ -7,6 +7,7 @@
 #include "core/overlap.h"
 #include "core/text.h"
 #include "graph/passes/passes.h"
+#include "graph/passes/pipeline.h"
 #include "ops/destination.h"
 #include "runtime/plain_modes.h"
 #include "runtime/plain_tensor.h"
@@ -46,18 +47,18 @@ void adapt_graph(Graph& graph, Device device) {
   apply_autocast(graph);
 }
 
-Executable::Executable(ExportedProgram program, Device device, bool keep_mapping)
+Executable::Executable(ExportedProgram program, const LoadOptions& options)
     : input_checks_(program),
       input_names_(program.input_names),
-      workspace_{device, PlanCache(kPlanCacheBytes), ArenaPool(device)} {
+      workspace_{options.device, PlanCache(kPlanCacheBytes), ArenaPool(options.device)} {
   link_shared_weights(program);
   graph_ = std::move(program.graph);
   std::unordered_map<ValueId, std::string> weight_names;
   for (size_t i = 0; i < graph_.weights.size(); ++i) {
     weight_names[graph_.weights[i]] = program.weights[i].name;
   }
-  adapt_graph(graph_, device);
-  optimise(graph_);
+  adapt_graph(graph_, options.device);
+  optimise(graph_, options);
   const Graph recipe = split_off_constants(graph_);
   own_outputs(graph_);
 
@@ -68,7 +69,7 @@ Executable::Executable(ExportedProgram program, Device device, bool keep_mapping
   }
 
   Stack weights = prepare_weights(recipe, program);
-  if (!keep_mapping) copy_out_of_file(weights, program);
+  if (!options.keep_mapping) copy_out_of_file(weights, program);
   Schedule::Constants constants = take_state_from(weights, aliases, weight_names);
   schedule_ = std::make_unique<const Schedule>(graph_, std::move(constants), workspace_);
 }

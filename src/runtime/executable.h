@@ -6,6 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
+#include <rushlight/load_options.h>
+
 #include "graph/program.h"
 #include "runtime/input_checks.h"
 #include "runtime/schedule.h"
@@ -16,8 +18,7 @@ namespace rush {
 /// of threads may run it at once, each with a state of its own.
 class Executable {
  public:
-  /// With `keep_mapping`, weights that are used as they are stay in the file.
-  Executable(ExportedProgram program, Device device, bool keep_mapping);
+  explicit Executable(ExportedProgram program, const LoadOptions& options = {});
 
   /// `state` has a tensor for each of `state_names`, which the run updates in place.
   std::vector<TensorBase> run(ArrayRef<TensorBase> inputs, const Stack& state) const;

@@ -1,10 +1,12 @@
 #include "runtime/load_checks.h"
 
 #include <algorithm>
+#include <set>
 
 #include "core/backend.h"
 #include "core/check.h"
 #include "core/text.h"
+#include "graph/passes/pipeline.h"
 
 namespace rush {
 namespace {
@@ -48,11 +50,24 @@ ScalarType exported_precision(const Graph& graph) {
   return narrowest == ScalarType::Undefined ? kFloat : narrowest;
 }
 
+void warn_of_unknown_passes(const LoadOptions& options) {
+  std::set<std::string_view> known;
+  for (const Pass& pass : optimisation_passes()) known.insert(pass.name);
+  for (const std::string& name : options.disabled_passes) {
+    if (known.contains(name)) continue;
+    std::string list;
+    for (const std::string_view each : known) list.append(list.empty() ? "" : ", ").append(each);
+    warn(format_message("there is no pass {} to disable. The passes are: {}", rush::quoted(name),
+                        list));
+  }
+}
+
 }  // namespace
 
 void check_options(const LoadOptions& options) {
   check<ValueError>(options.threads >= 0, "the option threads is {}, but must not be negative",
                     options.threads);
+  warn_of_unknown_passes(options);
   load_backend(options.device.type());
 }
 

@@ -33,7 +33,7 @@ namespace detail {
 ModelImpl::ModelImpl(std::string_view source, ExportedProgram program, const LoadOptions& options)
     : ModelInterface(source, program),
       threads(options.threads),
-      executable(std::move(program), options.device, options.keep_mapping) {}
+      executable(std::move(program), options) {}
 
 std::vector<Tensor> ModelImpl::run(const std::vector<Tensor>& arguments, const Stack& state) const {
   const ThreadLimit limit(threads);

@@ -8,6 +8,7 @@
 #include <rushlight/rushlight.h>
 
 #include "graph/control_flow.h"
+#include "graph/passes/pipeline.h"
 #include "graph/verify.h"
 #include "support/errors.h"
 #include "support/program_builder.h"
@@ -39,7 +40,7 @@ class Passes : public ::testing::Test, public ProgramBuilder {
     const Stack expected = interpret_on(program.graph, program, clones_of(program.example_inputs));
     Graph graph = program.graph;
     for (const Pass& pass : optimisation_passes()) {
-      pass.run(graph);
+      pass.run(graph, {});
       verify(graph);
     }
     const Stack actual = interpret_on(graph, program, clones_of(program.example_inputs));

@@ -1,9 +1,9 @@
-"""Six pretrained models give PyTorch's results on real photographs and text."""
+"""Pretrained models give PyTorch's results on real photographs and text."""
 
 import pytest
 
 import harness
-from tools.zoo.pretrained import IMAGE_MODELS, TEXT_MODELS
+from tools.zoo.pretrained import IMAGE_MODELS, OTHER_MODELS, TEXT_MODELS
 
 pytestmark = pytest.mark.full
 
@@ -17,6 +17,11 @@ def test_image_models_match_on_photographs(model):
         harness.assert_runs_like(module, model.archive(), model.inputs(photograph))
     logits = harness.run(model.archive(), model.inputs("chelsea.png"))["output_0"]
     assert logits.argmax().item() in IMAGENET_CATS
+
+
+@pytest.mark.parametrize("model", OTHER_MODELS, ids=lambda model: model.name)
+def test_the_other_models_of_the_benchmark_match(model):
+    harness.assert_runs_like(model.load(), model.archive(), model.benchmark_inputs())
 
 
 @pytest.mark.parametrize("model", TEXT_MODELS, ids=lambda model: model.name)

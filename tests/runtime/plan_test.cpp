@@ -103,7 +103,7 @@ TEST(Executable, RandomProgramsGiveWhatTheInterpreterGives) {
     const std::vector<TensorBase> reference_inputs = clones_of(program.example_inputs);
     const Stack expected = interpret_on(program.graph, program, reference_inputs);
 
-    const Executable executable(program, kCPU, false);
+    const Executable executable(program);
     // The second run reuses the plan, and takes an input that is laid out otherwise.
     for (const MemoryFormat format : {MemoryFormat::Contiguous, MemoryFormat::ChannelsLast}) {
       const TensorBase input = Tensor(program.example_inputs[0]).clone(format);
@@ -167,7 +167,7 @@ TEST(PlanCache, DropsTheOldestPastItsLimit) {
 
 TEST(Executable, AWarmRunAllocatesOnlyItsOutputs) {
   const ExportedProgram program = pointwise_chain(100000);
-  const Executable executable(program, kCPU, false);
+  const Executable executable(program);
   const std::vector<TensorBase> first = executable.run(program.example_inputs);
   empty_cache();
   const size_t before = CachingAllocator::of(kCPU).statistics().backend_allocations;
@@ -181,7 +181,7 @@ TEST(Executable, AWarmRunAllocatesOnlyItsOutputs) {
 TEST(Executable, WritingToAnOutputLeavesTheWeightsAlone) {
   ProgramBuilder builder;
   const Operand view = builder.call("aten::t", {builder.weight(ones({2, 2}))});
-  const Executable executable(builder.finish({view, literal(3), Operand()}), kCPU, false);
+  const Executable executable(builder.finish({view, literal(3), Operand()}));
   Tensor(executable.run({})[0]).zero_();
   const std::vector<TensorBase> outputs = executable.run({});
   EXPECT_TRUE(matches(outputs[0], ones({2, 2})));
@@ -192,7 +192,7 @@ TEST(Executable, WritingToAnOutputLeavesTheWeightsAlone) {
 TEST(Executable, ASizeMayDependOnData) {
   ProgramBuilder builder;
   const Operand found = builder.call("aten::nonzero", {builder.input(ones({5}))});
-  const Executable executable(builder.finish({found}), kCPU, false);
+  const Executable executable(builder.finish({found}));
   EXPECT_EQ(executable.run(TensorBase(ones({5})))[0].size(0), 5);
   EXPECT_EQ(executable.run(TensorBase(arange(5.0)))[0].size(0), 4);
 }
@@ -202,7 +202,7 @@ TEST(Executable, WhatSurroundsADataDependentNodeIsStillPlanned) {
   const Operand x = builder.call("aten::relu", {builder.input(ones({5}))});
   const Operand found = builder.call("aten::nonzero", {builder.call("aten::sin", {x})});
   const Operand rest = builder.call("aten::neg", {builder.call("aten::exp", {x})});
-  const Executable executable(builder.finish({found, rest}), kCPU, false);
+  const Executable executable(builder.finish({found, rest}));
   const std::vector<TensorBase> outputs = executable.run(TensorBase(arange(-2.0, 3.0)));
   EXPECT_EQ(outputs[0].size(0), 2);
   EXPECT_TRUE(matches(outputs[1], -arange(-2.0, 3.0).relu().exp()));
@@ -222,7 +222,7 @@ TEST(Executable, AFunctionalUpdateOfStateAllocatesNothing) {
   ExportedProgram program = builder.finish({total});
   program.graph.nodes.back().outputs = {kNoValue};
 
-  const Executable executable(program, kCPU, false);
+  const Executable executable(program);
   const Stack state = executable.fresh_state();
   EXPECT_EQ(Tensor(executable.run(program.example_inputs, state)[0]).item<float>(), 4);
   EXPECT_EQ(Tensor(state[0].to_tensor()).sum().item<float>(), 4);
@@ -234,7 +234,7 @@ TEST(Executable, AWrittenInputMayNotShareMemoryWithAnother) {
   ProgramBuilder builder;
   const Operand sum =
       builder.call("aten::add_.Tensor", {builder.input(ones({2})), builder.input(ones({2}))});
-  const Executable executable(builder.finish({sum}), kCPU, false);
+  const Executable executable(builder.finish({sum}));
   const TensorBase x = ones({2});
   EXPECT_TRUE(
       fails_with<ValueError>({"\"x0\"", "\"x1\"", "Clone"}, [&] { executable.run({x, x}); }));
@@ -252,8 +252,7 @@ TEST(SanitizerDeathTest, AReadPastATensorIsCaughtInTheHeapAndInTheArena) {
     const ExportedProgram program = pointwise_chain(length);
     const auto plant = [] { kernels::neg.set(kCPU, read_one_past_the_end); };
     EXPECT_DEATH((plant(), neg(ones({length}))), "heap-buffer-overflow");
-    EXPECT_DEATH((plant(), Executable(program, kCPU, false).run(program.example_inputs)),
-                 "use-after-poison");
+    EXPECT_DEATH((plant(), Executable(program).run(program.example_inputs)), "use-after-poison");
   }
 }
 

@@ -1,10 +1,11 @@
-"""Six pretrained models: how to load, feed and export each. Exports are cached."""
+"""The models of the benchmarks: how to load, feed and export each. Exports are cached."""
 
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from torch import Tensor, nn
 
 from tools.zoo import samples
 from tools.zoo.resnet import Design, ResNet
+from tools.zoo.unet import UNet
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rushlight" / "models"
 
@@ -50,24 +52,27 @@ class Pretrained(ABC):
         return model.eval()
 
     @abstractmethod
-    def benchmark_inputs(self) -> Inputs:
-        """A batch of one."""
+    def benchmark_inputs(self, batch: int = 1) -> Inputs:
+        """The same in every call."""
 
-    def export(self) -> torch.export.ExportedProgram:
-        return torch.export.export(self.load(), (), self.benchmark_inputs())
+    def export(self, batch: int = 1) -> torch.export.ExportedProgram:
+        return torch.export.export(self.load(), (), self.benchmark_inputs(batch))
 
-    def archive(self) -> Path:
-        path = CACHE / f"{self.name}.pt2"
+    def cached(self, batch: int, suffix: str) -> Path:
+        return CACHE / f"{self.name}{'' if batch == 1 else f'-batch{batch}'}.{suffix}"
+
+    def archive(self, batch: int = 1) -> Path:
+        path = self.cached(batch, "pt2")
         if not path.exists():
             with written_whole(path) as partial:
-                torch.export.save(self.export(), partial)
+                torch.export.save(self.export(batch), partial)
         return path
 
-    def inputs_file(self) -> Path:
-        path = CACHE / f"{self.name}.inputs.safetensors"
+    def inputs_file(self, batch: int = 1) -> Path:
+        path = self.cached(batch, "inputs.safetensors")
         if not path.exists():
             with written_whole(path) as partial:
-                save_file(self.benchmark_inputs(), partial)
+                save_file(self.benchmark_inputs(batch), partial)
         return path
 
 
@@ -76,13 +81,44 @@ class ImageModel(Pretrained):
     loader: str = "AutoModelForImageClassification"
     mean: Sequence[float] = samples.IMAGENET_MEAN
     deviation: Sequence[float] = samples.IMAGENET_DEVIATION
+    input_name: str = "pixel_values"
 
-    def inputs(self, photograph: str) -> Inputs:
+    def inputs(self, *photographs: str) -> Inputs:
         mean, deviation = torch.tensor([self.mean, self.deviation]).view(2, 3, 1, 1)
-        return {"pixel_values": (samples.photograph(photograph) - mean) / deviation}
+        pixels = torch.cat([samples.photograph(name) for name in photographs])
+        return {self.input_name: (pixels - mean) / deviation}
 
-    def benchmark_inputs(self) -> Inputs:
-        return self.inputs("chelsea.png")
+    def benchmark_inputs(self, batch: int = 1) -> Inputs:
+        return self.inputs(*islice(cycle(samples.PHOTOGRAPHS), batch))
+
+
+@dataclass(frozen=True)
+class TimmModel(ImageModel):
+    input_name: str = "x"
+
+    def load(self) -> nn.Module:
+        import timm  # It takes seconds, and few callers need it.
+
+        model: nn.Module = timm.create_model(f"hf-hub:{self.repository}", pretrained=True)
+        return model.eval()
+
+
+class UntrainedUNet(ImageModel):
+    def load(self) -> nn.Module:
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            return UNet().eval()
+
+
+class WhisperEncoder(Pretrained):
+    def load(self) -> nn.Module:
+        encoder: nn.Module = super().load().get_submodule("encoder")
+        return encoder
+
+    def benchmark_inputs(self, batch: int = 1) -> Inputs:
+        """Noise in the place of 30 seconds' spectrogram."""
+        noise = torch.randn(batch, 80, 3000, generator=torch.Generator().manual_seed(0))
+        return {"input_features": noise / 2}
 
 
 class TimmResNet18(ImageModel):
@@ -110,10 +146,14 @@ class TextModel(Pretrained):
         batch = tokenizer.pad({"input_ids": rows}, padding_side=padding_side, return_tensors="pt")
         return {name: batch[name] for name in ("input_ids", "attention_mask")}
 
-    def benchmark_inputs(self) -> Inputs:
-        return self.inputs([128])
+    def benchmark_inputs(self, batch: int = 1) -> Inputs:
+        return self.inputs([128] * batch)
 
-    def export(self) -> torch.export.ExportedProgram:
+    def archive(self, batch: int = 1) -> Path:
+        """One serves every batch and length."""
+        return super().archive()
+
+    def export(self, batch: int = 1) -> torch.export.ExportedProgram:
         example = self.inputs([128, 100])
         sizes = {0: torch.export.Dim("batch", max=1024), 1: torch.export.Dim("length", max=512)}
         return torch.export.export(
@@ -124,6 +164,9 @@ class TextModel(Pretrained):
 IMAGE_MODELS = (
     TimmResNet18("resnet18", "timm/resnet18.a1_in1k"),
     ImageModel("resnet50", "microsoft/resnet-50"),
+    TimmModel("mobilenet_v2", "timm/mobilenetv2_100.ra_in1k"),
+    TimmModel("efficientnet_b0", "timm/efficientnet_b0.ra_in1k"),
+    TimmModel("convnext", "timm/convnext_tiny.fb_in1k"),
     ImageModel("vit", "google/vit-base-patch16-224", mean=(0.5,) * 3, deviation=(0.5,) * 3),
 )
 TEXT_MODELS = (
@@ -131,4 +174,7 @@ TEXT_MODELS = (
     TextModel("bert", "google-bert/bert-base-uncased"),
     TextModel("gpt2", "openai-community/gpt2", "AutoModelForCausalLM"),
 )
-MODELS: dict[str, Pretrained] = {model.name: model for model in (*IMAGE_MODELS, *TEXT_MODELS)}
+OTHER_MODELS = (WhisperEncoder("whisper", "openai/whisper-tiny"), UntrainedUNet("unet", ""))
+MODELS: dict[str, Pretrained] = {
+    model.name: model for model in (*IMAGE_MODELS, *TEXT_MODELS, *OTHER_MODELS)
+}

@@ -9,6 +9,10 @@ from torch import Tensor
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_DEVIATION = (0.229, 0.224, 0.225)
+PHOTOGRAPHS = (
+    *("chelsea.png", "coffee.png", "rocket.jpg", "astronaut.png"),
+    *("motorcycle_left.png", "hubble_deep_field.jpg", "retina.jpg", "ihc.png"),
+)
 
 # The opening of Jane Austen's "Pride and Prejudice" (1813).
 PROSE = (

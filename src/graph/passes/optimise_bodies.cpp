@@ -4,6 +4,7 @@
 #include "graph/constants.h"
 #include "graph/control_flow.h"
 #include "graph/passes/passes.h"
+#include "graph/passes/pipeline.h"
 
 namespace rush {
 namespace {
@@ -29,8 +30,8 @@ void describe_inputs(Graph& body, const Node& node, const Aliases& aliases,
 
 class BodyOptimiser {
  public:
-  explicit BodyOptimiser(Graph& graph)
-      : graph_(graph), aliases_(graph), constants_(graph, aliases_) {}
+  BodyOptimiser(Graph& graph, const LoadOptions& options)
+      : graph_(graph), options_(options), aliases_(graph), constants_(graph, aliases_) {}
 
   void run() {
     for (Node& node : graph_.nodes) {
@@ -52,7 +53,7 @@ class BodyOptimiser {
 
   void optimise_body(Node& node, Graph& body) {
     describe_inputs(body, node, aliases_, constants_);
-    optimise(body);
+    optimise(body, options_);
     Graph recipe = split_off_constants(body);
     const std::vector<ValueId> folded = std::exchange(body.weights, {});
 
@@ -102,6 +103,7 @@ class BodyOptimiser {
   }
 
   Graph& graph_;
+  const LoadOptions& options_;
   const Aliases aliases_;
   Constants constants_;
   std::vector<Node> nodes_;
@@ -109,6 +111,8 @@ class BodyOptimiser {
 
 }  // namespace
 
-void optimise_bodies(Graph& graph) { BodyOptimiser(graph).run(); }
+void optimise_bodies(Graph& graph, const LoadOptions& options) {
+  BodyOptimiser(graph, options).run();
+}
 
 }  // namespace rush

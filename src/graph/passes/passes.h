@@ -14,10 +14,6 @@ void apply_autocast(Graph& graph);
 /// back, updates it in place instead.
 void update_in_place(Graph& graph);
 
-/// Takes nested graphs through all passes. What is constant in them, packing among it, moves out to
-/// the graph around them.
-void optimise_bodies(Graph& graph);
-
 /// Drops nodes that return their argument: dropout at inference, a cast to the same dtype, a copy
 /// of something that never changes.
 void remove_identities(Graph& graph);
@@ -51,15 +47,6 @@ void merge_duplicates(Graph& graph);
 /// Lets results have other strides than at export, as channels-last convolutions give them. Where
 /// strides can be observed (outputs, `as_strided`, writes through views) it restores the old ones.
 void relax_layouts(Graph& graph);
-
-struct Pass {
-  const char* name;
-  void (*run)(Graph&);
-};
-
-/// In the order in which a model's graph goes through them.
-ArrayRef<Pass> optimisation_passes();
-void optimise(Graph& graph);
 
 /// Takes every constant node out of `graph`, and returns them as the recipe for its weights: the
 /// recipe reads the old weights, and its outputs are the new ones, slot by slot.

@@ -1,0 +1,51 @@
+#include "graph/passes/pipeline.h"
+
+#include <algorithm>
+
+#include "graph/passes/passes.h"
+
+namespace rush {
+namespace {
+
+// For a pass that no option concerns.
+template <void (*Run)(Graph&)>
+void plain(Graph& graph, const LoadOptions&) {
+  Run(graph);
+}
+
+}  // namespace
+
+ArrayRef<Pass> optimisation_passes() {
+  // Fusion counts uses, so dead code goes before each pass that fuses.
+  static constexpr Pass kPasses[] = {
+      {"update_in_place", plain<update_in_place>},
+      {"remove_identities", plain<remove_identities>},
+      {"remove_dead_code", plain<remove_dead_code>},
+      {"remove_mutation", plain<remove_mutation>},
+      {"optimise_bodies", optimise_bodies},
+      {"recompose", plain<recompose>},
+      {"recognise_activations", plain<recognise_activations>},
+      {"pack_weights", plain<pack_weights>},
+      {"remove_dead_code", plain<remove_dead_code>},
+      {"fold_batch_norm", plain<fold_batch_norm>},
+      {"remove_dead_code", plain<remove_dead_code>},
+      {"fuse_epilogues", plain<fuse_epilogues>},
+      {"remove_dead_code", plain<remove_dead_code>},
+      {"merge_duplicates", plain<merge_duplicates>},
+      {"relax_layouts", plain<relax_layouts>},
+  };
+  return kPasses;
+}
+
+bool is_disabled(std::string_view pass, const LoadOptions& options) {
+  const std::vector<std::string>& names = options.disabled_passes;
+  return std::find(names.begin(), names.end(), pass) != names.end();
+}
+
+void optimise(Graph& graph, const LoadOptions& options) {
+  for (const Pass& pass : optimisation_passes()) {
+    if (!is_disabled(pass.name, options)) pass.run(graph, options);
+  }
+}
+
+}  // namespace rush
