@@ -8,11 +8,12 @@ CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard
 BUILD := cmake --build
 CTEST := ctest --output-on-failure --no-tests=error --test-dir
 PYTEST := PYTHONPATH=build/release/python $(PYTHON) -m pytest
+PIP_INSTALL := PIP_ROOT_USER_ACTION=ignore $(PYTHON) -m pip install -q
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: help deps demo test test-full bench lint format clean environment configure release
+.PHONY: help deps demo test test-full bench lint format clean environment peers configure release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-10s %s\n", $$1, $$2 }' Makefile
@@ -43,7 +44,7 @@ test-full: release ## Also: pretrained models, whole conformance, and every test
 	$(BUILD) build/tsan --target core_tests autograd_tests runtime_tests data_tests
 	$(CTEST) build/tsan --tests-regex '^(core|autograd|runtime|data)$$'
 
-bench: release ## Run the benchmarks, beside PyTorch, libtorch and ONNX Runtime
+bench: release peers ## Run the benchmarks, beside PyTorch and other runtimes
 	$(PYTHON) -m bench.models
 	$(PYTHON) -m bench.gemm
 	PYTHONPATH=build/release/python $(PYTHON) -m bench.operators
@@ -70,6 +71,10 @@ clean: ## Remove the build folders
 environment:
 	@tools/install_packages.sh build demo test
 	@tools/install_python.sh $(CACHE)/python
+
+peers: environment
+	$(PIP_INSTALL) -r bench/requirements.txt
+	$(PIP_INSTALL) --no-deps openvino
 
 configure: environment
 	cmake --preset release -DBUILD_TESTING=ON -DRUSH_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)

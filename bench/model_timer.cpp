@@ -1,8 +1,8 @@
-// Times models for bench/models.py. Each line of standard input is a request with tab-separated
+// Times models for bench/turns.py. Each line of standard input is a request with tab-separated
 // fields, and is answered by one line with a JSON list:
 //
-//   load MODEL THREADS INPUTS OUTPUTS   runs the model once and saves its outputs; answers []
-//   time RUNS                           answers with the milliseconds of each run
+//   load MODEL THREADS PRECISION INPUTS OUTPUTS   saves the outputs of one run, and answers []
+//   time RUNS                                     answers with the milliseconds of each run
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,12 +10,17 @@
 
 #include <chrono>
 #include <iostream>
+#include <map>
 #include <optional>
 #include <sstream>
 #include <string>
 #include <vector>
 
 namespace {
+
+const std::map<std::string, rush::Precision> kPrecisions = {{"fp32", rush::Precision::Float32},
+                                                            {"bf16", rush::Precision::BFloat16},
+                                                            {"int8", rush::Precision::Int8}};
 
 struct Workload {
   rush::Model model;
@@ -54,8 +59,9 @@ int main() try {
     if (request.at(0) == "load") {
       workload.reset();
       rush::set_num_threads(std::stoi(request.at(2)));
-      workload = {rush::load_model(request.at(1)), rush::load_tensors(request.at(3))};
-      save_outputs(*workload, request.at(4));
+      workload = {rush::load_model(request.at(1), {.precision = kPrecisions.at(request.at(3))}),
+                  rush::load_tensors(request.at(4))};
+      save_outputs(*workload, request.at(5));
     } else {
       times.resize(std::stoul(request.at(1)));
       for (double& time : times) time = time_one_run(workload.value());

@@ -18,11 +18,15 @@ def cpu_name() -> str:
     return platform.machine()
 
 
-def print_setting(*peers: str) -> None:
-    """Names the CPU and the versions of Rushlight and of the given Python packages."""
+def setting(*peers: str) -> list[str]:
+    """Names the CPU, and the versions of Rushlight and of the given Python packages."""
     ours = subprocess.check_output([BUILD / "bin" / "rushlight", "--version"], text=True).strip()
-    print(f"{cpu_name()}, {len(os.sched_getaffinity(0))} CPUs")
-    print(", ".join([ours, *(f"{peer} {version(peer)}" for peer in peers)]), end="\n\n")
+    versions = ", ".join([ours, *(f"{peer} {version(peer)}" for peer in peers)])
+    return [f"{cpu_name()}, {len(os.sched_getaffinity(0))} CPUs", versions]
+
+
+def print_setting(*peers: str) -> None:
+    print(*setting(*peers), sep="\n", end="\n\n")
 
 
 class Table:
@@ -30,10 +34,15 @@ class Table:
 
     def __init__(self, headings: Sequence[str], first_width: int = 14) -> None:
         self.widths = [first_width, *map(len, headings[1:])]
+        self.text = ""
         self.row(*headings)
-        print("|".join(["", *("-" * (width + 2) for width in self.widths), ""]))
+        self.add("|".join(["", *("-" * (width + 2) for width in self.widths), ""]))
+
+    def add(self, line: str) -> None:
+        self.text += line + "\n"
+        print(line, flush=True)
 
     def row(self, *cells: object) -> None:
         first, *others = map(str, cells)
         padded = [first.ljust(self.widths[0]), *map(str.rjust, others, self.widths[1:])]
-        print("|", " | ".join(padded), "|", flush=True)
+        self.add(f"| {' | '.join(padded)} |")

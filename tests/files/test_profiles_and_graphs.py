@@ -3,10 +3,10 @@ import re
 
 import pytest
 import torch
+from archives import GRAPH, pack, unpack
 from torch.nn import functional
 
 import harness
-from archives import GRAPH, pack, unpack
 from harness import rushlight
 
 

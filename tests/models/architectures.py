@@ -4,13 +4,12 @@ from dataclasses import dataclass, field
 
 import torch
 import transformers
-from torch import nn
 
+from tools.zoo.conditioning import well_conditioned
 from tools.zoo.resnet import Design, ResNet
 
 VOCABULARY = 211
 MAX_LENGTH = 150
-BATCH_NORMS = (nn.BatchNorm1d, nn.BatchNorm2d, nn.BatchNorm3d)
 
 
 @dataclass(frozen=True)
@@ -94,31 +93,6 @@ def tokens(lengths, padding_side="right"):
     if padding_side == "left":
         mask = mask.flip(1)
     return {"input_ids": torch.randint(2, VOCABULARY, mask.shape) * mask, "attention_mask": mask}
-
-
-@torch.no_grad()
-def well_conditioned(model, inputs):
-    """Makes every parameter count, and every activation of ordinary size.
-
-    Fresh models have zero biases, unit norm weights and tiny matrices, so they would match a
-    runtime that ignored half of their parameters.
-    """
-    for name, parameter in model.named_parameters():
-        if parameter.dim() > 1:
-            parameter.normal_(std=parameter[0].numel() ** -0.5)
-        elif name.endswith("bias"):
-            parameter.normal_(std=0.2)
-        else:
-            parameter.uniform_(0.5, 1.5)
-
-    model.eval()
-    norms = [module for module in model.modules() if isinstance(module, BATCH_NORMS)]
-    for norm in norms:
-        norm.momentum = 1.0
-        norm.train()
-    if norms:
-        model(**inputs)
-    return model.eval()
 
 
 def image_model(name):

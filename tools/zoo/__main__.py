@@ -2,7 +2,7 @@
 
 import argparse
 
-from tools.zoo.onnx_export import onnx_file
+from tools.zoo.peer_exports import onnx_file
 from tools.zoo.pretrained import MODELS
 
 parser = argparse.ArgumentParser(prog="python -m tools.zoo", description=__doc__)

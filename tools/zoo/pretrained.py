@@ -16,6 +16,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
 from tools.zoo import samples
+from tools.zoo.conditioning import well_conditioned
 from tools.zoo.resnet import Design, ResNet
 from tools.zoo.unet import UNet
 
@@ -43,7 +44,7 @@ def written_whole(path: Path) -> Iterator[Path]:
 @dataclass(frozen=True)
 class Pretrained(ABC):
     name: str
-    repository: str
+    repository: str = ""
     # The transformers class that loads the model.
     loader: str = "AutoModel"
 
@@ -92,22 +93,32 @@ class ImageModel(Pretrained):
         return self.inputs(*islice(cycle(samples.PHOTOGRAPHS), batch))
 
 
-@dataclass(frozen=True)
-class TimmModel(ImageModel):
-    input_name: str = "x"
+class Untrained(ImageModel):
+    """Its weights are random, and the same in every process."""
 
-    def load(self) -> nn.Module:
-        import timm  # It takes seconds, and few callers need it.
+    @abstractmethod
+    def build(self) -> nn.Module: ...
 
-        model: nn.Module = timm.create_model(f"hf-hub:{self.repository}", pretrained=True)
-        return model.eval()
-
-
-class UntrainedUNet(ImageModel):
     def load(self) -> nn.Module:
         with torch.random.fork_rng():
             torch.manual_seed(0)
-            return UNet().eval()
+            return well_conditioned(self.build(), self.benchmark_inputs(batch=4))
+
+
+@dataclass(frozen=True)
+class UntrainedTorchvision(Untrained):
+    input_name: str = "x"
+
+    def build(self) -> nn.Module:
+        import torchvision  # It takes seconds, and few callers need it.
+
+        model: nn.Module = torchvision.models.get_model(self.name)
+        return model
+
+
+class UntrainedUNet(Untrained):
+    def build(self) -> nn.Module:
+        return UNet()
 
 
 class WhisperEncoder(Pretrained):
@@ -164,9 +175,6 @@ class TextModel(Pretrained):
 IMAGE_MODELS = (
     TimmResNet18("resnet18", "timm/resnet18.a1_in1k"),
     ImageModel("resnet50", "microsoft/resnet-50"),
-    TimmModel("mobilenet_v2", "timm/mobilenetv2_100.ra_in1k"),
-    TimmModel("efficientnet_b0", "timm/efficientnet_b0.ra_in1k"),
-    TimmModel("convnext", "timm/convnext_tiny.fb_in1k"),
     ImageModel("vit", "google/vit-base-patch16-224", mean=(0.5,) * 3, deviation=(0.5,) * 3),
 )
 TEXT_MODELS = (
@@ -174,7 +182,13 @@ TEXT_MODELS = (
     TextModel("bert", "google-bert/bert-base-uncased"),
     TextModel("gpt2", "openai-community/gpt2", "AutoModelForCausalLM"),
 )
-OTHER_MODELS = (WhisperEncoder("whisper", "openai/whisper-tiny"), UntrainedUNet("unet", ""))
+OTHER_MODELS = (
+    UntrainedTorchvision("mobilenet_v2"),
+    UntrainedTorchvision("efficientnet_b0"),
+    UntrainedTorchvision("convnext_tiny"),
+    UntrainedUNet("unet"),
+    WhisperEncoder("whisper", "openai/whisper-tiny"),
+)
 MODELS: dict[str, Pretrained] = {
     model.name: model for model in (*IMAGE_MODELS, *TEXT_MODELS, *OTHER_MODELS)
 }

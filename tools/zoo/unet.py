@@ -10,8 +10,6 @@ def block(before: int, after: int) -> nn.Module:
     layers: list[nn.Module] = []
     for channels in (before, after):
         convolution = nn.Conv2d(channels, after, 3, padding=1, bias=False)
-        # Keeps the activations of an untrained network from fading.
-        nn.init.kaiming_normal_(convolution.weight)
         layers += [convolution, nn.BatchNorm2d(after), nn.ReLU()]
     return nn.Sequential(*layers)
 
