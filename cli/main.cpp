@@ -13,6 +13,7 @@
 #include "core/text.h"
 #include "core/thread_pool.h"
 #include "io/tensor_file.h"
+#include "runtime/load_checks.h"
 
 namespace rush::cli {
 namespace {
@@ -20,11 +21,6 @@ namespace {
 enum ExitStatus { kSuccess = 0, kFailure = 1, kWrongUsage = 2 };
 
 constexpr int kMaxRuns = 10'000'000;
-
-constexpr std::pair<std::string_view, Precision> kPrecisions[] = {
-    {"fp32", Precision::Float32}, {"bf16", Precision::BFloat16}, {"fp16", Precision::Float16},
-    {"int8", Precision::Int8},    {"int4", Precision::Int4},
-};
 
 constexpr char kAboutInputs[] =
     "An INPUT is FILE.npy in order, NAME=FILE.npy, or one .npz or .safetensors file keyed by\n"
@@ -53,13 +49,6 @@ Device parse_device(const std::string& text) {
   check(type == "cpu" || type == "cuda" || type == "vulkan",
         "expected cpu, cuda or vulkan, but got {}", rush::quoted(text));
   return text;
-}
-
-Precision parse_precision(const std::string& text) {
-  for (const auto& [name, precision] : kPrecisions) {
-    if (name == text) return precision;
-  }
-  fail("expected fp32, bf16, fp16, int8 or int4, but got {}", rush::quoted(text));
 }
 
 GraphStage parse_stage(const std::string& text) {

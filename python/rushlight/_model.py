@@ -196,13 +196,19 @@ class Session:
 
 
 def load_model(
-    path: Source, *, device: str | _C.device = "cpu", threads: int = 0, model_name: str = ""
+    path: Source,
+    *,
+    device: str | _C.device = "cpu",
+    threads: int = 0,
+    precision: str | None = None,
+    model_name: str = "",
 ) -> Model:
     """Loads what `torch.export.save` wrote, from a file or from bytes.
 
     `threads` bounds one run; 0 is all that we may use. `model_name` chooses among several models.
+    `precision` is "fp32", "bf16", "fp16", "int8" or "int4"; by default it is as exported.
     """
-    flat_model = _C.load_flat_model(path, str(device), threads, model_name)
+    flat_model = _C.load_flat_model(path, str(device), threads, model_name, precision)
     return Model(flat_model, read_graph_module(path, model_name))
 
 

@@ -1,5 +1,6 @@
 // Models and sessions with flat inputs and outputs. `rushlight.Model` adds their nesting.
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -8,14 +9,17 @@
 #include "io/error_context.h"
 #include "io/pt2.h"
 #include "model.h"
+#include "runtime/load_checks.h"
 #include "runtime/trace_nodes.h"
 
 namespace rush::python {
 namespace {
 
 // A source is an archive's bytes, or its path.
-Model load(nb::handle source, const std::string& device, int threads, const std::string& name) {
-  const LoadOptions options{.device = device, .threads = threads, .model_name = name};
+Model load(nb::handle source, const std::string& device, int threads, const std::string& name,
+           const std::optional<std::string>& precision) {
+  LoadOptions options{.device = device, .threads = threads, .model_name = name};
+  if (precision) options.precision = parse_precision(*precision);
   const bool in_memory = nb::isinstance<nb::bytes>(source);
   const std::string_view archive = in_memory ? view_of(nb::borrow<nb::bytes>(source)) : "";
   const std::string path = in_memory ? "" : encoded_path(source);
@@ -78,7 +82,8 @@ void bind_model(nb::module_& module) {
       .def("state_names", &Session::state_names)
       .def("state", state)
       .def("set_state", set_state);
-  module.def("load_flat_model", load);
+  module.def("load_flat_model", load, nb::arg("source"), nb::arg("device"), nb::arg("threads"),
+             nb::arg("name"), nb::arg("precision") = nb::none());
   module.def("list_models", [](nb::handle source) { return read_source(source, list_pt2_models); });
   module.def("trace_nodes", trace, nb::arg("source"), nb::arg("inputs"), nb::arg("callback"),
              nb::arg("model_name") = "");

@@ -12,27 +12,27 @@ namespace rush {
 namespace {
 
 struct PrecisionInfo {
-  const char* name;
+  Precision precision;
+  std::string_view name;
   // Undefined for a precision that no exported model has.
-  ScalarType dtype = ScalarType::Undefined;
+  ScalarType dtype;
+  // Whether a pass takes float32 models to it.
+  bool has_pass;
 };
 
-PrecisionInfo info_of(Precision precision) {
-  switch (precision) {
-    case Precision::Float32:
-      return {"fp32", kFloat};
-    case Precision::BFloat16:
-      return {"bf16", kBFloat16};
-    case Precision::Float16:
-      return {"fp16", kHalf};
-    case Precision::Int8:
-      return {"int8"};
-    case Precision::Int4:
-      return {"int4"};
-    case Precision::AsExported:
-      break;
+constexpr PrecisionInfo kPrecisions[] = {
+    {Precision::Float32, "fp32", kFloat, false},
+    {Precision::BFloat16, "bf16", kBFloat16, false},
+    {Precision::Float16, "fp16", kHalf, false},
+    {Precision::Int8, "int8", ScalarType::Undefined, false},
+    {Precision::Int4, "int4", ScalarType::Undefined, false},
+};
+
+const PrecisionInfo& info_of(Precision precision) {
+  for (const PrecisionInfo& info : kPrecisions) {
+    if (info.precision == precision) return info;
   }
-  return {"as exported"};
+  fail<ValueError>("there is no precision number {}", static_cast<int>(precision));
 }
 
 // Half models keep some steps in float32, so a model's precision is its narrowest float type.
@@ -64,6 +64,14 @@ void warn_of_unknown_passes(const LoadOptions& options) {
 
 }  // namespace
 
+Precision parse_precision(std::string_view name) {
+  for (const PrecisionInfo& info : kPrecisions) {
+    if (info.name == name) return info.precision;
+  }
+  fail<ValueError>("expected the precision fp32, bf16, fp16, int8 or int4, but got {}",
+                   rush::quoted(name));
+}
+
 void check_options(const LoadOptions& options) {
   check<ValueError>(options.threads >= 0, "the option threads is {}, but must not be negative",
                     options.threads);
@@ -88,9 +96,9 @@ void check_program(const ExportedProgram& program, const LoadOptions& options) {
 
 void check_precision(const ExportedProgram& program, Precision precision) {
   if (precision == Precision::AsExported) return;
-  const PrecisionInfo asked = info_of(precision);
+  const PrecisionInfo& asked = info_of(precision);
   const ScalarType exported = exported_precision(program.graph);
-  check<NotImplementedError>(asked.dtype == exported,
+  check<NotImplementedError>(asked.dtype == exported || (exported == kFloat && asked.has_pass),
                              "this build cannot run a {} model at the precision {}. Leave the "
                              "option out, or convert the model before you export it.",
                              exported, asked.name);
