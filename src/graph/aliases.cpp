@@ -14,6 +14,14 @@ bool observes_strides(const Node& node, size_t index) {
                         name == "sym_storage_offset" || node.is("aten::view.dtype"));
 }
 
+// Attention does so only for its dropout.
+bool draws_random_numbers(const Node& node) {
+  if (!node.op->traits.random) return false;
+  if (!node.is("aten::scaled_dot_product_attention")) return true;
+  const IValue& rate = node.input("dropout_p").literal;
+  return !rate.is_number() || rate.to_double() != 0;
+}
+
 }  // namespace
 
 const Operand* aliased_operand(const Node& node, size_t output) {
@@ -97,7 +105,8 @@ bool has_effects(const Node& node) {
     if (writes_argument(node, i)) return true;
   }
   if (node.has_bodies()) return node.control.has_effects;
-  return node.op->traits.random || node.op->schema().returns.empty() || has_user_kernel(*node.op);
+  return draws_random_numbers(node) || node.op->schema().returns.empty() ||
+         has_user_kernel(*node.op);
 }
 
 void summarise_bodies(Node& node) {

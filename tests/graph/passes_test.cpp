@@ -98,7 +98,7 @@ TEST_F(Passes, AWrittenOutGeluReachesTheProductThroughAView) {
   const Operand inner =
       mul(add(x, mul(cube, literal(0.044715))), literal(std::sqrt(2 / std::numbers::pi)));
   const Operand y = mul(mul(x, literal(0.5)), add(call("aten::tanh", {inner}), literal(1.0)));
-  EXPECT_EQ(optimised({y}), "reshape reshape _packed_linear");
+  EXPECT_EQ(optimised({y}), "_packed_linear");
 }
 
 TEST_F(Passes, OnlyTheExactFormulaIsAnActivation) {
@@ -106,7 +106,8 @@ TEST_F(Passes, OnlyTheExactFormulaIsAnActivation) {
   const auto gate = [&](double slope) {
     return mul(call("aten::sigmoid", {mul(x, literal(slope))}), x);
   };
-  EXPECT_EQ(optimised({gate(1), gate(1.702)}), "silu mul sigmoid mul");
+  const Operand shifted = mul(call("aten::sigmoid", {add(x, literal(0.01))}), x);
+  EXPECT_EQ(optimised({gate(1), gate(1.702), shifted}), "silu mul silu mul add sigmoid mul");
 }
 
 TEST_F(Passes, AWriteThatAViewCanSeeStays) {
@@ -180,7 +181,8 @@ TEST_F(Passes, DecomposedAttentionIsPutTogether) {
       call("aten::logical_not", {call("aten::any.dim", {visible, literal(-1), literal(true)})});
   const Operand weights =
       call("aten::where.self", {blind, call("aten::full_like", {soft, literal(0)}), soft});
-  EXPECT_EQ(optimised({product(weights, x)}), "sin transpose scaled_dot_product_attention");
+  EXPECT_EQ(optimised({call("aten::cos", {product(weights, x)})}),
+            "sin permute scaled_dot_product_attention cos");
 }
 
 TEST_F(Passes, WeightsInBranchesArePackedOnceOutsideThem) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/passes/passes.h"
+#include "graph/passes/transformer_passes.h"
 
 namespace rush {
 namespace {
@@ -24,7 +25,19 @@ ArrayRef<Pass> optimisation_passes() {
       {"remove_mutation", plain<remove_mutation>},
       {"optimise_bodies", optimise_bodies},
       {"recompose", plain<recompose>},
+      {"remove_dead_code", plain<remove_dead_code>},
+      {"merge_duplicates", plain<merge_duplicates>},
       {"recognise_activations", plain<recognise_activations>},
+      {"recognise_norms", plain<recognise_norms>},
+      {"recognise_rotary", plain<recognise_rotary>},
+      {"recognise_attention", plain<recognise_attention>},
+      {"simplify_attention", plain<simplify_attention>},
+      {"remove_copies", plain<remove_copies>},
+      {"absorb_views", plain<absorb_views>},
+      {"skip_unused_rows", plain<skip_unused_rows>},
+      {"fold_scales", fold_scales},
+      {"absorb_views", plain<absorb_views>},
+      {"merge_products", plain<merge_products>},
       {"pack_weights", plain<pack_weights>},
       {"remove_dead_code", plain<remove_dead_code>},
       {"fold_batch_norm", plain<fold_batch_norm>},
@@ -38,6 +51,8 @@ ArrayRef<Pass> optimisation_passes() {
 }
 
 bool is_disabled(std::string_view pass, const LoadOptions& options) {
+  // The other passes change layouts, and count on this one to hide that.
+  if (pass == "relax_layouts") return false;
   const std::vector<std::string>& names = options.disabled_passes;
   return std::find(names.begin(), names.end(), pass) != names.end();
 }

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "graph/passes/passes.h"
-#include "graph/rewriter.h"
+#include "graph/passes/pattern_rewriter.h"
 
 namespace rush {
 namespace {
@@ -66,7 +66,8 @@ bool is_close(const Polynomial& a, const Polynomial& b) {
                     [](double x, double y) { return std::abs(x - y) <= 1e-7 * std::abs(y); });
 }
 
-std::optional<Node> as_activation(const Formula& formula) {
+// None if the formula is no activation.
+Operand add_activation(PatternRewriter& rewriter, const Formula& formula) {
   constexpr double kSqrt2OverPi = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
   constexpr Polynomial kX{0, 1};
   constexpr Polynomial kHalfX{0, 0.5};
@@ -76,13 +77,18 @@ std::optional<Node> as_activation(const Formula& formula) {
   };
   const Operand x = Operand::of_value(formula.x);
   if (is("aten::tanh", kHalfX, kHalfX, {0, kSqrt2OverPi, 0, 0.044715 * kSqrt2OverPi})) {
-    return make_node("aten::gelu", {x, literal("tanh")});
+    return rewriter.add_like("aten::gelu", {x, literal("tanh")});
   }
   if (is("aten::erf", kHalfX, kHalfX, {0, 1 / std::numbers::sqrt2})) {
-    return make_node("aten::gelu", {x});
+    return rewriter.add_like("aten::gelu", {x});
   }
-  if (is("aten::sigmoid", {}, kX, kX)) return make_node("aten::silu", {x});
-  return std::nullopt;
+  if (is("aten::sigmoid", {}, kX, kX)) return rewriter.add_like("aten::silu", {x});
+  // x sigmoid(a x) is silu(a x) / a, and the layers on both sides can take the two scales.
+  const double slope = formula.r[1];
+  if (slope < 0.25 || slope > 4 || !is("aten::sigmoid", {}, kX, {0, slope})) return {};
+  const Operand steeper = rewriter.add_like("aten::mul.Tensor", {x, literal(slope)});
+  return rewriter.add_like("aten::mul.Tensor",
+                           {rewriter.add_like("aten::silu", {steeper}), literal(1 / slope)});
 }
 
 class Follower {
@@ -99,8 +105,6 @@ class Follower {
     formulas_[node.outputs[0]] = *formula;
     return formula;
   }
-
-  void forget(ValueId value) { formulas_.erase(value); }
 
  private:
   std::optional<Formula> formula_of(const Operand& operand) const {
@@ -138,15 +142,11 @@ class Follower {
 }  // namespace
 
 void recognise_activations(Graph& graph) {
-  Rewriter rewriter(graph);
+  PatternRewriter rewriter(graph);
   Follower follower(rewriter);
-  rewriter.run([&](Node& node) {
+  rewriter.replace_each([&](const Node& node) {
     const std::optional<Formula> formula = follower.follow(node);
-    std::optional<Node> activation = formula ? as_activation(*formula) : std::nullopt;
-    if (!activation) return false;
-    follower.forget(node.outputs[0]);
-    rewriter.emit_replacement(*std::move(activation));
-    return true;
+    return formula ? add_activation(rewriter, *formula) : Operand();
   });
 }
 

@@ -1,5 +1,4 @@
-#include <array>
-#include <cmath>
+
 
 #include "graph/passes/passes.h"
 #include "graph/rewriter.h"
@@ -22,7 +21,7 @@ class Recomposer {
     std::optional<Node> whole = as_linear(node);
     if (!whole) whole = as_max_pool(node);
     if (!whole) whole = as_hard_activation(node);
-    if (!whole) whole = as_attention(node);
+
     if (!whole || has_user_kernel(*whole->op)) return false;
     rewriter_.emit_replacement(*std::move(whole));
     return true;
@@ -41,10 +40,6 @@ class Recomposer {
     const Node* node = source(operand, name);
     const bool fits = node != nullptr && literal_number(node->inputs[index]) == number;
     return fits ? node->inputs[0] : Operand();
-  }
-  Operand before(const Operand& operand, std::string_view name) const {
-    const Node* node = source(operand, name);
-    return node != nullptr ? node->inputs[0] : Operand();
   }
 
   // Empty for anything but a float32 tensor.
@@ -96,66 +91,6 @@ class Recomposer {
       return std::nullopt;
     }
     return make_node("aten::hardswish", {product->inputs[0]});
-  }
-
-  // A product of [batch, heads, rows, columns] tensors is a `bmm` between views. Returns the two
-  // factors, given the view that follows it.
-  std::optional<std::array<Operand, 2>> factors_of(const Node* view) const {
-    const Node* product = view != nullptr ? source(view->inputs[0], "aten::bmm") : nullptr;
-    if (product == nullptr) return std::nullopt;
-    const Sizes result = sizes_of(Operand::of_value(view->outputs[0]));
-    std::array<Operand, 2> factors;
-    for (size_t i = 0; i < factors.size(); ++i) {
-      Operand expanded = before(product->inputs[i], "aten::view");
-      if (const Node* copy = source(expanded, "aten::clone")) expanded = copy->inputs[0];
-      factors[i] = before(expanded, "aten::expand");
-      const Sizes whole = sizes_of(factors[i]);
-      const Sizes flat = sizes_of(product->inputs[i]);
-      const bool fits = result.size() == 4 && whole.size() == 4 && flat.size() == 3 &&
-                        whole == sizes_of(expanded) && whole[0] == result[0] &&
-                        whole[1] == result[1] && whole[2 + i] == result[2 + i] &&
-                        whole[2] == flat[1] && whole[3] == flat[2];
-      if (!fits) return std::nullopt;
-    }
-    return factors;
-  }
-
-  // The scores of a softmax that gives zeros for a row that is all -inf, or None.
-  Operand safe_softmax_input(const Operand& weights) const {
-    const Node* choice = source(weights, "aten::where.self");
-    if (choice == nullptr || before(choice->inputs[1], "aten::full_like", 1, 0).is_none())
-      return {};
-    const Operand scores = before(choice->inputs[2], "aten::_softmax", 1, -1);
-    const Operand any_visible = before(choice->inputs[0], "aten::logical_not");
-    if (before(any_visible, "aten::any.dim", 2, 1).is_none()) return {};
-    const Operand hidden = before(before(any_visible, "aten::any.dim", 1, -1), "aten::logical_not");
-    return is_same(scores, before(hidden, "aten::eq.Scalar", 1, -HUGE_VAL)) ? scores : Operand();
-  }
-
-  // softmax((query * a) @ (key^T * b) + mask) @ value.
-  std::optional<Node> as_attention(const Node& node) {
-    const auto second = node.is("aten::view") ? factors_of(&node) : std::nullopt;
-    if (!second) return std::nullopt;
-    const Operand scores = safe_softmax_input((*second)[0]);
-    const Operand unmasked = before(scores, "aten::add.Tensor", 2, 1);
-    const Operand mask = unmasked.is_value() ? rewriter_.producer(scores)->inputs[1] : Operand();
-    if (unmasked.is_value() &&
-        (sizes_of(mask).size() < 2 || sizes_of(unmasked) != sizes_of(scores))) {
-      return std::nullopt;
-    }
-    const auto first = factors_of(source(unmasked.is_value() ? unmasked : scores, "aten::view"));
-    if (!first) return std::nullopt;
-    const Node* query = source((*first)[0], "aten::mul.Scalar");
-    const Node* key = source((*first)[1], "aten::mul.Scalar");
-    const std::optional<double> a = query ? literal_number(query->inputs[1]) : std::nullopt;
-    const std::optional<double> b = key ? literal_number(key->inputs[1]) : std::nullopt;
-    if (!a || !b || sizes_of(query->inputs[0]).empty() || sizes_of(key->inputs[0]).empty())
-      return {};
-    const Operand keys =
-        rewriter_.emit("aten::transpose.int", {key->inputs[0], literal(2), literal(3)});
-    return make_node("aten::scaled_dot_product_attention",
-                     {query->inputs[0], keys, (*second)[1], mask, literal(0.0), literal(false),
-                      literal(*a * *b)});
   }
 
   Rewriter& rewriter_;

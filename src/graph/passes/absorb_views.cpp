@@ -1,0 +1,69 @@
+#include "graph/passes/constant_layers.h"
+#include "graph/passes/transformer_passes.h"
+
+namespace rush {
+namespace {
+
+bool is_reshaping_view(const PatternRewriter& rewriter, const Node* node) {
+  return rewriter.only_reshapes(node) && !calls(node, {"aten::contiguous", "aten::clone"});
+}
+
+// reshape(linear(x)) is linear(reshape(x)), which lets what follows reach the layer.
+Operand reshape_before_layer(PatternRewriter& rewriter, const Node& node) {
+  const auto layer = as_linear_layer(rewriter, rewriter.sole_source(node.inputs[0]));
+  Shape shape = rewriter.shape_of(result_of(node));
+  if (!layer || shape.empty() || shape.back() != layer->outputs) return {};
+  LinearLayer moved = *layer;
+  shape.back() = rewriter.shape_of(layer->input).back();
+  moved.input = rewriter.reshaped(layer->input, shape);
+  return add_linear(rewriter, moved);
+}
+
+// The first of two reshapes may need a copy that the two together do not.
+Operand join_reshapes(PatternRewriter& rewriter, const Node& node) {
+  const Shape shape = rewriter.shape_of(result_of(node));
+  if (shape == rewriter.shape_of(node.inputs[0])) return node.inputs[0];
+  const Node* first = rewriter.sole_source(node.inputs[0]);
+  if (!is_reshaping_view(rewriter, first) || calls(&node, {"aten::unsqueeze", "aten::squeeze"})) {
+    return {};
+  }
+  return rewriter.reshaped(node.inputs[0], shape);
+}
+
+// permute(linear(x)) + y is permute(linear(x) + permute back(y)), where y can be an epilogue's.
+Operand add_before_permute(PatternRewriter& rewriter, const Node& node) {
+  for (const auto& [moved, addend] : either_order(operands_of(&node, Arithmetic::Add))) {
+    const Node* permute = rewriter.sole_source(moved);
+    const std::optional<DimVector> order = rewriter.permutation_of(permute);
+    if (!order || !as_linear_layer(rewriter, rewriter.sole_source(permute->inputs[0]))) continue;
+    if (rewriter.shape_of(addend) != rewriter.shape_of(moved) ||
+        rewriter.dtype_of(addend) != rewriter.dtype_of(moved)) {
+      continue;
+    }
+    const Operand sum = rewriter.add_like(
+        "aten::add.Tensor", {permute->inputs[0], rewriter.permuted(addend, inverse_order(*order))});
+    return rewriter.permuted(sum, *order);
+  }
+  return {};
+}
+
+}  // namespace
+
+void absorb_views(Graph& graph) {
+  PatternRewriter rewriter(graph);
+  rewriter.replace_each([&](const Node& node) -> Operand {
+    // Which outputs share memory must not change.
+    const bool is_output = rewriter.aliases().may_be_output(result_of(node).value);
+    if (is_reshaping_view(rewriter, &node)) {
+      Operand layer = reshape_before_layer(rewriter, node);
+      return layer.is_value() || is_output ? layer : join_reshapes(rewriter, node);
+    }
+    if (const std::optional<DimVector> order = rewriter.permutation_of(&node)) {
+      const bool joins = !is_output && rewriter.permutation_of(rewriter.source(node.inputs[0]));
+      return joins ? rewriter.permuted(node.inputs[0], *order) : Operand();
+    }
+    return add_before_permute(rewriter, node);
+  });
+}
+
+}  // namespace rush
