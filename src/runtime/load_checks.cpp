@@ -24,7 +24,7 @@ constexpr PrecisionInfo kPrecisions[] = {
     {Precision::Float32, "fp32", kFloat, false},
     {Precision::BFloat16, "bf16", kBFloat16, false},
     {Precision::Float16, "fp16", kHalf, false},
-    {Precision::Int8, "int8", ScalarType::Undefined, false},
+    {Precision::Int8, "int8", ScalarType::Undefined, true},
     {Precision::Int4, "int4", ScalarType::Undefined, false},
 };
 

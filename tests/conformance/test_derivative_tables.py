@@ -38,6 +38,7 @@ WITHOUT_ENTRY = {
 WITHOUT_FINITE_DIFFERENCES = {
     "it has no float64 kernel; its gradients are compared with PyTorch's": "_attend _grouped_mm",
     "the entry is an error with a remedy": """_packed_linear _packed_embedding _pack_linear_weight
+        _pack_int8_weight _int8_linear _int8_convolution _int8_embedding
         _packed_convolution _pack_convolution_weight""",
     "the result is drawn anew, and PyTorch defines the gradient": """_standard_gamma binomial
         bernoulli.p poisson normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor""",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/passes/int8_passes.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/transformer_passes.h"
 
@@ -43,6 +44,9 @@ ArrayRef<Pass> optimisation_passes() {
       {"fold_batch_norm", plain<fold_batch_norm>},
       {"remove_dead_code", plain<remove_dead_code>},
       {"fuse_epilogues", plain<fuse_epilogues>},
+      {"remove_dead_code", plain<remove_dead_code>},
+      {"multiply_exported_levels", plain<multiply_exported_levels>},
+      {"quantize_to_int8", quantize_to_int8},
       {"remove_dead_code", plain<remove_dead_code>},
       {"merge_duplicates", plain<merge_duplicates>},
       {"relax_layouts", plain<relax_layouts>},

@@ -1,0 +1,73 @@
+#pragma once
+
+// The micro-kernels that multiply unsigned bytes by a panel of signed ones. All give the exact
+// sums.
+
+#include <cstdint>
+
+#include "backends/cpu/int8/panels.h"
+
+namespace rush::cpu::int8 {
+
+/// No kernel's tile is higher.
+inline constexpr int64_t kMaxTileRows = 32;
+
+/// Cache lines that a micro-kernel fetches while it works, so that the wait for memory hides behind
+/// its arithmetic.
+struct Prefetches {
+  const char* const* next = nullptr;
+  const char* const* end = nullptr;
+  /// How many it takes at a time. That divides their number.
+  int64_t step = 1;
+
+  [[gnu::always_inline]] void issue() {
+    if (next == end) return;
+    const char* const* const stop = next + step;
+    do {
+      __builtin_prefetch(*next, 0, 2);
+    } while (++next != stop);
+  }
+};
+
+struct SumTile {
+  /// There must be readable rows up to the kernel's full height.
+  const uint8_t* left = nullptr;
+  int64_t left_stride = 0;
+  int64_t rows = 0;
+  int64_t depth = 0;  ///< Padded.
+  const int8_t* quads = nullptr;
+  /// Aligned rows of `kPanelColumns`, with room for the kernel's full height.
+  int32_t* sums = nullptr;
+  Prefetches prefetches;
+};
+
+struct SumKernel {
+  void (*run)(const SumTile&) = nullptr;
+  /// The most rows of a tile.
+  int64_t rows = 0;
+  /// How much of the depth passes between two calls of `Prefetches::issue`.
+  int64_t depth_per_prefetch = kStretchDepth;
+  /// If set, a thread calls these before its first tile and after its last.
+  void (*enter)() = nullptr;
+  void (*leave)() = nullptr;
+};
+
+struct SumKernels {
+  /// For any weights.
+  SumKernel general;
+  /// Quicker, but only for weights with headroom. It is not set where there is no such gain.
+  SumKernel with_headroom;
+  /// Quicker from `kLeastAmxRows` on, if set.
+  SumKernel amx;
+  int64_t depth_unit = kStretchDepth;
+};
+
+/// Below this, the weights come no faster than VNNI takes them.
+inline constexpr int64_t kLeastAmxRows = 4;
+
+const SumKernels& sum_kernels();
+
+/// In plain C++, for CPUs that have no kernel of their own.
+SumKernel portable_sum_kernel();
+
+}  // namespace rush::cpu::int8
