@@ -23,7 +23,16 @@ add_custom_command(OUTPUT "${rush_generated}/registration.stamp"
                    DEPENDS ${cpu_sources}
                    COMMENT "Listing the CPU kernels")
 
-add_library(rushlight SHARED ${library_sources} ${generated_sources}
+set(unicode_tables "${PROJECT_BINARY_DIR}/unicode/unicode_tables.inc")
+add_custom_command(OUTPUT "${unicode_tables}"
+                   COMMAND "${Python_EXECUTABLE}" -B -m tools.unicode.tables "${unicode_tables}"
+                   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+                   DEPENDS tools/unicode/tables.py tools/unicode/classes.py tools/unicode/classes.txt
+                   COMMENT "Writing the Unicode tables")
+set_source_files_properties(src/text/unicode.cpp PROPERTIES
+                            INCLUDE_DIRECTORIES "${PROJECT_BINARY_DIR}/unicode")
+
+add_library(rushlight SHARED ${library_sources} ${generated_sources} "${unicode_tables}"
                              "${rush_generated}/registration.stamp")
 add_library(rushlight::rushlight ALIAS rushlight)
 set_target_properties(rushlight PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0

@@ -62,6 +62,11 @@ add_executable(write_traces exported/write_traces.cpp)
 target_link_libraries(write_traces PRIVATE rushlight)
 target_compile_options(write_traces PRIVATE -O0)
 
+# It answers the requests of text/driver.py.
+add_executable(tokenize text/tokenize.cpp)
+target_link_libraries(tokenize PRIVATE rushlight_internal)
+target_compile_options(tokenize PRIVATE -O0)
+
 # The plug-ins that tests load.
 add_subdirectory(../examples/plugin plugin)
 add_library(faulty_plugin MODULE dispatch/faulty_plugin.cpp)

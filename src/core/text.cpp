@@ -1,9 +1,9 @@
 #include "core/text.h"
 
-#include <bit>
 #include <cstdint>
 
 #include "core/check.h"
+#include "core/utf8.h"
 
 namespace rush {
 namespace {
@@ -13,24 +13,13 @@ constexpr size_t kLongestQuote = 200;
 bool is_harmless(uint32_t code) {
   const bool control = code < 0x20 || (code >= 0x7f && code < 0xa0);
   const bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  const bool surrogate = code >= 0xd800 && code <= 0xdfff;
-  return !control && !reorders && !surrogate && code <= 0x10ffff;
+  return !control && !reorders;
 }
 
 // The length of the first character if it is valid UTF-8 and harmless, else 0.
 size_t harmless_prefix(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text.front());
-  if (lead < 0x80) return is_harmless(lead) ? 1 : 0;
-  const size_t length = std::countl_one(lead);
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  uint32_t code = lead & (0x7f >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<uint8_t>(text[i]);
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  constexpr uint32_t kSmallestCode[] = {0, 0, 0x80, 0x800, 0x10000};
-  return code >= kSmallestCode[length] && is_harmless(code) ? length : 0;
+  const utf8::Character character = utf8::first(text);
+  return character.is_valid && is_harmless(character.code) ? character.length : 0;
 }
 
 }  // namespace

@@ -6,10 +6,8 @@
 
 namespace rush::io {
 
-/// A JSON string in printable ASCII, so it is also safe for a terminal. A byte that is not valid
+/// A JSON string in printable ASCII, so it is also safe for a terminal. What is not valid
 /// UTF-8 becomes U+FFFD.
 std::string json_string(std::string_view text);
-
-bool is_valid_utf8(std::string_view text);
 
 }  // namespace rush::io

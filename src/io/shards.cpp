@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/os/folder.h"
+#include "core/utf8.h"
 #include "io/json.h"
 #include "io/json_text.h"
 #include "io/safetensors.h"
@@ -136,7 +137,7 @@ void write_shards(const std::string& path, std::span<const StoredTensor> tensors
   const std::string folder = os::folder_of(path);
   const std::string stem =
       path.substr(folder.size(), path.size() - folder.size() - kShardIndexSuffix.size());
-  check<ValueError>(is_valid_utf8(stem) && stays_in_folder(stem + "-"),
+  check<ValueError>(utf8::is_valid(stem) && stays_in_folder(stem + "-"),
                     "an index cannot name shards after this file. Choose a plainer name");
   const std::set<std::string> earlier = shards_in_use(path);
   const std::vector<std::span<const StoredTensor>> shards = split(tensors, max_shard_bytes);

@@ -7,7 +7,7 @@
 #include <rushlight/io.h>
 
 #include "core/text.h"
-#include "io/json_text.h"
+#include "core/utf8.h"
 #include "io/npy.h"
 #include "io/safetensors.h"
 #include "io/shards.h"
@@ -29,7 +29,7 @@ std::vector<StoredTensor> contiguous_tensors(const NamedTensors& tensors) {
   for (const auto& [name, tensor] : tensors) {
     if (!tensor.defined()) continue;
     check<ValueError>(names.insert(name).second, "two tensors are named {}", rush::quoted(name));
-    check<ValueError>(is_valid_utf8(name), "the name {} is not valid UTF-8", rush::quoted(name));
+    check<ValueError>(utf8::is_valid(name), "the name {} is not valid UTF-8", rush::quoted(name));
     stored.push_back({name, ready_to_write(tensor, true)});
   }
   return stored;

@@ -1,6 +1,6 @@
 #include "io/torch_save_writer.h"
 
-#include "io/json_text.h"
+#include "core/utf8.h"
 #include "io/pickle.h"
 #include "io/pickle_opcodes.h"
 #include "io/storage_table.h"
@@ -69,8 +69,8 @@ class Pickler {
           put_real(number.imag());
         });
       case IValue::Kind::String:
-        return is_valid_utf8(value.to_string()) ? put_text(value.to_string())
-                                                : put_bytes(value.to_string());
+        return utf8::is_valid(value.to_string()) ? put_text(value.to_string())
+                                                 : put_bytes(value.to_string());
       case IValue::Kind::Dtype:
         return put_global(names_of(value.to_dtype()).dtype_object);
       case IValue::Kind::Device:
@@ -149,7 +149,7 @@ class Pickler {
   }
 
   void put_key(const std::string& key) {
-    check<ValueError>(is_valid_utf8(key), "the key {} is not valid UTF-8", rush::quoted(key));
+    check<ValueError>(utf8::is_valid(key), "the key {} is not valid UTF-8", rush::quoted(key));
     put_text(key);
   }
 

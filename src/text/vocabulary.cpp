@@ -1,0 +1,79 @@
+#include "text/vocabulary.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "text/byte_alphabet.h"
+
+namespace rush::text {
+
+void Vocabulary::reserve(size_t count) {
+  ids_.reserve(count);
+  tokens_.reserve(count);
+}
+
+void Vocabulary::add(std::string_view token, TokenId id) {
+  tokens_[id] = ids_.insert_or_assign(std::string(token), id).first->first;
+  end_id_ = std::max(end_id_, id + 1);
+}
+
+std::optional<TokenId> Vocabulary::id_of(std::string_view token) const {
+  const auto found = ids_.find(token);
+  return found == ids_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<std::string_view> Vocabulary::token_of(TokenId id) const {
+  const auto found = tokens_.find(id);
+  return found == tokens_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<TokenIds> Vocabulary::ids_of_bytes(std::string_view text) const {
+  TokenIds ids;
+  for (const char byte : text) {
+    const std::optional<TokenId> id = id_of(token_of_byte(byte));
+    if (!id) return std::nullopt;
+    ids.push_back(*id);
+  }
+  return ids;
+}
+
+PrefixIndex::PrefixIndex(std::vector<Entry> entries) {
+  std::stable_sort(entries.begin(), entries.end(),
+                   [](const Entry& a, const Entry& b) { return a.text < b.text; });
+  for (size_t i = 0; i < entries.size(); ++i) {
+    const std::string& text = entries[i].text;
+    if (text.empty() || (i + 1 < entries.size() && entries[i + 1].text == text)) continue;
+    ++starts_[static_cast<uint8_t>(text.front()) + 1];
+    sorted_.push_back(std::move(entries[i]));
+  }
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+}
+
+void PrefixIndex::for_each_prefix(std::string_view text,
+                                  detail::FunctionRef<void(const Entry&)> visit) const {
+  if (text.empty()) return;
+  const auto lead = static_cast<uint8_t>(text.front());
+  const Entry* first = sorted_.data() + starts_[lead];
+  const Entry* last = sorted_.data() + starts_[lead + 1];
+  // The entries in the range share `length` bytes with the text, and the shortest comes first.
+  for (size_t length = 1; first != last; ++length) {
+    if (first->text.size() == length) visit(*first++);
+    if (length == text.size()) return;
+    const auto byte = static_cast<uint8_t>(text[length]);
+    const auto byte_of = [&](const Entry& entry) {
+      return static_cast<uint8_t>(entry.text[length]);
+    };
+    first = std::partition_point(first, last,
+                                 [&](const Entry& entry) { return byte_of(entry) < byte; });
+    last = std::partition_point(first, last,
+                                [&](const Entry& entry) { return byte_of(entry) == byte; });
+  }
+}
+
+const PrefixIndex::Entry* PrefixIndex::longest_prefix(std::string_view text) const {
+  const Entry* longest = nullptr;
+  for_each_prefix(text, [&](const Entry& entry) { longest = &entry; });
+  return longest;
+}
+
+}  // namespace rush::text
