@@ -68,6 +68,10 @@ endif()
 # With a header precompiled at -O2, GCC stops vectorising loops under Highway's target pragmas.
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
                                                       SKIP_PRECOMPILE_HEADERS ON)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set_property(SOURCE src/backends/cpu/gemm/finish_tile.cpp APPEND
+               PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
+endif()
 set_source_files_properties(src/data/stb_decoder.cpp PROPERTIES
                             COMPILE_FLAGS "-isystem \"${RUSH_STB_DIR}\"")
 set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -299,6 +299,8 @@ class BlockedProduct {
         prefetcher.fill(tile);
         if (prefetcher.streams() && padded == width_) {
           kernels_.multiply_and_stream[rows.count - 1](tile);
+        } else if (padded == width_ && panel.stride == width_) {
+          kernels_.multiply_panel[rows.count - 1](tile);
         } else {
           kernels_.multiply[rows.count - 1][(padded >> lane_bits) - 1](tile);
         }

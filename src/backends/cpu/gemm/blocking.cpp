@@ -41,7 +41,10 @@ Blocking choose_blocking(const Product<T>& product) {
   if (!streams_rows) {
     // A block of the left operand stays in L2, with one panel and the next on its way.
     const int64_t room = cache * 7 / 10;
-    const int64_t least_rows = even_block(rows, kRowsToHideAPanel, kTileRows);
+    // Fewer rows cost less than a second pass over the result.
+    const int64_t rows_at_full_depth = room / std::min(depth, kMaxDepth) - 2 * width;
+    const int64_t least_rows = even_block(
+        rows, std::clamp(rows_at_full_depth, kRowsToHideAPanel / 2, kRowsToHideAPanel), kTileRows);
     blocking.depth = std::clamp<int64_t>(room / (least_rows + 2 * width), 128, kMaxDepth);
     blocking.rows = std::max(least_rows, room / 2 / std::min(depth, blocking.depth));
     blocking.columns = width;

@@ -32,7 +32,7 @@ constexpr int kRightLookahead = 1024;
 // With as few as three tiles, this many extra lines for each listed one cover the next panel.
 constexpr int kStreamLines = 3;
 
-// The two empty pieces of assembly below emit nothing, and only steer GCC's choice of registers.
+// The pieces of assembly below only steer the compiler.
 
 // Hides a loop variable's value, or each row would get a pointer of its own to advance.
 template <class T>
@@ -40,15 +40,38 @@ HWY_INLINE void pin(T& value) {
   asm("" : "+r"(value));
 }
 
-// Keeps the factors alive, or the result could take the register of one, and the sums would have
-// to be moved back at every step, even through the stack.
+// These stay between the multiply-adds where they stand. GCC would issue them in a bunch, in which
+// they wait for buffers: that costs a fifth.
+HWY_INLINE void fetch_to_l1(const void* address) {
+#if HWY_ARCH_X86
+  asm volatile("prefetcht0 %a0" : : "p"(address));
+#else
+  __builtin_prefetch(address);
+#endif
+}
+
+HWY_INLINE void fetch_to_l2(const void* address) {
+#if HWY_ARCH_X86
+  asm volatile("prefetcht1 %a0" : : "p"(address));
+#else
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
+
+// The result stays in the register of `sum`. GCC would often take that of a factor, and then move
+// the sums back at every step, even through the stack.
 template <class V>
 HWY_INLINE V add_product(V sum, V a, V b) {
-  sum = hn::MulAdd(a, b, sum);
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  asm("" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-#endif
+  if constexpr (std::is_same_v<hn::TFromV<V>, float>) {
+    asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  } else {
+    asm volatile("vfmadd231pd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  }
   return sum;
+#else
+  return hn::MulAdd(a, b, sum);
+#endif
 }
 
 // The sums of a tile. Every loop over them is unrolled, so they live in registers.
@@ -75,17 +98,18 @@ struct Sums {
   HWY_INLINE void add_outer_product(const T* const (&left)[kRows], int64_t step, const T* right) {
     V factors[kVectors];
 #pragma GCC unroll 8
-    for (int v = 0; v < kVectors; ++v) {
-      factors[v] = hn::LoadU(D(), right + v * kLanes<T>);
-      if (v * kLanes<T> % kLineElements<T> == 0) {
-        __builtin_prefetch(right + v * kLanes<T> + kRightLookahead / sizeof(T));
+    for (int v = 0; v < kVectors; ++v) factors[v] = hn::LoadU(D(), right + v * kLanes<T>);
+    constexpr int kLines = divide_up(kVectors * kLanes<T>, kLineElements<T>);
+    constexpr int kTurns = std::max(kRows, kLines);
+#pragma GCC unroll 8
+    for (int row = 0; row < kTurns; ++row) {
+      if (row < kRows) {
+        const V element = hn::Set(D(), left[row][step]);
+#pragma GCC unroll 8
+        for (int v = 0; v < kVectors; ++v)
+          at[row][v] = add_product(at[row][v], element, factors[v]);
       }
-    }
-#pragma GCC unroll 8
-    for (int row = 0; row < kRows; ++row) {
-      const V element = hn::Set(D(), left[row][step]);
-#pragma GCC unroll 8
-      for (int v = 0; v < kVectors; ++v) at[row][v] = add_product(at[row][v], element, factors[v]);
+      if (row < kLines) fetch_to_l1(right + row * kLineElements<T> + kRightLookahead / sizeof(T));
     }
   }
 
@@ -125,40 +149,54 @@ struct Sums {
   }
 };
 
-template <class T, int kRows, int kVectors, bool kStreams>
+enum class Pace {
+  Plain,
+  // For a whole packed panel, whose stride is known, so that unrolled steps advance no pointer.
+  Unrolled,
+  Streaming,
+};
+
+template <class T, int kRows, int kVectors, Pace kPace>
 HWY_FLATTEN void multiply(const MicroTile<T>& tile) {
+  constexpr bool kIsUnrolled = kPace == Pace::Unrolled;
+  constexpr int kSteps = kIsUnrolled ? kStepsPerPrefetch : kTileShape.steps_per_line;
+  constexpr int kExtraLines = kPace == Pace::Streaming ? kStreamLines : 0;
   Sums<T, kRows, kVectors> sums;
   const T* left[kRows];
 #pragma GCC unroll 8
   for (int row = 0; row < kRows; ++row) left[row] = tile.left[row];
   const T* right = tile.right;
-  const int64_t right_stride = tile.right_stride;
+  const int64_t right_stride = kIsUnrolled ? kPanelWidth<T> : tile.right_stride;
   const T* const* wanted = tile.prefetch;
-  const T* const* const wanted_end = wanted + tile.prefetch_count;
-  const char* stream = kStreams ? reinterpret_cast<const char*>(tile.stream) : nullptr;
-  const int64_t stream_step = kStreams ? tile.stream_step : 0;
+  const T* stream = tile.stream;
+  const auto next_wanted = [&]() HWY_ATTR {
+    if (wanted < tile.prefetch_end) return *wanted++;
+    if (kPace == Pace::Streaming || stream >= tile.stream_end) return right;
+    return std::exchange(stream, stream + kPanelWidth<T>);
+  };
 
   for (int64_t segment = 0; segment < tile.segments.count; ++segment) {
     int64_t step = tile.segments.offsets[segment];
     const int64_t end = step + tile.segments.length;
     while (step + kStepsPerPrefetch <= end) {
-      const T* line = wanted < wanted_end ? *wanted++ : right;
+      const T* line = next_wanted();
       const int64_t stop = step + kStepsPerPrefetch;
 #pragma GCC unroll 1
       do {
-        __builtin_prefetch(line, 0, 2);
-        line += kLineElements<T>;
 #pragma GCC unroll 8
-        for (int i = 0; i < (kStreams ? kStreamLines : 0); ++i, stream += stream_step)
-          __builtin_prefetch(stream, 0, 2);
-#pragma GCC unroll 8
-        for (int i = 0; i < kTileShape.steps_per_line; ++i, right += right_stride) {
-          pin(right);
+        for (int i = 0; i < kExtraLines; ++i, stream += tile.stream_step) fetch_to_l2(stream);
+#pragma GCC unroll 16
+        for (int i = 0; i < kSteps; ++i, right += right_stride) {
+          if (!kIsUnrolled) pin(right);
           sums.add_outer_product(left, step + i, right);
+          if (i % kTileShape.steps_per_line != 0) continue;
+          fetch_to_l2(line);
+          line += kLineElements<T>;
         }
-        step += kTileShape.steps_per_line;
+        step += kSteps;
         pin(step);
-      } while (step != stop);
+        pin(right);
+      } while (!kIsUnrolled && step != stop);
     }
 #pragma GCC unroll 1
     for (; step < end; ++step, right += right_stride) {
@@ -203,40 +241,17 @@ HWY_FLATTEN void multiply_scattered(const MicroTile<T>& tile) {
   sums.store(tile);
 }
 
-template <class T>
-HWY_FLATTEN void finish_tile(const MicroTile<T>& tile, int64_t rows, int64_t columns) {
-  const hn::ScalableTag<T> d;
-  const auto scale = hn::Set(d, tile.finish.scale);
-  const auto addend_scale = hn::Set(d, tile.finish.addend_scale);
-  const bool has_addend = tile.addend[0] != nullptr;
-  const T* const sums = tile.sums;
-  with_activation(d, tile.finish, [&](const auto& activate) HWY_ATTR {
-    for (int64_t lane = 0; lane < columns; lane += kLanes<T>) {
-      const int64_t column = tile.column + lane;
-      const int64_t count = columns - lane;
-      const auto load = [&](const T* row) HWY_ATTR {
-        return count >= kLanes<T> ? hn::LoadU(d, row + column)
-                                  : load_partial(d, row + column, count);
-      };
-      const auto bias = tile.finish.bias != nullptr ? load(tile.finish.bias) : hn::Zero(d);
-      for (int64_t row = 0; row < rows; ++row) {
-        auto value = hn::MulAdd(hn::Load(d, sums + row * kPanelWidth<T> + lane), scale, bias);
-        if (has_addend) value = hn::MulAdd(addend_scale, load(tile.addend[row]), value);
-        value = activate(value);
-        if (count >= kLanes<T>) {
-          hn::StoreU(value, d, tile.out[row] + column);
-        } else {
-          store_partial(value, d, tile.out[row] + column, count);
-        }
-      }
-    }
-  });
-}
-
 // float64 makes do with two heights, which keeps the library small.
 template <class T>
 constexpr int compiled_rows(int rows) {
   return std::is_same_v<T, float> || rows == 1 ? rows : kTileRows;
+}
+
+// Only the heights that carry large float32 products are worth their code.
+template <class T, int kRows>
+constexpr auto panel_kernel() {
+  constexpr Pace kPace = std::is_same_v<T, float> && kRows >= 5 ? Pace::Unrolled : Pace::Plain;
+  return multiply<T, compiled_rows<T>(kRows), kTileShape.vectors, kPace>;
 }
 
 template <class T, int... kShapes>
@@ -247,11 +262,13 @@ MicroKernels<T> make_table(std::integer_sequence<int, kShapes...>) {
   table.panel_width = kPanelWidth<T>;
   table.steps_per_prefetch = kStepsPerPrefetch;
   ((table.multiply[kShapes / kVectors][kShapes % kVectors] =
-        multiply<T, compiled_rows<T>(kShapes / kVectors + 1), kShapes % kVectors + 1, false>),
+        multiply<T, compiled_rows<T>(kShapes / kVectors + 1), kShapes % kVectors + 1, Pace::Plain>),
    ...);
   ((table.multiply_and_stream[kShapes / kVectors] =
-        multiply<T, compiled_rows<T>(std::max(kShapes / kVectors + 1, 4)), kVectors, true>),
+        multiply<T, compiled_rows<T>(std::max(kShapes / kVectors + 1, 4)), kVectors,
+                 Pace::Streaming>),
    ...);
+  ((table.multiply_panel[kShapes / kVectors] = panel_kernel<T, kShapes / kVectors + 1>()), ...);
   table.stream_rate = kStreamLines * kPanelLines;
   ((table.multiply_columnwise[kShapes % kVectors] = multiply_columnwise<T, kShapes % kVectors + 1>),
    ...);
@@ -261,7 +278,7 @@ MicroKernels<T> make_table(std::integer_sequence<int, kShapes...>) {
   ((table.multiply_scattered[1][kShapes % kVectors] =
         multiply_scattered<T, kTileRows, kShapes % kVectors + 1>),
    ...);
-  table.finish_tile = finish_tile<T>;
+  table.finish_tile = finish_tile_for_this_cpu<T>();
   return table;
 }
 

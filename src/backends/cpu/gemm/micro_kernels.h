@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "backends/cpu/gemm/finish_tile.h"
 #include "backends/cpu/gemm/matrix.h"
 #include "backends/cpu/gemm/tile.h"
 
@@ -23,6 +24,8 @@ struct MicroKernels {
   /// out = finish(left x right), indexed by rows - 1 and vectors - 1. Reads and writes whole
   /// vectors, and needs `finish.is_simple()` unless it stops at `sums`.
   TileFunction multiply[kTileRows][kMaxTileVectors];
+  /// The same, and a little faster, for a whole packed panel. Indexed by rows - 1.
+  TileFunction multiply_panel[kTileRows];
   /// For whole panels, when so few tiles share one that they must fetch the next at memory's full
   /// speed. Indexed by rows - 1.
   TileFunction multiply_and_stream[kTileRows];
@@ -32,8 +35,7 @@ struct MicroKernels {
   /// For segments of one element each, as in the gradient of a convolution's weight. It fetches
   /// `stream` at the same offsets. Indexed by whether there are more than 4 rows, and vectors - 1.
   TileFunction multiply_scattered[2][kMaxTileVectors];
-  /// out = finish(sums), for any activation and any number of columns up to a panel's.
-  void (*finish_tile)(const MicroTile<T>& tile, int64_t rows, int64_t columns);
+  FinishTile<T> finish_tile;
 };
 
 template <class T>

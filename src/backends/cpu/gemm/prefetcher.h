@@ -38,8 +38,8 @@ class Prefetcher {
     if (right_share_ + kTileRows > capacity_ && block.columns >= width_) {
       const int64_t count = turns * kernels.stream_rate;
       stream_step_ =
-          std::min<int64_t>(kCacheLineBytes, divide_up(right_share_ * width_ * sizeof(T), count));
-      stream_share_ = stream_step_ * count / sizeof(T);
+          std::min<int64_t>(kCacheLineBytes / sizeof(T), divide_up(right_share_ * width_, count));
+      stream_share_ = stream_step_ * count;
       right_share_ = 0;
     }
   }
@@ -61,16 +61,13 @@ class Prefetcher {
       }
     }
     if (left_share_ > 0) count = list_left(count);
-    for (const int64_t end = std::min(capacity_, count + right_share_); count < end;
-         next_panel_ += width_) {
-      list_[count++] = next_panel_;
-    }
     if (source_share_ > 0 && --idle_tiles_ < 0) count = list_sources(count);
     tile.prefetch = list_;
-    tile.prefetch_count = count;
+    tile.prefetch_end = list_ + count;
     tile.stream = next_panel_;
+    next_panel_ += stream_share_ + std::clamp<int64_t>(capacity_ - count, 0, right_share_) * width_;
+    tile.stream_end = next_panel_;
     tile.stream_step = stream_step_;
-    next_panel_ += stream_share_;
   }
 
  private:

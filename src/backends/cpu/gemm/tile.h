@@ -61,9 +61,11 @@ struct MicroTile {
   /// Addresses that later tiles need, each of a panel's width. The micro-kernel fetches one every
   /// `steps_per_prefetch` steps, so that the wait for memory hides behind its arithmetic.
   const T* const* prefetch;
-  int64_t prefetch_count;
-  /// For the micro-kernels that stream: what else to fetch, and how many bytes apart.
+  const T* const* prefetch_end;
+  /// What it fetches after those. The micro-kernels that stream fetch it at once instead, with this
+  /// many elements between their addresses.
   const T* stream;
+  const T* stream_end;
   int64_t stream_step;
 };
 
