@@ -34,6 +34,7 @@ WITHOUT_ENTRY = {
         nonzero_static""",
     "PyTorch has none either": """geqrf _linalg_eigvals linalg_ldl_factor_ex linalg_ldl_solve
         _ctc_backward""",
+    "it runs only while a model loads": "_pack_stacked_weights",
 }
 WITHOUT_FINITE_DIFFERENCES = {
     "it has no float64 kernel; its gradients are compared with PyTorch's": "_attend _grouped_mm",

@@ -107,7 +107,7 @@ TEST_F(Passes, OnlyTheExactFormulaIsAnActivation) {
     return mul(call("aten::sigmoid", {mul(x, literal(slope))}), x);
   };
   const Operand shifted = mul(call("aten::sigmoid", {add(x, literal(0.01))}), x);
-  EXPECT_EQ(optimised({gate(1), gate(1.702), shifted}), "silu mul silu mul add sigmoid mul");
+  EXPECT_EQ(optimised({gate(1), gate(1.702), shifted}), "add sigmoid mul silu mul silu mul");
 }
 
 TEST_F(Passes, AWriteThatAViewCanSeeStays) {

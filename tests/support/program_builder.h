@@ -25,10 +25,8 @@ class ProgramBuilder {
   /// Records nothing if the call throws.
   Operand call(std::string_view name, std::vector<Operand> inputs) {
     Node node = make_node(name, std::move(inputs));
-    Stack arguments;
-    for (const Operand& input : node.inputs) {
-      arguments.push_back(input.is_value() ? IValue(example(input)) : input.literal);
-    }
+    const Stack arguments =
+        evaluate(node.inputs, [&](ValueId value) { return IValue(examples_[value]); });
     const Operand result = define(Tensor(node.op->call(arguments)[0].to_tensor()), node.outputs);
     program_.graph.nodes.push_back(std::move(node));
     return result;

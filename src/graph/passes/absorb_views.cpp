@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "graph/passes/constant_layers.h"
 #include "graph/passes/transformer_passes.h"
 
@@ -47,9 +49,23 @@ Operand add_before_permute(PatternRewriter& rewriter, const Node& node) {
   return {};
 }
 
+// A tensor that only lends its sizes would count as used, and so could not be fused away.
+void spell_out_sizes(Graph& graph) {
+  const auto borrows = [](const Node& node) {
+    return calls(&node, {"aten::view_as", "aten::reshape_as"});
+  };
+  if (std::none_of(graph.nodes.begin(), graph.nodes.end(), borrows)) return;
+  PatternRewriter rewriter(graph);
+  rewriter.replace_each([&](const Node& node) {
+    const bool fits = borrows(node) && !rewriter.aliases().may_be_output(result_of(node).value);
+    return fits ? rewriter.reshaped(node.inputs[0], rewriter.shape_of(result_of(node))) : Operand();
+  });
+}
+
 }  // namespace
 
 void absorb_views(Graph& graph) {
+  spell_out_sizes(graph);
   PatternRewriter rewriter(graph);
   rewriter.replace_each([&](const Node& node) -> Operand {
     // Which outputs share memory must not change.

@@ -166,4 +166,21 @@ void merge_products(Graph& graph) {
   });
 }
 
+void pack_without_joining(Graph& graph) {
+  PatternRewriter rewriter(graph);
+  rewriter.replace_each([&](const Node& node) -> Operand {
+    if (!node.is("rush::_pack_linear_weight")) return {};
+    const Node* join = rewriter.sole_source(node.inputs[0]);
+    if (join == nullptr || !join->is("aten::cat") || dimension_in(join->inputs[1], 2) != 0)
+      return {};
+    const std::vector<Operand>& parts = join->inputs[0].items;
+    const bool fits =
+        !parts.empty() && std::all_of(parts.begin(), parts.end(), [&](const Operand& part) {
+          return rewriter.rank_of(part) == 2 && rewriter.dtype_of(part) == kFloat;
+        });
+    return fits ? rewriter.add("rush::_pack_stacked_weights", {join->inputs[0]}, {}, kFloat)
+                : Operand();
+  });
+}
+
 }  // namespace rush

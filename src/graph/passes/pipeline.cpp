@@ -32,6 +32,7 @@ ArrayRef<Pass> optimisation_passes() {
       {"recognise_norms", plain<recognise_norms>},
       {"recognise_rotary", plain<recognise_rotary>},
       {"recognise_attention", plain<recognise_attention>},
+      {"recognise_linear_einsums", plain<recognise_linear_einsums>},
       {"simplify_attention", plain<simplify_attention>},
       {"remove_copies", plain<remove_copies>},
       {"absorb_views", plain<absorb_views>},
@@ -49,6 +50,7 @@ ArrayRef<Pass> optimisation_passes() {
       {"quantize_to_int8", quantize_to_int8},
       {"remove_dead_code", plain<remove_dead_code>},
       {"merge_duplicates", plain<merge_duplicates>},
+      {"pack_without_joining", plain<pack_without_joining>},
       {"relax_layouts", plain<relax_layouts>},
   };
   return kPasses;

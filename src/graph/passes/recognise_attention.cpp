@@ -86,6 +86,9 @@ class AttentionMatcher {
     if (const auto scaled = rewriter_.as_scaled(node); scaled && scaled->factor > 0) {
       return scores_of(scaled->tensor, gain * scaled->factor, 1, steps + 1);
     }
+    // Python's `sum` starts from 0, as does a bias that a model may leave out.
+    const auto sum = operands_of(node, Arithmetic::Add);
+    if (sum && literal_number((*sum)[1]) == 0) return scores_of((*sum)[0], gain, 1, steps + 1);
     const auto difference = operands_of(node, Arithmetic::Subtract);
     if (difference && steps == 0 && is_row_maximum((*difference)[1], (*difference)[0])) {
       return scores_of((*difference)[0], gain, 2, steps + 1);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Passes for transformers and for formulas written out by hand. They run before weights are packed,
+// Passes for transformers and for formulas written out by hand. Most run before weights are packed,
 // so that every precision gains. docs/compiler.md says what each matches.
 
 #include <rushlight/load_options.h>
@@ -17,6 +17,9 @@ void recognise_rotary(Graph& graph);
 
 /// Replaces a product, a softmax and a product with `scaled_dot_product_attention`.
 void recognise_attention(Graph& graph);
+
+/// Replaces an `einsum` of a varying and a constant tensor with `linear`, whose weight is packed.
+void recognise_linear_einsums(Graph& graph);
 
 /// Lets attention scale, share heads and mask by itself, where nodes before it did.
 void simplify_attention(Graph& graph);
@@ -35,5 +38,8 @@ void fold_scales(Graph& graph, const LoadOptions& options);
 
 /// Makes one linear layer of several that follow each other and have the same input.
 void merge_products(Graph& graph);
+
+/// After packing: packs the float32 weights of a merged layer from where they lie.
+void pack_without_joining(Graph& graph);
 
 }  // namespace rush
