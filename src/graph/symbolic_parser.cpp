@@ -21,6 +21,31 @@ bool is_name_character(char c) {
          beyond_ascii;
 }
 
+// 1 if a tensor of these sizes and strides has neither gaps nor overlaps, else 0: each stride must
+// be the product of the sizes whose strides are smaller. Writes to slices are guarded by it.
+SymExpr dense_indicator(const std::vector<SymExpr>& sizes_and_strides) {
+  using enum SymOp;
+  constexpr size_t kMostDimensions = 16;
+  const size_t rank = sizes_and_strides.size() / 2;
+  check<ValueError>(sizes_and_strides.size() % 2 == 0 && rank <= kMostDimensions,
+                    "expected up to {} sizes and as many strides", kMostDimensions);
+  const SymExpr* const sizes = sizes_and_strides.data();
+  const SymExpr* const strides = sizes + rank;
+  std::vector<SymExpr> fits;
+  for (size_t dim = 0; dim < rank; ++dim) {
+    std::vector<SymExpr> factors;
+    for (size_t other = 0; other < rank; ++other) {
+      const SymExpr is_inner =
+          SymExpr::apply(other < dim ? LessEqual : Less, {strides[other], strides[dim]});
+      factors.push_back(SymExpr::apply(Select, {is_inner, sizes[other], 1}));
+    }
+    const SymExpr has_no_step = SymExpr::apply(rank == 1 ? LessEqual : Equal, {sizes[dim], 1});
+    const SymExpr span = SymExpr::apply(Multiply, std::move(factors));
+    fits.push_back(SymExpr::apply(Or, {has_no_step, SymExpr::apply(Equal, {strides[dim], span})}));
+  }
+  return SymExpr::apply(Select, {SymExpr::apply(And, std::move(fits)), 1, 0});
+}
+
 std::optional<SymExpr> named_constant(std::string_view name) {
   if (name == "True" || name == "true") return SymExpr::number(true);
   if (name == "False" || name == "false") return SymExpr::number(false);
@@ -228,6 +253,7 @@ class Parser {
     if (function == "TruncToFloat") {
       return SymExpr::apply(SymOp::ToFloat, {SymExpr::apply(SymOp::Truncate, operands)});
     }
+    if (function == "IsNonOverlappingAndDenseIndicator") return dense_indicator(operands);
     const std::optional<SymOp> op = find_sym_op(function);
     check<ValueError>(op.has_value(), "the function {} is not supported", quoted(function));
     return SymExpr::apply(*op, std::move(operands));

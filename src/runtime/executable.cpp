@@ -11,6 +11,7 @@
 #include "ops/destination.h"
 #include "runtime/plain_modes.h"
 #include "runtime/plain_tensor.h"
+#include "runtime/state.h"
 #include "runtime/weights.h"
 
 namespace rush {
@@ -69,6 +70,7 @@ Executable::Executable(ExportedProgram program, const LoadOptions& options)
   }
 
   Stack weights = prepare_weights(recipe, program);
+  blank_out_state(weights, graph_, aliases, program);
   if (!options.keep_mapping) copy_out_of_file(weights, program);
   Schedule::Constants constants = take_state_from(weights, aliases, weight_names);
   schedule_ = std::make_unique<const Schedule>(graph_, std::move(constants), workspace_);
@@ -98,7 +100,7 @@ Schedule::Constants Executable::take_state_from(
 
 Stack Executable::fresh_state() const {
   const LastingTensors lasting;
-  return copy_storages(exported_state_);
+  return copy_unwritten_state(exported_state_);
 }
 
 std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs) const {

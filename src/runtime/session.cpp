@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "runtime/model_impl.h"
 #include "runtime/plain_modes.h"
-#include "runtime/weights.h"
+#include "runtime/state.h"
 
 namespace rush {
 
@@ -57,7 +57,7 @@ void Session::reset() {
 Session Session::clone() const {
   const std::lock_guard lock(impl_->mutex);
   const LastingTensors lasting;
-  return Session(std::make_unique<detail::SessionImpl>(impl_->model, copy_storages(impl_->state)));
+  return Session(std::make_unique<detail::SessionImpl>(impl_->model, copy_state(impl_->state)));
 }
 
 const std::vector<std::string>& Session::state_names() const {

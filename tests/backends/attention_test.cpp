@@ -119,6 +119,37 @@ TEST(Attention, CoversEveryLengthAroundItsBlocks) {
   }
 }
 
+// Each sequence has filled its own part of the cache, and the rest must not be read.
+RC_GTEST_PROP(Attention, ReadsOnlyTheFilledPartOfACache, ()) {
+  const int64_t batch = draw(1, 2), shared = draw(1, 3), capacity = draw(1, 700);
+  const int64_t queries = draw_flag() ? 1 : draw(1, 6), width = draw_flag() ? 64 : draw(1, 70);
+  const int64_t first = draw_flag() ? 0 : draw(0, capacity - 1), end = draw(first + 1, capacity);
+  Attention attention{draw_tensor({batch, shared * draw(1, 4), queries, width}, kFloat),
+                      noise_tensor({batch, shared, capacity, width}, 2),
+                      noise_tensor({batch, shared, capacity, width}, 3)};
+  const Tensor keys = arange(capacity);
+  const Tensor lags = arange(batch * queries).view({batch, 1, queries, 1}) * draw(0, 50);
+  attention.mask = (keys >= first).logical_and(keys < (end - lags).clamp_min(first + 1));
+  if (draw_flag()) {
+    const double hidden = draw_flag() ? -kInfinity : std::numeric_limits<float>::lowest();
+    attention.mask = where(attention.mask, 0.0, hidden).to(kFloat);
+  }
+  const Doubles expected = attention.expected();
+  const Tensor is_empty = (keys < first).logical_or(keys >= end).unsqueeze(1);
+  attention.key.masked_fill_(is_empty, kNotANumber);
+  attention.value.masked_fill_(is_empty, kNotANumber);
+  RC_ASSERT(mismatch(attention.run(), expected, 64) == "");
+}
+
+TEST(Attention, KeepsAllKeysForARowThatHidesThemAllWithTheLowestFloat) {
+  for (const int64_t queries : {2, 20}) {
+    Attention attention = plain(queries, 200);
+    attention.mask = zeros({queries, 200}).fill_(std::numeric_limits<float>::lowest());
+    attention.mask.narrow(0, 1, queries - 1).narrow(1, 0, 10).zero_();
+    EXPECT_EQ(attention.error(), "");
+  }
+}
+
 TEST(Attention, SurvivesScoresThatKeepGrowing) {
   for (const int64_t queries : {1, 20}) {
     Attention attention = plain(queries, 300);
@@ -169,11 +200,13 @@ TEST(Attention, LaysItsResultOutLikeTheQuery) {
 }
 
 TEST(Attention, GivesTheSameBitsOnAnyNumberOfThreads) {
-  Attention attention = plain(300, 300, 24, 1);
-  attention.is_causal = true;
-  const Tensor shared = attention.run();
-  const ThreadLimit limit(1);
-  EXPECT_EQ(doubles(shared), doubles(attention.run()));
+  Attention prompt = plain(300, 300, 24, 1);
+  prompt.is_causal = true;
+  for (const Attention& attention : {prompt, plain(1, 900, 64, 3)}) {
+    const Tensor shared = attention.run();
+    const ThreadLimit limit(1);
+    EXPECT_EQ(doubles(shared), doubles(attention.run()));
+  }
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include <rushlight/ops/empty.h>
 #include <rushlight/ops/linear.h>
 
+#include "core/thread_pool.h"
 #include "internal_ops/_pack_convolution_weight.h"
 #include "internal_ops/_pack_linear_weight.h"
 #include "internal_ops/_packed_convolution.h"
@@ -49,6 +50,28 @@ TEST(PackedLinear, TakesAnyStridesAndBroadcasts) {
                              linear(input, weight, bias).add(residual).relu()))
             << input.strides() << bias.sizes() << residual.sizes();
       }
+    }
+  }
+}
+
+TEST(PackedLinear, GivesAFewRowsTheSameBitsOnAnyNumberOfThreads) {
+  // Threads share panels whose count is odd, and each sums four streams and some steps more.
+  for (const auto& [outputs, inputs] :
+       {std::pair{1, 32}, {21, 39}, {64, 1030}, {190, 523}, {576, 576}, {3001, 130}}) {
+    const Tensor weight = waves({outputs, inputs});
+    const Tensor packed = _pack_linear_weight(weight);
+    const Tensor bias = waves({outputs});
+    for (int64_t rows = 1; rows <= 5; ++rows) {
+      const Tensor input = waves({rows, inputs + 3}).narrow(1, 1, inputs);
+      const Tensor residual = waves({rows, outputs}).abs().mul(10);
+      const auto run = [&](int threads) {
+        const ThreadLimit limit(threads);
+        return _packed_linear(input, packed, outputs, bias, residual, kRelu, 0, 0);
+      };
+      const Tensor alone = run(1);
+      EXPECT_TRUE(is_close(alone, linear(input, weight, bias).add(residual).relu()))
+          << rows << " x " << inputs << " x " << outputs;
+      for (const int threads : {2, 3, 7}) EXPECT_TRUE(run(threads).equal(alone)) << threads;
     }
   }
 }

@@ -73,6 +73,16 @@ TEST(Symbolic, ReadsSympysNotation) {
             parse_sym_expr("2*s + 1"));
 }
 
+TEST(Symbolic, TellsWhetherStridesAreDense) {
+  for (const char* dense : {"2, s, 8, 56, 8, 1", "s, 1, 3, 1, 99, s", "1, 5", "0, 5"}) {
+    EXPECT_EQ(value_of(std::string("IsNonOverlappingAndDenseIndicator(") + dense + ")"), "1");
+  }
+  for (const char* other : {"2, s, 8, 64, 8, 1", "2, 2, 1, 1", "s, 2", "s, 0"}) {
+    EXPECT_EQ(value_of(std::string("IsNonOverlappingAndDenseIndicator(") + other + ")"), "0");
+  }
+  EXPECT_THROW(value_of("IsNonOverlappingAndDenseIndicator(s)"), ValueError);
+}
+
 TEST(Symbolic, OverflowAndDivisionByZeroAreErrors) {
   for (const char* text : {"s // 0", "s % 0", "s / 0", "0**-1", "s**64", "s**9999999999", "s << 62",
                            "s << -1", "9223372036854775807 + s", "int(1e30)", "sqrt(-s)",

@@ -4,6 +4,7 @@
 
 #include "graph/passes/int8_passes.h"
 #include "graph/passes/passes.h"
+#include "graph/passes/state_passes.h"
 #include "graph/passes/transformer_passes.h"
 
 namespace rush {
@@ -23,6 +24,7 @@ ArrayRef<Pass> optimisation_passes() {
       {"update_in_place", plain<update_in_place>},
       {"remove_identities", plain<remove_identities>},
       {"remove_dead_code", plain<remove_dead_code>},
+      {"forward_counters", plain<forward_counters>},
       {"remove_mutation", plain<remove_mutation>},
       {"optimise_bodies", optimise_bodies},
       {"recompose", plain<recompose>},

@@ -6,6 +6,8 @@
 #include <new>
 #include <numeric>
 
+#include "backends/cpu/attention/few_queries.h"
+#include "backends/cpu/attention/key_range.h"
 #include "core/shape.h"
 #include "core/thread_pool.h"
 
@@ -15,7 +17,6 @@
 
 #include <hwy/highway.h>
 
-#include "backends/cpu/attention/few_queries-inl.h"
 #include "backends/cpu/attention/many_queries-inl.h"
 #include "backends/cpu/target.h"
 
@@ -205,7 +206,6 @@ namespace rush::cpu::HWY_NAMESPACE {
 
 void attend_in_blocks(const AttentionProblem& problem) {
   using namespace attention;
-  if (problem.queries <= FewQueries::kMostQueries) return attend_by<FewQueries>(problem);
   attend_by<ManyQueries>(problem);
 }
 
@@ -215,7 +215,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rush::cpu {
 
-void attend(const AttentionProblem& problem) { RUSH_FOR_THIS_CPU(attend_in_blocks)(problem); }
+void attend(AttentionProblem problem) {
+  drop_hidden_keys(problem);
+  if (problem.queries <= kFewQueries) return attend_to_few_queries(problem);
+  RUSH_FOR_THIS_CPU(attend_in_blocks)(problem);
+}
 
 }  // namespace rush::cpu
 #endif

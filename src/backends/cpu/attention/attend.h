@@ -37,6 +37,6 @@ struct AttentionProblem {
   }
 };
 
-void attend(const AttentionProblem& problem);
+void attend(AttentionProblem problem);
 
 }  // namespace rush::cpu

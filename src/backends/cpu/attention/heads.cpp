@@ -59,6 +59,8 @@ int64_t HeadMatrices::distinct_index_of(int64_t head) const {
   return index;
 }
 
+void HeadMatrices::start_at(int64_t row, int64_t column) { first_ = from(first_, row, column); }
+
 void read_floats(const Tile& source, const Matrix<float>& target) {
   if (target.rows == 0 || target.columns == 0) return;
   if (source.dtype != kFloat)

@@ -26,6 +26,9 @@ class HeadMatrices {
   Tile distinct(int64_t index) const;
   int64_t distinct_index_of(int64_t head) const;
 
+  /// Makes every matrix start at this row and column.
+  void start_at(int64_t row, int64_t column);
+
  private:
   Tile first_{nullptr, ScalarType::Undefined, 0, 0};
   IntArrayRef leading_;

@@ -55,7 +55,7 @@ void flash_attention(const TensorBase& query, const TensorBase& key, const Tenso
     strides.push_back(1);
     problem.log_sums = {{log_sums.data_ptr(), kFloat, sizes, strides}, leading_sizes(result)};
   }
-  attend(problem);
+  attend(std::move(problem));
 }
 
 bool accepts_flash_attention(const TensorBase& query, const TensorBase& /*key*/,
@@ -84,7 +84,7 @@ void attention_with_statistics(const TensorBase& query, const TensorBase& key,
   if (result.numel() == 0) return fill_elements(statistics, 0);
   AttentionProblem problem = problem_of({query, key, value, mask, is_causal, scale}, result);
   problem.statistics = {statistics, leading_sizes(result)};
-  attend(problem);
+  attend(std::move(problem));
 }
 
 void attention_backward(const TensorBase& grad, const TensorBase& query, const TensorBase& key,

@@ -7,6 +7,7 @@
 #include "backends/cpu/gemm/micro_kernels.h"
 #include "backends/cpu/gemm/packing.h"
 #include "backends/cpu/gemm/partition.h"
+#include "backends/cpu/gemm/streamed_product.h"
 #include "backends/cpu/scratch.h"
 #include "core/os/cache_size.h"
 
@@ -136,6 +137,9 @@ Gemm<T> transposed(const Gemm<T>& gemm) {
 
 template <class T>
 void run_gemm(const Gemm<T>& gemm) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (can_stream(gemm)) return run_streamed(gemm);
+  }
   const Matrix<const T>& left = gemm.left.first;
   const Matrix<const T>& right = gemm.right.first;
   const bool is_plain = !gemm.right_is_packed && gemm.finish.bias == nullptr &&

@@ -119,9 +119,53 @@ void index(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indice
   in_place_of(self, dims, indices[0].sizes(), position, offsets).read(out);
 }
 
+// Copies slices of `values` to the places along `dim` that `index` lists.
+struct SliceCopy {
+  const TensorBase& table;
+  int64_t dim;
+  const int64_t* index;
+  const TensorBase& values;
+
+  void copy(int64_t level, std::byte* to, const std::byte* from) const {
+    const int64_t size = values.sizes()[level];
+    const int64_t element_size = table.element_size();
+    if (level + 1 == table.dim()) {
+      std::memcpy(to, from, size * element_size);
+      return;
+    }
+    for (int64_t i = 0; i < size; ++i) {
+      copy(level + 1, to + (level == dim ? index[i] : i) * table.strides()[level] * element_size,
+           from + i * values.strides()[level] * element_size);
+    }
+  }
+};
+
+// A few rows, such as a token's keys for a cache, take less time to copy than to plan loops for.
+// It returns false, having written nothing, if the layout does not suit or an index needs a look.
+bool try_put_few_rows(const TensorBase& self, int64_t dim, const TensorBase& index,
+                      const TensorBase& values) {
+  const int64_t last = self.dim() - 1;
+  if (dim >= last || values.dim() != self.dim() || values.dtype() != self.dtype()) return false;
+  if (index.dim() != 1 || index.dtype() != kLong || !index.is_contiguous()) return false;
+  if (values.numel() == 0 || values.numel() > kGrain) return false;
+  if (self.strides()[last] != 1 || values.strides()[last] != 1) return false;
+  constexpr int64_t kShortestRow = 8;
+  if (self.sizes()[last] < kShortestRow) return false;
+  for (int64_t level = 0; level <= last; ++level) {
+    if (values.sizes()[level] != (level == dim ? index.numel() : self.sizes()[level])) return false;
+  }
+  const int64_t* const places = index.data_ptr<int64_t>();
+  const auto is_inside = [&](int64_t place) { return place >= 0 && place < self.sizes()[dim]; };
+  if (!std::all_of(places, places + index.numel(), is_inside)) return false;
+  SliceCopy{self, dim, places, values}.copy(0, StridedView(self).data, StridedView(values).data);
+  return true;
+}
+
 void index_put(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices,
                int64_t position, bool from_end, const TensorBase& values,
                std::string_view combine) {
+  const bool assigns_slices = dims.size() == 1 && position == dims[0] && combine == "assign";
+  if (assigns_slices && try_put_few_rows(self, dims[0], indices[0], values)) return;
   const Offsets offsets(self, dims, indices, from_end ? IndexStyle::Python : IndexStyle::Select);
   in_place_of(self, dims, indices[0].sizes(), position, offsets).write(values, combine);
 }

@@ -1,0 +1,21 @@
+#pragma once
+
+// What a graph writes and its next run reads. Most of that is a KV cache, which is exported as
+// zeros and filled a little at a time. Large state that starts as zeros is therefore *blank*: it
+// lies on pages that take neither memory nor time until they are written.
+
+#include "graph/aliases.h"
+#include "graph/program.h"
+
+namespace rush {
+
+/// Makes blank those of `graph`'s weights that it writes, and whose large storages hold only zeros.
+void blank_out_state(Stack& weights, const Graph& graph, const Aliases& aliases,
+                     const ExportedProgram& program);
+
+/// The same views, of copies of the whole storages.
+Stack copy_state(const Stack& state);
+/// The same, for state that no run has written.
+Stack copy_unwritten_state(const Stack& state);
+
+}  // namespace rush

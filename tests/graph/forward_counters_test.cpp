@@ -1,0 +1,89 @@
+#include <gtest/gtest.h>
+
+#include <rushlight/ops/arange.h>
+#include <rushlight/ops/full.h>
+
+#include "graph/passes/passes.h"
+#include "graph/passes/state_passes.h"
+#include "graph/verify.h"
+#include "support/program_builder.h"
+
+namespace rush {
+namespace {
+
+using namespace testing;
+
+class ForwardCounters : public ::testing::Test, public ProgramBuilder {
+ protected:
+  Operand counter(ScalarType dtype = kLong) { return weight(full({}, 100, dtype)); }
+  Operand set(const Operand& target) { return call("aten::copy_", {target, start_}); }
+  Operand read(const Operand& source) { return call("aten::add.Tensor", {steps_, source}); }
+  Operand step(const Operand& target) { return call("aten::add_.Scalar", {target, literal(3)}); }
+
+  // The outputs, and then the weights as a run leaves them.
+  static Stack outcome(const Graph& graph, const ExportedProgram& program) {
+    Stack weights;
+    for (const Weight& each : program.weights) weights.emplace_back(Tensor(each.tensor).clone());
+    const std::vector<TensorBase> inputs = clones_of(program.example_inputs);
+    Stack results = interpret(graph, Stack(inputs.begin(), inputs.end()), weights);
+    results.insert(results.end(), weights.begin(), weights.end());
+    return results;
+  }
+
+  // Checks that the outcome stays, and returns the operators that are left.
+  std::string forwarded(std::vector<Operand> outputs) {
+    const ExportedProgram program = finish(std::move(outputs));
+    Graph graph = program.graph;
+    forward_counters(graph);
+    verify(graph);
+    merge_duplicates(graph);
+    const Stack expected = outcome(program.graph, program);
+    const Stack actual = outcome(graph, program);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_TRUE(Tensor(actual[i].to_tensor()).equal(Tensor(expected[i].to_tensor()))) << i;
+    }
+    std::string names;
+    for (const Node& node : graph.nodes) {
+      names += (names.empty() ? "" : " ") + std::string(node.op->short_name());
+    }
+    return names;
+  }
+
+  const Operand start_ = input(full({}, 7, kLong));
+  const Operand steps_ = input(arange(3));
+};
+
+TEST_F(ForwardCounters, CountersThatAreSetAlikeShareTheirArithmetic) {
+  const Operand first = set(counter());
+  const Operand second = set(counter());
+  const Operand of_first = read(first);
+  step(first);
+  const Operand product = call("aten::mul.Tensor", {of_first, read(second)});
+  EXPECT_EQ(forwarded({product, read(step(second))}), "add add mul add copy_ copy_");
+}
+
+TEST_F(ForwardCounters, ACounterThatGoesOnFromTheLastRunStays) {
+  const Operand kept = counter();
+  const Operand before = read(kept);
+  EXPECT_EQ(forwarded({before, read(step(set(kept)))}), "add copy_ add_ add");
+}
+
+TEST_F(ForwardCounters, AViewStillSeesLaterSteps) {
+  const Operand viewed = set(counter());
+  const Operand view = call("aten::unsqueeze", {viewed, literal(0)});
+  step(viewed);
+  EXPECT_EQ(forwarded({read(view)}), "copy_ unsqueeze add_ add");
+}
+
+TEST_F(ForwardCounters, ASourceThatChangesIsNotReadInItsPlace) {
+  const Operand copied = set(counter());
+  step(start_);
+  EXPECT_EQ(forwarded({read(copied)}), "copy_ add_ add");
+}
+
+TEST_F(ForwardCounters, ACastIsKept) {
+  EXPECT_EQ(forwarded({read(set(counter(kFloat)))}), "copy_ add");
+}
+
+}  // namespace
+}  // namespace rush
