@@ -14,18 +14,11 @@ namespace {
 struct PrecisionInfo {
   Precision precision;
   std::string_view name;
-  // Undefined for a precision that no exported model has.
-  ScalarType dtype;
-  // Whether a pass takes float32 models to it.
-  bool has_pass;
 };
 
 constexpr PrecisionInfo kPrecisions[] = {
-    {Precision::Float32, "fp32", kFloat, false},
-    {Precision::BFloat16, "bf16", kBFloat16, false},
-    {Precision::Float16, "fp16", kHalf, false},
-    {Precision::Int8, "int8", ScalarType::Undefined, true},
-    {Precision::Int4, "int4", ScalarType::Undefined, false},
+    {Precision::Float32, "fp32"}, {Precision::BFloat16, "bf16"}, {Precision::Float16, "fp16"},
+    {Precision::Int8, "int8"},    {Precision::Int4, "int4"},
 };
 
 const PrecisionInfo& info_of(Precision precision) {
@@ -97,11 +90,10 @@ void check_program(const ExportedProgram& program, const LoadOptions& options) {
 void check_precision(const ExportedProgram& program, Precision precision) {
   if (precision == Precision::AsExported) return;
   const PrecisionInfo& asked = info_of(precision);
-  const ScalarType exported = exported_precision(program.graph);
-  check<NotImplementedError>(asked.dtype == exported || (exported == kFloat && asked.has_pass),
-                             "this build cannot run a {} model at the precision {}. Leave the "
-                             "option out, or convert the model before you export it.",
-                             exported, asked.name);
+  check<NotImplementedError>(exported_precision(program.graph) != kDouble,
+                             "a float64 model cannot run at the precision {}. Leave the option "
+                             "out, or convert the model with .float() before you export it.",
+                             asked.name);
 }
 
 }  // namespace rush

@@ -88,9 +88,11 @@ constexpr Formula kFormulas[] = {
     {"aten::matmul", [](const Call& c) { return c.product("self"); }},
     {"aten::linear", [](const Call& c) { return c.product("input"); }},
     {"rush::_int8_linear", [](const Call& c) { return c.product("input"); }},
+    {"rush::_narrow_linear", [](const Call& c) { return c.product("input"); }},
     {"rush::_packed_linear", [](const Call& c) { return c.product("input"); }},
 
     {"rush::_int8_convolution", [](const Call& c) { return c.convolution(c["weight_size"].to_int_list()); }},
+    {"rush::_narrow_convolution", [](const Call& c) { return c.convolution(c["weight_size"].to_int_list()); }},
     {"rush::_packed_convolution", [](const Call& c) { return c.convolution(c["weight_size"].to_int_list(), c["transposed"].to_bool()); }},
 
     {"aten::scaled_dot_product_attention", [](const Call& c) { return c.attention(c["is_causal"].to_bool()); }},
@@ -99,6 +101,7 @@ constexpr Formula kFormulas[] = {
     {"aten::gather", [](const Call& c) { return c.lookup("self"); }},
     {"rush::_index", [](const Call& c) { return c.lookup("self"); }},
     {"rush::_int8_embedding", [](const Call& c) { return c.lookup("packed"); }},
+    {"rush::_narrow_embedding", [](const Call& c) { return c.lookup("packed"); }},
     {"rush::_packed_embedding", [](const Call& c) { return c.lookup("packed"); }},
 };
 // clang-format on

@@ -41,6 +41,8 @@ WITHOUT_FINITE_DIFFERENCES = {
     "the entry is an error with a remedy": """_packed_linear _packed_embedding _pack_linear_weight
         _pack_int8_weight _int8_linear _int8_convolution _int8_embedding
         _packed_convolution _pack_convolution_weight""",
+    "a narrow weight's entry is the same error": """_narrow_linear _narrow_embedding
+        _narrow_convolution _pack_narrow_weight""",
     "the result is drawn anew, and PyTorch defines the gradient": """_standard_gamma binomial
         bernoulli.p poisson normal.Tensor_float normal.float_Tensor normal.Tensor_Tensor""",
 }

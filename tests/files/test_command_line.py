@@ -61,7 +61,6 @@ def test_inputs_go_by_order_or_by_name(affine, folder, inputs):
         ("-o absent/out.safetensors", ["absent/out.safetensors", "cannot be written"]),
         ("-o out.npy", ["holds one tensor"]),
         ("--device vulkan", ["vulkan"]),
-        ("--precision int4", ["int4"]),
     ],
 )
 def test_a_failure_has_status_1_and_names_its_cause(folder, arguments, words):

@@ -45,10 +45,9 @@ def test_the_command_line_lists_and_chooses(pair):
     assert "--model" in harness.refusal(path)
 
 
-@pytest.mark.parametrize(("option", "value"), [("--device", "vulkan"), ("--precision", "int4")])
-def test_inspect_refuses_what_run_would(pair, option, value):
+def test_inspect_refuses_what_run_would(pair):
     arguments = ["inspect", pair[0], "--model", "encoder"]
-    assert value in harness.rushlight(*arguments, option, value, status=1).stderr
+    assert "vulkan" in harness.rushlight(*arguments, "--device", "vulkan", status=1).stderr
     harness.rushlight(*arguments, "--device", "cpu", "--precision", "fp32")
 
 

@@ -51,7 +51,7 @@ TEST(Model, AWrongInputIsNamed) {
 TEST(Model, AnOptionThatCannotBeHonouredIsRefusedByName) {
   EXPECT_TRUE(fails_with({"vulkan"}, [] { load_model(kPath, {.device = kVulkan}); }));
   EXPECT_TRUE(fails_with({"threads"}, [] { load_model(kPath, {.threads = -1}); }));
-  EXPECT_TRUE(fails_with({"int4"}, [] { load_model(kPath, {.precision = Precision::Int4}); }));
+  EXPECT_TRUE(fails_with({"precision"}, [] { load_model(kPath, {.precision = Precision{9}}); }));
   EXPECT_NO_THROW(load_model(kPath, {.precision = Precision::Float32}));
 }
 

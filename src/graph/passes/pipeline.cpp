@@ -4,6 +4,7 @@
 
 #include "graph/passes/int8_passes.h"
 #include "graph/passes/passes.h"
+#include "graph/passes/precision_passes.h"
 #include "graph/passes/state_passes.h"
 #include "graph/passes/transformer_passes.h"
 
@@ -26,6 +27,7 @@ ArrayRef<Pass> optimisation_passes() {
       {"remove_dead_code", plain<remove_dead_code>},
       {"forward_counters", plain<forward_counters>},
       {"remove_mutation", plain<remove_mutation>},
+      {"widen_halves", widen_halves},
       {"optimise_bodies", optimise_bodies},
       {"recompose", plain<recompose>},
       {"remove_dead_code", plain<remove_dead_code>},
@@ -49,6 +51,7 @@ ArrayRef<Pass> optimisation_passes() {
       {"fuse_epilogues", plain<fuse_epilogues>},
       {"remove_dead_code", plain<remove_dead_code>},
       {"multiply_exported_levels", plain<multiply_exported_levels>},
+      {"narrow_weights", narrow_weights},
       {"quantize_to_int8", quantize_to_int8},
       {"remove_dead_code", plain<remove_dead_code>},
       {"merge_duplicates", plain<merge_duplicates>},

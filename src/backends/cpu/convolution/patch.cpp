@@ -7,13 +7,6 @@
 namespace rush::cpu {
 namespace {
 
-int64_t input_of(const PatchAxis& patch, int64_t position) {
-  const ConvolutionAxis& axis = patch.axis;
-  const int64_t first = patch.outputs.first * axis.stride - axis.padding;
-  if (!patch.is_sparse) return first + position;
-  return first + position / axis.taps * axis.stride + position % axis.taps * axis.dilation;
-}
-
 // Which of the `count` inputs first, first + step, ... lie inside an axis of `size`.
 Interval inside(int64_t first, int64_t step, int64_t count, int64_t size) {
   const int64_t begin = std::clamp<int64_t>(divide_up(-first, step), 0, count);
@@ -29,7 +22,7 @@ void copy_row(const Patch& patch, const Matrix<const T>& pixels, Interval some, 
   if (width.is_sparse) {
     if (some.first == 0) std::fill_n(target, width.size * channels, T{0});
     for (int64_t tap = 0; tap < width.axis.taps; ++tap) {
-      const int64_t first = input_of(width, tap);
+      const int64_t first = width.input_at(tap);
       const Interval used = inside(first, width.axis.stride, width.outputs.count, pixels.rows);
       if (used.count == 0) continue;
       Matrix<const T> source =
@@ -40,7 +33,7 @@ void copy_row(const Patch& patch, const Matrix<const T>& pixels, Interval some, 
     }
     return;
   }
-  const int64_t first = input_of(width, 0);
+  const int64_t first = width.input_at(0);
   const Interval used = inside(first, 1, width.size, pixels.rows);
   if (some.first == 0) {
     std::fill_n(target, used.first * channels, T{0});
@@ -58,10 +51,10 @@ template <class T>
 void copy_channels(const Patch& patch, const Images<const T>& image, Interval some, T* target) {
   const int64_t row_size = patch.row_size();
   for (int64_t plane = 0; plane < patch.depth.size; ++plane) {
-    const int64_t z = input_of(patch.depth, plane);
+    const int64_t z = patch.depth.input_at(plane);
     const bool is_padding = z < 0 || z >= patch.depth.axis.input;
     for (int64_t row = 0; row < patch.height.size; ++row, target += row_size) {
-      const int64_t y = input_of(patch.height, row);
+      const int64_t y = patch.height.input_at(row);
       if (!is_padding && y >= 0 && y < patch.height.axis.input) {
         copy_row<T>(patch,
                     {image.plane(z).at(0, y, 0), patch.width.axis.input, patch.channels,

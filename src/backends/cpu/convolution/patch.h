@@ -14,6 +14,13 @@ namespace rush::cpu {
 struct PatchAxis {
   PatchAxis(const ConvolutionAxis& axis, Interval outputs);
 
+  /// The input that lies at a position of the patch. It is outside the image in the padding.
+  int64_t input_at(int64_t position) const {
+    const int64_t first = outputs.first * axis.stride - axis.padding;
+    if (!is_sparse) return first + position;
+    return first + position / axis.taps * axis.stride + position % axis.taps * axis.dilation;
+  }
+
   ConvolutionAxis axis;
   Interval outputs;
   /// Where strides or dilation skip most of the input, each output has its own copy of its taps.
