@@ -47,6 +47,7 @@ test-full: release ## Also: pretrained models, whole conformance, and every test
 bench: release peers ## Run the benchmarks, beside PyTorch and other runtimes
 	$(PYTHON) -m bench.models
 	$(PYTHON) -m bench.int8
+	$(PYTHON) -m bench.startup
 	$(PYTHON) -m bench.gemm
 	PYTHONPATH=build/release/python $(PYTHON) -m bench.operators
 	$(PYTHON) -m bench.training

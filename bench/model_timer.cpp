@@ -3,6 +3,9 @@
 //
 //   load MODEL THREADS PRECISION INPUTS OUTPUTS   saves the outputs of one run, and answers []
 //   time RUNS                                     answers with the milliseconds of each run
+//   inputs INPUTS                                 replaces the inputs, and answers []
+//   profile                                       answers with the milliseconds of one run, and
+//                                                 with those of them that no kernel took
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -15,6 +18,8 @@
 #include <sstream>
 #include <string>
 #include <vector>
+
+#include "runtime/profiler.h"
 
 namespace {
 
@@ -49,6 +54,15 @@ double time_one_run(const Workload& workload) {
   return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
 }
 
+std::vector<double> profile_one_run(const Workload& workload) {
+  rush::Profiler profiler;
+  workload.model.run(workload.inputs);
+  const double whole = profiler.now();
+  double outside = whole;
+  for (const rush::Profiler::Event& event : profiler.take_events()) outside -= event.duration;
+  return {1e3 * whole, 1e3 * outside};
+}
+
 }  // namespace
 
 int main() try {
@@ -62,6 +76,10 @@ int main() try {
       workload = {rush::load_model(request.at(1), {.precision = kPrecisions.at(request.at(3))}),
                   rush::load_tensors(request.at(4))};
       save_outputs(*workload, request.at(5));
+    } else if (request.at(0) == "inputs") {
+      workload.value().inputs = rush::load_tensors(request.at(1));
+    } else if (request.at(0) == "profile") {
+      times = profile_one_run(workload.value());
     } else {
       times.resize(std::stoul(request.at(1)));
       for (double& time : times) time = time_one_run(workload.value());

@@ -121,10 +121,13 @@ def main() -> None:
     for line in sys.stdin:
         match line.rstrip("\n").split("\t"):
             case ["load", source, threads, precision, inputs_path, outputs_path]:
-                run, outputs = load(
-                    Request(source, int(threads), precision, load_file(inputs_path))
-                )
+                inputs = load_file(inputs_path)
+                run, outputs = load(Request(source, int(threads), precision, inputs))
                 save_file(outputs, outputs_path)
+                print([], flush=True)
+            # PyTorch's runtimes keep copies of the first inputs.
+            case ["inputs", inputs_path] if load in (load_onnxruntime, load_openvino):
+                inputs.update(load_file(inputs_path))
                 print([], flush=True)
             case ["time", runs]:
                 print([milliseconds(run) for _ in range(int(runs))], flush=True)

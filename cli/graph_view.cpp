@@ -1,6 +1,7 @@
 #include "graph_view.h"
 
 #include "core/check.h"
+#include "core/make_tensor.h"
 #include "core/text.h"
 #include "io/pt2.h"
 #include "layout.h"
@@ -44,7 +45,10 @@ class Values {
 
   std::string text(const Operand& operand) const {
     if (operand.is_value()) return name(operand.value);
-    return operand.is_literal() ? describe(operand.literal) : "[" + text(operand.items) + "]";
+    if (!operand.is_literal()) return "[" + text(operand.items) + "]";
+    const IValue& value = operand.literal;
+    const bool is_number = value.is_tensor() && is_wrapped_number(value.to_tensor());
+    return is_number ? describe(read_scalar(value.to_tensor())) : describe(value);
   }
 
   std::string text(const std::vector<Operand>& operands) const {
@@ -78,11 +82,14 @@ std::vector<std::string> named_arguments(const Node& node, const Values& values,
                                          bool literals_only) {
   const bool has_schema = node.op != nullptr && !node.has_bodies();
   std::vector<std::string> parts;
+  bool by_position = true;
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     const Operand& operand = node.inputs[i];
     const std::string text = values.text(operand);
-    if (!operand.is_literal() || !has_schema) {
-      if (!literals_only) parts.push_back(text);
+    by_position &= !operand.is_literal();
+    if (literals_only && !operand.is_literal()) continue;
+    if (by_position || !has_schema) {
+      parts.push_back(text);
       continue;
     }
     const Argument& argument = node.op->schema().arguments[i];

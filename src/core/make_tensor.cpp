@@ -8,6 +8,7 @@
 #include "core/caching_allocator.h"
 #include "core/check.h"
 #include "core/inference_mode.h"
+#include "core/lasting_memory.h"
 #include "core/sanitizer.h"
 #include "core/set_storage.h"
 #include "core/visit_dtype.h"
@@ -92,6 +93,18 @@ void grow_storage(StorageImpl& storage, size_t bytes) {
   storage.nbytes = bytes;
 }
 
+bool take_lasting_memory(StorageImpl& storage, size_t bytes) {
+  // Rounding up to a page then wastes at most a sixteenth.
+  constexpr size_t kSmallest = size_t{64} << 10;
+  if (kAddressSanitizer || bytes < kSmallest || !storage.device.is_cpu()) return false;
+  os::PageRun* pages = LastingMemory::current();
+  storage.data = pages == nullptr ? nullptr : static_cast<std::byte*>(pages->take(bytes));
+  if (storage.data == nullptr) return false;
+  storage.nbytes = bytes;
+  storage.release = [](StorageImpl& dying) { os::free_pages(dying.data, dying.nbytes); };
+  return true;
+}
+
 [[gnu::cold]] void warn_once_of_complex_half() {
   static std::atomic<bool> has_warned{false};
   if (!has_warned.exchange(true)) {
@@ -149,7 +162,7 @@ TensorBase allocate_tensor(const TensorSpec& spec, Device device) {
   impl.storage->resizable = true;
   if (is_inline) {
     impl.storage->nbytes = extent.bytes;
-  } else {
+  } else if (!take_lasting_memory(*impl.storage, extent.bytes)) {
     grow_storage(*impl.storage, extent.bytes);
   }
   return tensor;

@@ -24,6 +24,9 @@ struct Weight {
   /// Where PyTorch had it, as the archive's graph expects.
   std::string device_type = "cpu";
   std::optional<int64_t> device_index;
+  /// Set if the reader left that for later: throws if the storage is damaged. It reads all of the
+  /// storage, so call it just before its use. Of weights that share one, the first has it.
+  std::function<void()> verify;
 };
 
 /// The sizes that a symbol, or a formula over one, was exported for.

@@ -152,7 +152,7 @@ class ProgramReader {
       weight.in_state_dict =
           kind.role != Weight::Role::Constant && (!persistent || persistent->boolean());
       in_part("tensor", name, [&] {
-        weight.tensor = archive_.tensor(name);
+        archive_.read_tensor(weight);
         archive_.read_settings(weight);
         check_matches_record(weight.tensor, program_.graph.values[value]);
       });
@@ -301,9 +301,10 @@ class ProgramReader {
 }  // namespace
 }  // namespace io::pt2
 
-ExportedProgram read_pt2(const io::Bytes& file, std::string_view model_name) {
+ExportedProgram read_pt2(const io::Bytes& file, std::string_view model_name,
+                         Verification verification) {
   io::pt2::check_is_model(file);
-  io::pt2::Archive archive(file, model_name);
+  io::pt2::Archive archive(file, model_name, verification);
   const io::JsonDocument document(archive.program_text().view(), "model.json");
   io::pt2::check_version(document.root());
   ExportedProgram program = io::pt2::ProgramReader(archive, document.root()).read();

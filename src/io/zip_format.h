@@ -26,10 +26,4 @@ inline constexpr uint16_t kZip64Field = 1;
 /// A 32-bit size or offset with this value is to be found in the zip64 field.
 inline constexpr uint32_t kSeeZip64 = 0xFFFFFFFF;
 
-inline uint32_t extend_crc32(uint32_t checksum, std::string_view bytes) {
-  if (bytes.empty()) return checksum;  // Given a null pointer, zlib would start again.
-  return static_cast<uint32_t>(
-      crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-}
-
 }  // namespace rush::io::zip

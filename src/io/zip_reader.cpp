@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/text.h"
 #include "core/thread_pool.h"
+#include "io/crc32.h"
 #include "io/zip_format.h"
 
 namespace rush::io {
@@ -106,27 +107,6 @@ bool is_content(std::string_view name) {
          leaf != ".DS_Store" && leaf != "Thumbs.db" && leaf != "desktop.ini";
 }
 
-void verify(const ZipEntry& entry, const Bytes& content) {
-  if (entry.checksum == 0) return;  // As torch.serialization.set_crc32_options(False) leaves it.
-  const auto part = [&](size_t index) {
-    const size_t offset = index * kPagingStep;
-    return content.slice(offset, std::min(kPagingStep, content.size() - offset));
-  };
-  std::vector<uint32_t> of_parts((content.size() + kPagingStep - 1) / kPagingStep);
-  parallel_tasks(std::ssize(of_parts), [&](int64_t index) {
-    of_parts[index] = zip::extend_crc32(0, part(index).view());
-    part(index).release_pages();
-  });
-  uLong checksum = 0;
-  for (size_t i = 0; i < of_parts.size(); ++i) {
-    checksum = crc32_combine(checksum, of_parts[i], static_cast<z_off_t>(part(i).size()));
-  }
-  check<FileError>(checksum == entry.checksum,
-                   "the zip entry {} is damaged: it does not match its checksum. "
-                   "Copy or download the file again",
-                   rush::quoted(entry.name));
-}
-
 Bytes inflate_entry(const ZipEntry& entry, const Bytes& compressed) {
   check<FileError>(entry.size / kMaxDeflateRatio <= compressed.size(),
                    "the zip entry {} is damaged: {} compressed bytes cannot hold {}",
@@ -150,11 +130,32 @@ Bytes inflate_entry(const ZipEntry& entry, const Bytes& compressed) {
   compressed.release_pages();
   check<FileError>(complete, "the zip entry {} is damaged and cannot be decompressed",
                    rush::quoted(entry.name));
-  verify(entry, content);
   return content;
 }
 
 }  // namespace
+
+void verify_checksum(const ZipEntry& entry, const Bytes& content, Pages pages) {
+  if (entry.checksum == 0) return;  // As torch.serialization.set_crc32_options(False) leaves it.
+  constexpr size_t kPart = 1 << 20;
+  const auto part = [&](size_t index) {
+    const size_t offset = index * kPart;
+    return content.slice(offset, std::min(kPart, content.size() - offset));
+  };
+  std::vector<uint32_t> of_parts((content.size() + kPart - 1) / kPart);
+  parallel_tasks(std::ssize(of_parts), [&](int64_t index) {
+    of_parts[index] = extend_crc32(0, part(index).view());
+    if (pages == Pages::Release) part(index).release_pages();
+  });
+  uLong checksum = 0;
+  for (size_t i = 0; i < of_parts.size(); ++i) {
+    checksum = crc32_combine(checksum, of_parts[i], static_cast<z_off_t>(part(i).size()));
+  }
+  check<FileError>(checksum == entry.checksum,
+                   "the zip entry {} is damaged: it does not match its checksum. "
+                   "Copy or download the file again",
+                   rush::quoted(entry.name));
+}
 
 bool ZipReader::recognises(std::string_view file) {
   return file.starts_with(zip::kLocalHeader) || file.starts_with(zip::kEnd);
@@ -205,6 +206,12 @@ std::optional<std::string> ZipReader::folder_holding(std::string_view relative_p
 }
 
 Bytes ZipReader::read(const ZipEntry& entry) const {
+  Bytes content = read_unverified(entry);
+  verify_checksum(entry, content, Pages::Release);
+  return content;
+}
+
+Bytes ZipReader::read_unverified(const ZipEntry& entry) const {
   check<FileError>((entry.flags & 1) == 0,
                    "the zip entry {} is encrypted. Zip it again without a password",
                    rush::quoted(entry.name));
@@ -222,7 +229,6 @@ Bytes ZipReader::read(const ZipEntry& entry) const {
   if (entry.method == zip::kDeflated) return inflate_entry(entry, raw);
   check<FileError>(raw.size() == entry.size, "the zip entry {} is damaged: its two sizes differ",
                    rush::quoted(entry.name));
-  verify(entry, raw);
   return raw;
 }
 

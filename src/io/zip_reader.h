@@ -22,6 +22,12 @@ struct ZipEntry {
   uint64_t header_offset = 0;
 };
 
+/// What becomes of a file's pages once they are read.
+enum class Pages { Release, Keep };
+
+/// Throws unless `content` matches the entry's checksum.
+void verify_checksum(const ZipEntry& entry, const Bytes& content, Pages pages);
+
 class ZipReader {
  public:
   static bool recognises(std::string_view file);
@@ -40,6 +46,8 @@ class ZipReader {
 
   /// The entry's content, verified against its checksum.
   Bytes read(const ZipEntry& entry) const;
+  /// For a caller who calls `verify_checksum` later.
+  Bytes read_unverified(const ZipEntry& entry) const;
 
  private:
   Bytes file_;

@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "io/bytes.h"
+#include "io/crc32.h"
 #include "io/zip_format.h"
 
 namespace rush::io {
@@ -45,7 +46,7 @@ void ZipWriter::add(std::string_view name, std::initializer_list<std::string_vie
   uint32_t checksum = 0;
   for (const std::string_view part : parts) {
     size += part.size();
-    checksum = zip::extend_crc32(checksum, part);
+    checksum = extend_crc32(checksum, part);
   }
   const uint64_t offset = bytes_written_;
 

@@ -11,6 +11,7 @@
 #include "ops/destination.h"
 #include "runtime/plain_modes.h"
 #include "runtime/plain_tensor.h"
+#include "runtime/recipe.h"
 #include "runtime/state.h"
 #include "runtime/weights.h"
 
@@ -60,7 +61,7 @@ Executable::Executable(ExportedProgram program, const LoadOptions& options)
   }
   adapt_graph(graph_, options.device);
   optimise(graph_, options);
-  const Graph recipe = split_off_constants(graph_);
+  Graph recipe = split_off_constants(graph_);
   own_outputs(graph_);
 
   const Aliases aliases(graph_);
@@ -69,9 +70,11 @@ Executable::Executable(ExportedProgram program, const LoadOptions& options)
     if (aliases.is_observed(graph_.inputs[i])) observed_inputs_.push_back(i);
   }
 
-  Stack weights = prepare_weights(recipe, program);
-  blank_out_state(weights, graph_, aliases, program);
-  if (!options.keep_mapping) copy_out_of_file(weights, program);
+  const Stack weights =
+      run_recipe(std::move(recipe), program, [&](Stack& results, ArrayRef<ValueId> values) {
+        blank_out_state(results, values, aliases, program);
+        if (!options.keep_mapping) copy_out_of_file(results, program);
+      });
   Schedule::Constants constants = take_state_from(weights, aliases, weight_names);
   schedule_ = std::make_unique<const Schedule>(graph_, std::move(constants), workspace_);
 }

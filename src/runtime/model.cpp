@@ -17,7 +17,7 @@ std::shared_ptr<const detail::ModelImpl> load(std::string_view source, const Loa
   const ThreadLimit limit(options.threads);
   const LastingTensors lasting;
   auto model = io::in_file(source, [&] {
-    ExportedProgram program = read_pt2(read(), options.model_name);
+    ExportedProgram program = read_pt2(read(), options.model_name, Verification::Deferred);
     check_program(program, options);
     return std::make_shared<const detail::ModelImpl>(source, std::move(program), options);
   });

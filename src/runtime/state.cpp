@@ -82,12 +82,12 @@ Stack with_new_storages(const Stack& tensors,
 
 }  // namespace
 
-void blank_out_state(Stack& weights, const Graph& graph, const Aliases& aliases,
+void blank_out_state(Stack& weights, ArrayRef<ValueId> values, const Aliases& aliases,
                      const ExportedProgram& program) {
   std::vector<size_t> slots;
   Stack state;
   for (size_t slot = 0; slot < weights.size(); ++slot) {
-    if (!aliases.is_written(graph.weights[slot])) continue;
+    if (!aliases.is_written(values[slot])) continue;
     slots.push_back(slot);
     state.push_back(weights[slot]);
   }

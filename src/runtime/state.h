@@ -10,7 +10,7 @@
 namespace rush {
 
 /// Makes blank those of `graph`'s weights that it writes, and whose large storages hold only zeros.
-void blank_out_state(Stack& weights, const Graph& graph, const Aliases& aliases,
+void blank_out_state(Stack& weights, ArrayRef<ValueId> values, const Aliases& aliases,
                      const ExportedProgram& program);
 
 /// The same views, of copies of the whole storages.

@@ -7,8 +7,6 @@
 #include "core/make_tensor.h"
 #include "core/overlap.h"
 #include "core/thread_pool.h"
-#include "graph/interpreter.h"
-#include "runtime/plain_tensor.h"
 
 namespace rush {
 namespace {
@@ -96,25 +94,6 @@ void link_shared_weights(ExportedProgram& program) {
       if (const auto twin = twins.find(value); twin != twins.end()) value = twin->second;
     });
   }
-}
-
-Stack prepare_weights(const Graph& recipe, const ExportedProgram& program) {
-  Stack originals;
-  for (const Weight& weight : program.weights) originals.emplace_back(weight.tensor);
-  const auto release = [&](const Node&, const Stack& arguments, const Stack&) {
-    if (!program.release_pages) return;
-    for (const IValue& argument : arguments) {
-      for (const TensorBase& tensor : argument.tensors()) {
-        if (tensor.defined()) program.release_pages(tensor);
-      }
-    }
-  };
-  Stack weights = interpret(recipe, {}, originals, {.observe = release});
-  // Plans take only tensors whose storage holds their values.
-  for (IValue& value : weights) {
-    if (value.is_tensor() && is_lazy(value.to_tensor())) value = plain_copy(value.to_tensor());
-  }
-  return weights;
 }
 
 void copy_out_of_file(Stack& tensors, const ExportedProgram& program) {

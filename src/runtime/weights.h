@@ -10,10 +10,6 @@ bool is_same_view(const TensorBase& a, const TensorBase& b);
 /// Tells the graph which of its weights share memory. Two names for one tensor become one value.
 void link_shared_weights(ExportedProgram& program);
 
-/// Runs `recipe` on the program's weights. The file's pages are let go as they are used, so that
-/// the originals and the results are never all in memory.
-Stack prepare_weights(const Graph& recipe, const ExportedProgram& program);
-
 /// Replaces the tensors that are mapped from the file with copies, which overlap as they did.
 void copy_out_of_file(Stack& tensors, const ExportedProgram& program);
 

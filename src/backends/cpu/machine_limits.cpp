@@ -41,12 +41,15 @@ int64_t spin(int64_t rounds) {
 // Reads `count` bytes, a multiple of 4 KB. Several streams keep more lines in flight than one.
 void read_through(const uint8_t* bytes, int64_t count) {
   constexpr int kStreams = 8;
+  constexpr int64_t kFetchAhead = 1024;
   const hn::ScalableTag<uint8_t> d;
   const int64_t length = count / kStreams;
   auto seen = hn::Zero(d);
   for (int64_t i = 0; i < length; i += static_cast<int64_t>(hn::Lanes(d))) {
     for (int stream = 0; stream < kStreams; ++stream) {
-      seen = hn::Xor(seen, hn::Load(d, bytes + stream * length + i));
+      const uint8_t* start = bytes + stream * length;
+      __builtin_prefetch(start + std::min(i + kFetchAhead, length), 0, 2);
+      seen = hn::Xor(seen, hn::Load(d, start + i));
     }
   }
   [[maybe_unused]] const volatile uint8_t opaque = hn::GetLane(seen);

@@ -49,7 +49,9 @@ MappedFile::~MappedFile() {
 
 void MappedFile::release_pages(const void* data, size_t bytes) const {
   const size_t offset = reinterpret_cast<uintptr_t>(data) - reinterpret_cast<uintptr_t>(data_);
-  if (offset >= size_) return;
+  // A shorter range costs more than it frees: a fault on a neighbour would map it again.
+  constexpr size_t kShortest = 16 << 10;
+  if (offset >= size_ || bytes < kShortest) return;
   static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t first = offset / page * page;
   madvise(data_ + first, offset - first + std::min(bytes, size_ - offset), MADV_DONTNEED);

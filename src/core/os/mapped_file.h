@@ -18,7 +18,7 @@ class MappedFile {
   size_t size() const { return size_; }
 
   /// Takes the pages of a range out of the process's memory; they are read again if touched, and
-  /// writes to them are lost. Addresses outside the mapping are ignored.
+  /// writes to them are lost. Short ranges, and those outside the mapping, are ignored.
   void release_pages(const void* data, size_t bytes) const;
 
  private:

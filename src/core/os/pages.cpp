@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 namespace rush::os {
@@ -45,11 +46,14 @@ std::vector<uint64_t> read_page_map(const void* data, size_t count) {
   return entries;
 }
 
+size_t in_whole_pages(size_t bytes) {
+  return (bytes + page_size() - 1) / page_size() * page_size();
+}
+
 }  // namespace
 
 void* allocate_pages(size_t bytes) {
-  const size_t page = page_size();
-  bytes = (bytes + page - 1) / page * page;
+  bytes = in_whole_pages(bytes);
   // A huge page must be aligned to its size, so map more and trim both ends.
   const size_t slack = bytes >= kHugePage ? kHugePage : 0;
   void* mapped = map_zeros(bytes + slack);
@@ -83,6 +87,27 @@ void for_each_touched_part(const void* data, size_t bytes,
     const size_t offset = (first - entries.begin()) * page;
     visit(offset, std::min<size_t>((end - first) * page, bytes - offset));
   }
+}
+
+PageRun::~PageRun() { free_rest(); }
+
+void* PageRun::take(size_t bytes) {
+  // Only addresses are set aside, but a limit on those may be tight.
+  constexpr size_t kStretch = 32 * kHugePage;
+  bytes = in_whole_pages(bytes);
+  if (bytes > left_) {
+    free_rest();
+    const size_t length = std::max(bytes, kStretch);
+    next_ = static_cast<std::byte*>(allocate_pages(length));
+    if (next_ == nullptr) return nullptr;
+    left_ = length;
+  }
+  left_ -= bytes;
+  return std::exchange(next_, next_ + bytes);
+}
+
+void PageRun::free_rest() {
+  if (left_ != 0) free_pages(next_, std::exchange(left_, 0));
 }
 
 }  // namespace rush::os

@@ -19,4 +19,23 @@ void free_pages(void* data, size_t bytes);
 void for_each_touched_part(const void* data, size_t bytes,
                            detail::FunctionRef<void(size_t, size_t)> visit);
 
+/// Hands out blocks one after another, so that neighbours share huge pages. Each outlives the run,
+/// and is freed with `free_pages`.
+class PageRun {
+ public:
+  PageRun() = default;
+  PageRun(const PageRun&) = delete;
+  PageRun& operator=(const PageRun&) = delete;
+  ~PageRun();
+
+  /// Null if there is not enough memory.
+  void* take(size_t bytes);
+
+ private:
+  void free_rest();
+
+  std::byte* next_ = nullptr;
+  size_t left_ = 0;
+};
+
 }  // namespace rush::os

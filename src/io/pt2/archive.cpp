@@ -58,8 +58,11 @@ std::string choose_model(const std::vector<std::string>& names, std::string_view
 
 }  // namespace
 
-Archive::Archive(const Bytes& file, std::string_view model_name)
-    : zip_(file), root_(root_of(zip_)), model_(choose_model(model_names(zip_), model_name)) {
+Archive::Archive(const Bytes& file, std::string_view model_name, Verification verification)
+    : verification_(verification),
+      zip_(file),
+      root_(root_of(zip_)),
+      model_(choose_model(model_names(zip_), model_name)) {
   if (is_flat(zip_)) model_.clear();
   byte_order_ = byte_order_of_archive(zip_, root_);
   list_tensors("weights", "serialized_state_dict.pt");
@@ -92,15 +95,18 @@ Bytes Archive::program_text() const {
   return zip_.read(zip_.at(root_ + (model_.empty() ? kFlatProgram : "models/" + model_ + ".json")));
 }
 
-TensorBase Archive::tensor(const std::string& name) {
-  if (const auto found = pickled_.find(name); found != pickled_.end()) return found->second;
-  const auto found = payloads_.find(name);
+void Archive::read_tensor(Weight& weight) {
+  if (const auto found = pickled_.find(weight.name); found != pickled_.end()) {
+    weight.tensor = found->second;
+    return;
+  }
+  const auto found = payloads_.find(weight.name);
   check<FileError>(found != payloads_.end(),
                    "the archive is incomplete: it is among neither the weights nor the constants");
-  return read_payload(found->second);
+  weight.tensor = read_payload(found->second, weight);
 }
 
-TensorBase Archive::read_payload(const Payload& payload) {
+TensorBase Archive::read_payload(const Payload& payload, Weight& weight) {
   check<NotImplementedError>(
       !payload.description["use_pickle"].boolean(),
       "it is a tensor subclass or a custom object, stored as pickled Python, which is never run. "
@@ -116,13 +122,26 @@ TensorBase Archive::read_payload(const Payload& payload) {
                    "it has sizes {} but no data, as when a model is exported from fake or meta "
                    "tensors. Load the real weights, and export again",
                    spec.sizes);
-  return view_of_storage(storage(entry, spec.dtype), spec);
+  return view_of_storage(storage(entry, spec.dtype, weight), spec);
 }
 
 /// Bytes are made fit for one dtype, so the rare views of one storage as two do not share it.
-const TensorBase& Archive::storage(const ZipEntry& entry, ScalarType dtype) {
+const TensorBase& Archive::storage(const ZipEntry& entry, ScalarType dtype, Weight& user) {
   TensorBase& storage = storages_[fmt::format("{} {}", dtype_name(dtype), entry.name)];
-  if (!storage.defined()) storage = storage_of(zip_.read(entry), dtype, byte_order_);
+  if (storage.defined()) return storage;
+  const Bytes content = zip_.read_unverified(entry);
+  storage = storage_of(content, dtype, byte_order_);
+  const bool is_copy = storage.data_ptr() != content.view().data();
+  if (verification_ == Verification::Now || is_copy) {
+    verify_checksum(entry, content, Pages::Release);
+  } else {
+    user.verify = [entry, content, name = user.name] {
+      // A larger one would not stay in a cache, and may be read a part at a time.
+      constexpr size_t kLargestKept = size_t{32} << 20;
+      const Pages pages = content.size() <= kLargestKept ? Pages::Keep : Pages::Release;
+      in_part("tensor", name, [&] { verify_checksum(entry, content, pages); });
+    };
+  }
   return storage;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/json.h"
+#include "io/pt2.h"
 #include "io/pt2/writer.h"
 #include "io/stored_tensor.h"
 #include "io/zip_reader.h"
@@ -15,17 +16,18 @@ namespace rush::io::pt2 {
 
 class Archive {
  public:
-  /// `model_name` is as `read_pt2` takes it.
-  Archive(const Bytes& file, std::string_view model_name);
+  /// It takes what `read_pt2` does.
+  Archive(const Bytes& file, std::string_view model_name,
+          Verification verification = Verification::Now);
 
   static std::vector<std::string> models_in(const Bytes& file);
 
   /// The JSON that describes the program.
   Bytes program_text() const;
 
-  /// A parameter, buffer or constant, by its name in the module. Tensors that shared a storage
-  /// still do, and most are views of the file whose pages have not been touched.
-  TensorBase tensor(const std::string& name);
+  /// Gives a parameter, buffer or constant its tensor, by its name in the module. Tensors that
+  /// shared a storage still do, and most are views of the file.
+  void read_tensor(Weight& weight);
 
   /// Sets what else the archive says of a weight: its device, and whether it requires gradients.
   void read_settings(Weight& weight) const;
@@ -45,9 +47,10 @@ class Archive {
 
   const ZipEntry* example_inputs_entry() const;
   void list_tensors(const std::string& kind, const std::string& oldest_name);
-  TensorBase read_payload(const Payload& payload);
-  const TensorBase& storage(const ZipEntry& entry, ScalarType dtype);
+  TensorBase read_payload(const Payload& payload, Weight& weight);
+  const TensorBase& storage(const ZipEntry& entry, ScalarType dtype, Weight& user);
 
+  Verification verification_;
   ZipReader zip_;
   std::string root_;
   /// The program's name; empty in the flat layout of PyTorch 2.7 and before.
