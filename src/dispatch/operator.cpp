@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "core/check.h"
 
@@ -39,8 +40,9 @@ void complete_arguments(const Schema& schema, Stack& arguments) {
 }  // namespace
 
 std::string_view Operator::full_name() const {
-  const std::string_view text = declaration;
-  return text.substr(0, text.find('('));
+  // Passes ask often, and the rest of a declaration is long.
+  const char* end = std::strchr(declaration, '(');
+  return end != nullptr ? std::string_view(declaration, end) : declaration;
 }
 
 std::string_view Operator::short_name() const {

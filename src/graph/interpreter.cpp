@@ -1,6 +1,7 @@
 #include "graph/interpreter.h"
 
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 
 #include <rushlight/autograd/grad_mode.h>
@@ -31,6 +32,7 @@ IValue make_list(const Stack& items) {
 
 // A graph has a value for each item of a result that is a list.
 Stack flattened(Stack results) {
+  if (results.size() == 1 && results[0].is_tensor()) return results;
   Stack flat;
   for (IValue& result : results) {
     if (result.kind() == IValue::Kind::TensorList) {
@@ -51,9 +53,11 @@ Stack run_node(const Node& node, Stack arguments, const InterpreterHooks& hooks)
   };
   if (node.has_bodies()) return run_control_flow(node, std::move(arguments), run_body);
   Stack results = flattened(node.op->call(std::move(arguments)));
-  check(node.outputs.empty() || results.size() == node.outputs.size(),
+  if (!node.outputs.empty() && results.size() != node.outputs.size()) {
+    fail(
         "{} gave {} results, but {} when it was exported. Use sizes that split as the example did.",
         node.op->short_name(), results.size(), node.outputs.size());
+  }
   return results;
 } catch (Error& error) {
   add_node_context(error, node.name);
@@ -75,6 +79,7 @@ Stack run_in_regions(const Node& node, Stack arguments, const InterpreterHooks& 
 class LiveValues {
  public:
   explicit LiveValues(const Section& section) {
+    entries_.reserve(section.inputs.size() + section.weights.size() + section.nodes.size());
     const auto count = [&](ValueId id) { ++entries_[id].uses_left; };
     for (const Node& node : section.nodes) for_each_use(node, count);
     for (const Operand& output : section.outputs) for_each_use(output, count);
@@ -101,7 +106,8 @@ class LiveValues {
     int64_t uses_left = 0;
   };
 
-  std::unordered_map<ValueId, Entry> entries_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<ValueId, Entry> entries_{&memory_};
 };
 
 }  // namespace

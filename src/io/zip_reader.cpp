@@ -225,6 +225,7 @@ Bytes ZipReader::read_unverified(const ZipEntry& entry) const {
   header.take(22);  // What the directory also says. PyTorch leaves the sizes here at zero.
   const auto name_size = header.read<uint16_t>();
   const auto extra_size = header.read<uint16_t>();
+  file_.slice(entry.header_offset, zip::kLocalHeaderSize).release_pages();
   const Bytes raw = file_.slice(header.position() + name_size + extra_size, entry.compressed_size);
   if (entry.method == zip::kDeflated) return inflate_entry(entry, raw);
   check<FileError>(raw.size() == entry.size, "the zip entry {} is damaged: its two sizes differ",

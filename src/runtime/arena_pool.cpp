@@ -35,6 +35,12 @@ std::unique_ptr<Arena> ArenaPool::take(size_t bytes) {
     idle_.pop_back();
   }
   if (arena && arena->size() >= bytes) return arena;
+  // Inputs that grow a little at a time would have each arena faulted in anew. Room to spare costs
+  // nothing on the CPU until it is touched.
+  constexpr size_t kMostSpare = size_t{256} << 20;
+  if (arena && device_.is_cpu()) {
+    bytes = std::max(bytes, arena->size() + std::min(arena->size(), kMostSpare));
+  }
   // Free the small one first, so that the two never add up.
   arena.reset();
   return std::make_unique<Arena>(device_, bytes);

@@ -18,8 +18,20 @@
 namespace rush {
 namespace {
 
-// Some fifty shapes of a BERT-sized graph.
-constexpr size_t kPlanCacheBytes = size_t{16} << 20;
+// Little beside the weights, yet enough for hundreds of shapes of BERT-base, and for a few of a
+// graph of any size.
+size_t plan_cache_bytes(const ExportedProgram& program) {
+  constexpr size_t kLeast = size_t{16} << 20;
+  constexpr size_t kMostForWeights = size_t{256} << 20;
+  constexpr size_t kPerNode = size_t{8} << 10;
+  size_t for_weights = 0;
+  for (const Weight& weight : program.weights) {
+    for_weights = std::min(for_weights + weight.tensor.nbytes() / 8, kMostForWeights);
+  }
+  size_t nodes = 0;
+  for_each_graph(program.graph, [&](const Graph& graph) { nodes += graph.nodes.size(); });
+  return std::max({kLeast, for_weights, nodes * kPerNode});
+}
 
 void copy(const TensorBase& destination, const TensorBase& source) {
   static const Operator& op = get_operator("aten::copy_");
@@ -52,7 +64,7 @@ void adapt_graph(Graph& graph, Device device) {
 Executable::Executable(ExportedProgram program, const LoadOptions& options)
     : input_checks_(program),
       input_names_(program.input_names),
-      workspace_{options.device, PlanCache(kPlanCacheBytes), ArenaPool(options.device)} {
+      workspace_{options.device, PlanCache(plan_cache_bytes(program)), ArenaPool(options.device)} {
   link_shared_weights(program);
   graph_ = std::move(program.graph);
   std::unordered_map<ValueId, std::string> weight_names;

@@ -1,8 +1,8 @@
 #include "runtime/plan_cache.h"
 
-#include <algorithm>
 #include <bit>
 #include <iterator>
+#include <unordered_map>
 
 namespace rush {
 namespace {
@@ -35,7 +35,7 @@ PlanKey plan_key(const Stack& inputs, const std::vector<bool>& is_anchored) {
   constexpr size_t kUsualLength = 16;
   PlanKey key;
   key.reserve(inputs.size() * kUsualLength + 2);
-  std::vector<const detail::StorageImpl*> storages;
+  std::unordered_map<const detail::StorageImpl*, int64_t> first_sharers;
   for (size_t i = 0; i < inputs.size(); ++i) {
     key.push_back(static_cast<int64_t>(inputs[i].kind()));
     if (inputs[i].is_number()) append_number(inputs[i].to_scalar(), key);
@@ -43,10 +43,10 @@ PlanKey plan_key(const Stack& inputs, const std::vector<bool>& is_anchored) {
     const TensorBase& tensor = inputs[i].to_tensor();
     append_layout(tensor, key);
     if (is_anchored.empty() || !is_anchored[i]) continue;
-    const detail::StorageImpl* storage = storages.emplace_back(tensor.impl().storage);
-    const auto first_sharer = std::find(storages.begin(), storages.end(), storage);
-    key.insert(key.end(), {first_sharer - storages.begin(), tensor.storage_offset(),
-                           static_cast<int64_t>(storage->nbytes)});
+    const detail::StorageImpl* storage = tensor.impl().storage;
+    const int64_t first_sharer = first_sharers.try_emplace(storage, i).first->second;
+    key.insert(key.end(),
+               {first_sharer, tensor.storage_offset(), static_cast<int64_t>(storage->nbytes)});
   }
   return key;
 }

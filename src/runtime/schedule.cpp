@@ -121,12 +121,18 @@ const Segment& Schedule::segment_at(size_t begin) const {
 void Schedule::cut(size_t begin, size_t node) const {
   const std::lock_guard lock(mutex_);
   modes_[node] = Mode::Interpreted;
+  ++cuts_;
   make_segment(begin);
 }
 
 const Segment& Schedule::make_segment(size_t begin) const {
+  // A cut wastes work on the whole of a segment, so in a graph that has shown many they are short.
+  constexpr size_t kManyCuts = 8;
+  constexpr size_t kShortSegment = 128;
+  const size_t limit =
+      std::min(cuts_ < kManyCuts ? SIZE_MAX : begin + kShortSegment, modes_.size());
   size_t end = begin;
-  while (end < modes_.size() && modes_[end] == modes_[begin]) ++end;
+  while (end < limit && modes_[end] == modes_[begin]) ++end;
   Segment& segment = segments_.emplace_back();
   segment.mode = modes_[begin];
   segment.nodes = ArrayRef<Node>(graph_.nodes).slice(begin, end - begin);

@@ -48,6 +48,7 @@ class Schedule {
   InterpreterHooks hooks_;
 
   mutable std::mutex mutex_;
+  mutable size_t cuts_ = 0;
   /// By node.
   mutable std::vector<Segment::Mode> modes_;
   mutable std::vector<std::atomic<const Segment*>> starting_at_;

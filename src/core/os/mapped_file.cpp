@@ -48,10 +48,18 @@ MappedFile::~MappedFile() {
 }
 
 void MappedFile::release_pages(const void* data, size_t bytes) const {
-  const size_t offset = reinterpret_cast<uintptr_t>(data) - reinterpret_cast<uintptr_t>(data_);
-  // A shorter range costs more than it frees: a fault on a neighbour would map it again.
-  constexpr size_t kShortest = 16 << 10;
-  if (offset >= size_ || bytes < kShortest) return;
+  // Touching one byte may map this much, where the system caches the file in huge pages.
+  constexpr size_t kWindow = size_t{2} << 20;
+  constexpr size_t kShortRange = size_t{64} << 10;
+  size_t offset = reinterpret_cast<uintptr_t>(data) - reinterpret_cast<uintptr_t>(data_);
+  if (offset >= size_) return;
+  if (bytes < kShortRange) {
+    // Its neighbours are likely to be read next, so it goes when the reader has moved on.
+    const size_t window = offset / kWindow * kWindow;
+    offset = last_window_.exchange(window, std::memory_order_relaxed);
+    if (offset == window) return;
+    bytes = kWindow + kShortRange;
+  }
   static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t first = offset / page * page;
   madvise(data_ + first, offset - first + std::min(bytes, size_ - offset), MADV_DONTNEED);
