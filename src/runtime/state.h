@@ -9,7 +9,7 @@
 
 namespace rush {
 
-/// Makes blank those of `graph`'s weights that it writes, and whose large storages hold only zeros.
+/// Makes blank those of a graph's weights that it writes, and whose large storages hold only zeros.
 void blank_out_state(Stack& weights, ArrayRef<ValueId> values, const Aliases& aliases,
                      const ExportedProgram& program);
 
