@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ops/convolution/chain_layer.h"
+
 namespace rush {
 namespace {
 
@@ -55,6 +57,20 @@ struct Call {
     return arithmetic(2 * elements * product_of(weight_size.slice(1)));
   }
 
+  // Pooling, which has no weight, has no multiply-adds.
+  Work chain() const {
+    const ChainLayers layers((*this)["layers"].to_int_list(),
+                             (*this)["parameters"].to_double_list());
+    DimVector images = sizes("input");
+    double flops = 0;
+    for (size_t i = 0; i < layers.size(); ++i) {
+      images = layers[i].result_sizes(images);
+      if ((*this)["packed"].tensors()[i].defined())
+        flops += 2 * product_of(images) * product_of(layers[i].window().weight_sizes.slice(1));
+    }
+    return arithmetic(flops);
+  }
+
   // Of "query", "key" and "value". A causal query sees the keys up to its own place.
   Work attention(bool is_causal) const {
     const IntArrayRef query = sizes("query");
@@ -94,6 +110,8 @@ constexpr Formula kFormulas[] = {
     {"rush::_int8_convolution", [](const Call& c) { return c.convolution(c["weight_size"].to_int_list()); }},
     {"rush::_narrow_convolution", [](const Call& c) { return c.convolution(c["weight_size"].to_int_list()); }},
     {"rush::_packed_convolution", [](const Call& c) { return c.convolution(c["weight_size"].to_int_list(), c["transposed"].to_bool()); }},
+    {"rush::_rescaled_convolution", [](const Call& c) { return c.convolution({0, c.sizes("input")[1]}); }},
+    {"rush::_convolution_chain", [](const Call& c) { return c.chain(); }},
 
     {"aten::scaled_dot_product_attention", [](const Call& c) { return c.attention(c["is_causal"].to_bool()); }},
     {"aten::_scaled_dot_product_flash_attention_for_cpu", [](const Call& c) { return c.attention(c["is_causal"].to_bool()); }},

@@ -177,6 +177,18 @@ RC_GTEST_PROP(Convolution, DepthwiseMatchesThePlainSum, ()) {
   RC_ASSERT(first_wrong_element(draw_case<float>(draw_flag(), true)) == -1);
 }
 
+RC_GTEST_PROP(Convolution, SlidingWindowsMatchThePlainSum, ()) {
+  const int64_t group = draw_flag() ? 1 : 1 << draw(1, 3);
+  const auto draw_window = [&](int64_t most) {
+    const int64_t taps = group > 1 ? 3 : 2 * draw(1, 3) + 1;
+    return axis_of(draw(taps, most), taps, draw(0, taps / 2 + 1), draw(1, 2));
+  };
+  ConvolutionShape shape{1, draw(2, 80 / group), group, group, draw_window(10), draw_window(20)};
+  if (draw(0, 7) == 0) shape.depth = axis_of(2, 1, 1);
+  const Case<float> c{shape, draw_flag(), draw_flag(), draw_flag(), draw_activation<float>()};
+  RC_ASSERT(first_wrong_element(c) == -1);
+}
+
 RC_GTEST_PROP(Convolution, DoubleMatchesThePlainSum, ()) {
   RC_ASSERT(first_wrong_element(draw_case<double>(draw_flag(), draw_flag())) == -1);
 }

@@ -37,6 +37,7 @@ def restored_threads():
 CONVOLUTIONS = {
     "tiles in blocks": ((3, 32, 27, 70), 48, 3, 1, 1, 1, False),
     "tiles in panels": ((9, 144, 7, 7), 80, 3, 1, 1, 1, False),
+    "tiles with long sums": ((2, 256, 24, 24), 32, 3, 1, 1, 1, False),
     "tiles of 2": ((40, 96, 2, 2), 128, 3, 1, 1, 1, False),
     "tiles with much padding": ((2, 48, 19, 18), 64, 3, 1, 3, 1, False),
     "transposed tiles": ((2, 48, 21, 18), 64, 3, 1, 0, 1, True),
@@ -51,6 +52,8 @@ CONVOLUTIONS = {
     "long rows": ((1, 4, 2, 2500), 5, 3, 1, 1, 1, False),
     "depthwise": ((3, 75, 23, 20), 75, 3, 2, 1, 75, False),
     "grouped": ((3, 12, 23, 20), 21, 3, 1, 1, 3, False),
+    "narrow groups": ((2, 40, 13, 20), 40, 3, 1, 1, 10, False),
+    "upsampling in bands": ((1, 16, 90, 70), 24, 3, 2, 1, 1, True),
     "upsampling": ((3, 12, 23, 20), 3, 4, 2, 1, 1, True),
 }
 
@@ -70,8 +73,8 @@ def test_convolution_is_accurate_and_alike_on_any_threads(case, memory_format):
     results = convolution_results(call_ours, *tensors, window)
     for ours, theirs in zip(results, exact, strict=True):
         assert ours.is_contiguous() == theirs.is_contiguous()
-        # The bound that docs/cpu-products.md gives for Winograd's algorithm.
-        assert (ours - theirs).abs().max() <= 5e-6 * theirs.abs().max()
+        # What closeness.py allows every sum of products.
+        assert (ours - theirs).abs().max() <= 1.3e-6 * theirs.abs().max()
     for threads in (2, 7):
         rushlight.set_num_threads(threads)
         again = convolution_results(call_ours, *tensors, window)

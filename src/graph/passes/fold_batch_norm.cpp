@@ -1,10 +1,10 @@
 #include <algorithm>
 
+#include "graph/passes/batch_norm_terms.h"
 #include "graph/passes/passes.h"
 #include "graph/rewriter.h"
 
 namespace rush {
-namespace {
 
 bool is_foldable_norm(const Rewriter& rewriter, const Node& node) {
   const bool evaluates = node.is("aten::batch_norm")
@@ -22,10 +22,24 @@ bool is_foldable_norm(const Rewriter& rewriter, const Node& node) {
                       [&](ValueId statistic) { return rewriter.is_used(statistic); });
 }
 
-}  // namespace
+NormTerms emit_norm_terms(Rewriter& rewriter, const Node& norm, const Operand& bias) {
+  const Operand variance =
+      rewriter.emit("aten::add.Tensor", {norm.input("running_var"), norm.input("eps")});
+  Operand scale = rewriter.emit("aten::rsqrt", {variance});
+  if (!norm.input("weight").is_none()) {
+    scale = rewriter.emit("aten::mul.Tensor", {scale, norm.input("weight")});
+  }
+  Operand shift = bias.is_none()
+                      ? rewriter.emit("aten::neg", {norm.input("running_mean")})
+                      : rewriter.emit("aten::sub.Tensor", {bias, norm.input("running_mean")});
+  shift = rewriter.emit("aten::mul.Tensor", {shift, scale});
+  if (!norm.input("bias").is_none()) {
+    shift = rewriter.emit("aten::add.Tensor", {shift, norm.input("bias")});
+  }
+  return {scale, shift};
+}
 
-// norm(conv(x, w) + b) = conv(x, w * scale) + (b - mean) * scale + shift. The new nodes are
-// constant, so they run once, when the model loads.
+// norm(conv(x, w) + b) = conv(x, w * scale) + (b - mean) * scale + shift.
 void fold_batch_norm(Graph& graph) {
   if (any_user_kernel({"aten::native_batch_norm"})) return;
   Rewriter rewriter(graph);
@@ -37,21 +51,8 @@ void fold_batch_norm(Graph& graph) {
     Node convolution = *producer;
     Node pack = *rewriter.producer(convolution.input("packed"));
 
-    const Operand variance =
-        rewriter.emit("aten::add.Tensor", {norm.input("running_var"), norm.input("eps")});
-    Operand scale = rewriter.emit("aten::rsqrt", {variance});
-    if (!norm.input("weight").is_none()) {
-      scale = rewriter.emit("aten::mul.Tensor", {scale, norm.input("weight")});
-    }
-
-    Operand& bias = convolution.input("bias");
-    bias = bias.is_none() ? rewriter.emit("aten::neg", {norm.input("running_mean")})
-                          : rewriter.emit("aten::sub.Tensor", {bias, norm.input("running_mean")});
-    bias = rewriter.emit("aten::mul.Tensor", {bias, scale});
-    if (!norm.input("bias").is_none()) {
-      bias = rewriter.emit("aten::add.Tensor", {bias, norm.input("bias")});
-    }
-
+    const auto [scale, shift] = emit_norm_terms(rewriter, norm, convolution.input("bias"));
+    convolution.input("bias") = shift;
     Operand& total = pack.input("scale");
     total = total.is_none() ? scale : rewriter.emit("aten::mul.Tensor", {total, scale});
     convolution.input("packed") = rewriter.emit(pack.op->full_name(), pack.inputs);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/passes/convolution_passes.h"
 #include "graph/passes/int8_passes.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/precision_passes.h"
@@ -56,6 +57,11 @@ ArrayRef<Pass> optimisation_passes() {
       {"remove_dead_code", plain<remove_dead_code>},
       {"merge_duplicates", plain<merge_duplicates>},
       {"pack_without_joining", plain<pack_without_joining>},
+      {"fold_padding", plain<fold_padding>},
+      {"fold_rescaling", plain<fold_rescaling>},
+      {"remove_dead_code", plain<remove_dead_code>},
+      {"chain_convolutions", plain<chain_convolutions>},
+      {"remove_dead_code", plain<remove_dead_code>},
       {"relax_layouts", plain<relax_layouts>},
   };
   return kPasses;

@@ -1,15 +1,15 @@
-// Turns the convolution operators' tensors into the plain descriptions that the algorithms take.
+// The kernels of the operators that compute one convolution, or its weight's gradient.
 
 #include <algorithm>
 
 #include "backends/cpu/convolution/direct.h"
 #include "backends/cpu/convolution/eager.h"
 #include "backends/cpu/convolution/integer.h"
+#include "backends/cpu/convolution/tensors.h"
 #include "backends/cpu/convolution/weight_sums.h"
 #include "backends/cpu/convolution/winograd.h"
 #include "backends/cpu/gemm/fused_finish.h"
 #include "backends/cpu/scratch.h"
-#include "core/check.h"
 #include "core/make_tensor.h"
 #include "kernels/_convolution_weight_gradient.h"
 #include "kernels/_pack_convolution_weight.h"
@@ -19,33 +19,6 @@
 
 namespace rush::cpu {
 namespace {
-
-ConvolutionShape shape_of(const ConvolutionWindow& window, IntArrayRef input, IntArrayRef out) {
-  const auto axis = [&](int64_t index) {
-    if (index < 0) return ConvolutionAxis();
-    return ConvolutionAxis{.input = input[index + 2],
-                           .output = out[index + 2],
-                           .taps = window.weight_sizes[index + 2],
-                           .stride = along(window.stride, index),
-                           .dilation = along(window.dilation, index),
-                           .padding = along(window.padding, index)};
-  };
-  return {.batch = input[0],
-          .groups = window.groups,
-          .inputs = window.input_channels() / window.groups,
-          .outputs = window.output_channels() / window.groups,
-          .height = axis(window.rank() - 2),
-          .width = axis(window.rank() - 1),
-          .transposed = window.transposed,
-          .depth = axis(window.rank() - 3)};
-}
-
-template <class T>
-Images<T> images_of(const TensorBase& tensor) {
-  return {static_cast<T*>(tensor.data_ptr()),         tensor.stride(0),
-          tensor.dim() >= 4 ? tensor.stride(-2) : 0,  tensor.stride(-1),
-          tensor.size(1) == 1 ? 1 : tensor.stride(1), tensor.dim() == 5 ? tensor.stride(2) : 0};
-}
 
 template <class T>
 Filter<T> filter_of(const TensorBase& weight, const ConvolutionWindow& window) {
@@ -128,13 +101,6 @@ ConvolutionShape typical_shape(const ConvolutionWindow& window, IntArrayRef hint
   return shape_of(window, sizes, sizes);
 }
 
-// A packed weight's sizes tell its form: one row if it is direct, or one for each of Winograd's
-// positions.
-DimVector packed_sizes(const ConvolutionShape& shape, int winograd_tile) {
-  if (winograd_tile == 0) return {1, direct_weight_size<float>(shape)};
-  return {winograd_positions(winograd_tile), shape.inputs * shape.outputs};
-}
-
 TensorBase pack_weight(const TensorBase& weight, const TensorBase& scale, IntArrayRef stride,
                        IntArrayRef padding, IntArrayRef dilation, bool transposed, int64_t groups,
                        IntArrayRef typical_input_size) {
@@ -162,13 +128,7 @@ bool accepts(const TensorBase& input, const TensorBase& /*packed*/, IntArrayRef 
   const ConvolutionWindow window{weight_size, stride,         padding, dilation,
                                  transposed,  output_padding, groups};
   const TensorSpec result = convolution_result(input, bias, window, kFloat);
-  if (!is_plain_bias(bias, window.output_channels())) return false;
-  if (!residual.defined()) return true;
-  if (residual.sizes() != IntArrayRef(result.sizes)) return false;
-  for (int64_t dim = 0; dim < residual.dim() && residual.numel() > 0; ++dim) {
-    if (residual.size(dim) > 1 && residual.stride(dim) != result.strides[dim]) return false;
-  }
-  return true;
+  return is_plain_bias(bias, window.output_channels()) && lies_as_result(residual, result);
 }
 
 void packed_convolution(const TensorBase& input, const TensorBase& packed, IntArrayRef weight_size,
@@ -185,14 +145,7 @@ void packed_convolution(const TensorBase& input, const TensorBase& packed, IntAr
       .out = images_of<float>(out),
       .addend = residual.defined() ? residual.data_ptr<float>() : nullptr,
       .finish = fused_finish(bias, activation, alpha, beta)};
-  const auto has_form = [&](int tile) {
-    return packed_sizes(convolution.shape, tile) == packed.sizes();
-  };
-  if (has_form(0)) return convolve_direct<float>(convolution, packed.data_ptr<float>());
-  const int tile = has_form(2) ? 2 : 4;
-  check(window.rank() == 2 && suits_winograd(convolution.shape) && has_form(tile),
-        "packed does not hold a weight of sizes {} for these options", weight_size);
-  convolve_winograd(convolution, tile, packed.data_ptr<float>());
+  convolve_packed(convolution, packed, weight_size);
 }
 
 }  // namespace

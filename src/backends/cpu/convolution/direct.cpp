@@ -6,11 +6,14 @@
 
 #include "backends/cpu/convolution/patch.h"
 #include "backends/cpu/convolution/phases.h"
+#include "backends/cpu/convolution/sliding.h"
+#include "backends/cpu/convolution/thin_product.h"
 #include "backends/cpu/gemm/blocked_product.h"
 #include "backends/cpu/gemm/gemm.h"
 #include "backends/cpu/gemm/micro_kernels.h"
 #include "backends/cpu/gemm/packing.h"
 #include "backends/cpu/gemm/partition.h"
+#include "backends/cpu/pieces.h"
 #include "backends/cpu/scratch.h"
 #include "core/os/cache_size.h"
 #include "core/shape.h"
@@ -22,6 +25,8 @@ namespace {
 constexpr int64_t kLeastBandPixels = 128;
 constexpr int64_t kMostBandPixels = 1024;
 constexpr int64_t kCopiesPerThread = 1 << 15;
+// With no more channels than this, an image's planes are copied as they lie, and not transposed.
+constexpr int64_t kFewPlanes = 4;
 
 template <class T>
 bool is_matrix_product(const Convolution<T>& convolution) {
@@ -42,6 +47,11 @@ void run_as_matrix_product(const Convolution<T>& convolution, const T* packed) {
   const bool is_one_matrix = input.image_stride == pixels * input.pixel_stride &&
                              out.image_stride == pixels * out.pixel_stride;
   const int64_t rows = is_one_matrix ? shape.batch * pixels : pixels;
+  if constexpr (std::is_same_v<T, float>) {
+    if (is_one_matrix && input.channel_stride == 1 && is_thin(rows, shape.inputs, shape.outputs))
+      return multiply_thin_in_parallel(
+          pointwise_product({shape, input, out, addend, finish}, packed));
+  }
   Gemm<T> gemm;
   gemm.count = is_one_matrix ? 1 : shape.batch;
   gemm.left = {{input.data, rows, shape.inputs, input.pixel_stride, input.channel_stride},
@@ -86,6 +96,7 @@ struct Windows {
   int64_t tap_step = 0;
   int64_t tap_plane_step = 0;
   int64_t image_step = 0;
+  int64_t channel_step = 1;
 };
 
 // Works through the output in bands whose input fits in L2: whole images, whole rows of one plane,
@@ -122,6 +133,11 @@ class BandedConvolution {
     typical.right_is_packed = true;
     blocking_ = choose_blocking(typical);
     blocking_.prefetches_left &= reads_in_place_;
+    if (!std::is_same_v<T, float> || shape_.is_depthwise()) return;
+    keeps_planes_ = shape_.groups == 1 && shape_.inputs <= kFewPlanes &&
+                    convolution.input.channel_stride != 1 &&
+                    has_few_weights(terms_, shape_.outputs);
+    is_thin_ = keeps_planes_ || is_thin(typical.rows, terms_, shape_.outputs);
   }
 
   void run() const {
@@ -192,43 +208,66 @@ class BandedConvolution {
                        height.dilation * image.row_stride, width.dilation * image.pixel_stride,
                        depth.dilation * image.plane_stride, image.image_stride});
     }
+    const int64_t planes = keeps_planes_ ? shape_.inputs : 1;
     const Patch patch{{depth, {block.plane, 1}},
                       {height, block.rows},
                       {width, block.pixels},
-                      groups.count * shape_.inputs};
+                      groups.count * shape_.inputs / planes};
     // The depthwise kernel reads whole vectors.
     const int64_t slack = micro_kernels<T>().lanes;
-    const Scratch<T> copy(checked_numel({block.images.count, patch.size()}) + slack);
-    for (int64_t i = 0; i < block.images.count; ++i, image.data += image.image_stride)
-      copy_patch(patch, image, &copy[i * patch.size()]);
+    const Scratch<T> copy(checked_numel({block.images.count, planes, patch.size()}) + slack);
+    for (int64_t i = 0; i < block.images.count * planes; ++i) {
+      Images<const T> source = image;
+      source.data = image.at(i / planes, 0, 0) + i % planes * image.channel_stride;
+      copy_patch(patch, source, &copy[i * patch.size()]);
+    }
     std::fill(copy.end() - slack, copy.end(), T{0});
     const int64_t row_size = patch.row_size();
-    multiply(block, {copy.data(), patch.height.output_step * row_size,
-                     patch.width.output_step * patch.channels, patch.height.tap_step * row_size,
-                     patch.width.tap_step * patch.channels,
-                     patch.depth.tap_step * patch.plane_size(), patch.size()});
+    multiply(block,
+             {copy.data(), patch.height.output_step * row_size,
+              patch.width.output_step * patch.channels, patch.height.tap_step * row_size,
+              patch.width.tap_step * patch.channels, patch.depth.tap_step * patch.plane_size(),
+              planes * patch.size(), keeps_planes_ ? patch.size() : 1});
   }
 
   // Taps that touch in memory make one long segment.
   Segments segments_of(const Windows<T>& windows, int64_t* offsets) const {
     if (terms_ == 0) return {};
-    const bool joins = windows.tap_step == shape_.inputs && !shape_.is_depthwise();
+    const bool joins =
+        windows.tap_step == shape_.inputs && !shape_.is_depthwise() && !keeps_planes_;
     const int64_t across = joins ? 1 : shape_.width.taps;
+    const int64_t planes = keeps_planes_ ? shape_.inputs : 1;
     int64_t count = 0;
     for (int64_t z = 0; z < shape_.depth.taps; ++z) {
       for (int64_t y = 0; y < shape_.height.taps; ++y) {
         const int64_t row = z * windows.tap_plane_step + y * windows.tap_row_step;
-        for (int64_t x = 0; x < across; ++x) offsets[count++] = row + x * windows.tap_step;
+        for (int64_t x = 0; x < across; ++x) {
+          for (int64_t plane = 0; plane < planes; ++plane)
+            offsets[count++] = row + x * windows.tap_step + plane * windows.channel_step;
+        }
       }
     }
-    return {shape_.inputs * (joins ? shape_.width.taps : 1), count, offsets};
+    return {shape_.inputs / planes * (joins ? shape_.width.taps : 1), count, offsets};
+  }
+
+  // The rows of the input that the next band reads first, if they have no gaps.
+  Upcoming input_after(const Block& block) const {
+    if constexpr (std::is_same_v<T, float>) {
+      const Images<const T>& input = convolution_.input;
+      const int64_t stride = shape_.height.stride;
+      const int64_t y = block.rows.end() * stride;
+      if (input.channel_stride == 1 && input.pixel_stride == shape_.inputs &&
+          y < shape_.height.input && bands_across_ == 1 && shape_.depth.input == 1)
+        return {input.at(block.images.first, y, 0), block.rows.count * stride * input.row_stride};
+    }
+    return {};
   }
 
   void multiply(const Block& block, const Windows<T>& windows) const {
     const Images<T>& out = convolution_.out;
     const Images<T> plane = out.plane(block.plane);
     const int64_t count = block.images.count * block.rows.count * block.pixels.count;
-    const Scratch<int64_t> offsets(2 * count + shape_.taps());
+    const Scratch<int64_t> offsets(2 * count + shape_.taps() * kFewPlanes);
     int64_t* const window_offsets = offsets.data();
     int64_t* const out_offsets = window_offsets + count;
     for (int64_t image = 0, i = 0; image < block.images.count; ++image) {
@@ -253,7 +292,8 @@ class BandedConvolution {
     all.finish = convolution_.finish;
     if (shape_.is_depthwise() && terms_ > 0)
       return multiply_columnwise(all.part({0, count}, block.channels));
-    if (shape_.groups == 1) return multiply_blocks(all.part({0, count}, block.channels), blocking_);
+    if (shape_.groups == 1)
+      return multiply(all.part({0, count}, block.channels), input_after(block));
 
     const Interval groups = groups_of(block);
     for (int64_t group = groups.first; group < groups.end(); ++group) {
@@ -261,8 +301,15 @@ class BandedConvolution {
       if (terms_ > 0) product.left.data += (group - groups.first) * shape_.inputs;
       product.right = {packed_ + group * packed_size<T>(terms_, shape_.outputs), terms_,
                        shape_.outputs};
-      multiply_blocks(product, blocking_);
+      multiply(product);
     }
+  }
+
+  void multiply(const Product<T>& product, Upcoming upcoming = {}) const {
+    if constexpr (std::is_same_v<T, float>) {
+      if (is_thin_) return multiply_thin(product, {.upcoming = upcoming, .fetches_out = true});
+    }
+    multiply_blocks(product, blocking_);
   }
 
   const Convolution<T>& convolution_;
@@ -276,12 +323,18 @@ class BandedConvolution {
   int64_t bands_down_;
   int64_t bands_across_;
   Blocking blocking_;
+  bool keeps_planes_ = false;
+  bool is_thin_ = false;
 };
 
 template <class T>
 void convolve_ordinary(const Convolution<T>& convolution, const T* packed) {
   if (is_matrix_product(convolution)) return run_as_matrix_product(convolution, packed);
   const ConvolutionShape& shape = convolution.shape;
+  if constexpr (std::is_same_v<T, float>) {
+    if (convolution.input.channel_stride == 1 && slides_quickly(shape))
+      return convolve_sliding(convolution, packed);
+  }
   if (shape.output_pixels() == 1 && shape.batch > 1 && shape.groups == 1 && shape.taps() > 0)
     return run_on_gathered_windows(convolution, packed);
   BandedConvolution<T>(convolution, packed).run();
@@ -327,11 +380,43 @@ void convolve_transposed(const Convolution<T>& convolution, const T* packed) {
   }
 }
 
+// Every phase reads all of the input, and writes a little of each page of the result. If those are
+// larger than the weights, the phases take turns at bands that stay in L2.
+template <class T>
+void convolve_transposed_in_bands(const Convolution<T>& convolution, const T* packed) {
+  const ConvolutionShape& shape = convolution.shape;
+  const ConvolutionAxis& height = shape.height;
+  const int64_t room = os::l2_cache_bytes() / 4 / int64_t{sizeof(T)};
+  if (direct_weight_size<T>(shape) > room || shape.depth.output > 1)
+    return convolve_transposed(convolution, packed);
+  const int64_t row_size = shape.groups * (shape.width.input * shape.inputs +
+                                           height.stride * shape.width.output * shape.outputs);
+  const int64_t least = divide_up(kLeastBandPixels, std::max<int64_t>(shape.width.input, 1));
+  const int64_t rows = std::max(room / std::max<int64_t>(row_size, 1), least) * height.stride;
+  if (rows >= height.output) return convolve_transposed(convolution, packed);
+  const int64_t bands = divide_up(height.output, rows);
+  for_each_piece(shape.batch * bands, [&](int64_t piece) {
+    const ThreadLimit limit(in_parallel_region() ? 1 : 0);
+    const int64_t first = piece % bands * rows;
+    Convolution<T> band = convolution;
+    band.shape.batch = 1;
+    band.shape.height.output = std::min(rows, height.output - first);
+    band.shape.height.padding += first;
+    band.input.data = band.input.at(piece / bands, 0, 0);
+    band.out.data = band.out.at(piece / bands, first, 0);
+    if (band.addend != nullptr) band.addend += band.out.data - convolution.out.data;
+    convolve_transposed(band, packed);
+  });
+}
+
 }  // namespace
 
 template <class T>
 void convolve_direct(const Convolution<T>& convolution, const T* packed) {
-  if (convolution.shape.transposed) return convolve_transposed(convolution, packed);
+  if (convolution.shape.transposed) return convolve_transposed_in_bands(convolution, packed);
+  if constexpr (std::is_same_v<T, float>) {
+    if (has_narrow_groups(convolution.shape)) return convolve_sliding(convolution, packed);
+  }
   convolve_ordinary(convolution, packed);
 }
 

@@ -7,6 +7,7 @@
 
 #include "backends/cpu/convolution/direct.h"
 #include "backends/cpu/convolution/phases.h"
+#include "backends/cpu/convolution/sliding.h"
 #include "backends/cpu/gemm/micro_kernels.h"
 #include "backends/cpu/gemm/packing.h"
 #include "backends/cpu/scratch.h"
@@ -138,16 +139,43 @@ class WeightPacker {
   Interval window_;  // The offsets from the first tap in memory to the last.
 };
 
+template <class T>
+bool shares_vectors_among_groups(const ConvolutionShape& shape) {
+  return std::is_same_v<T, float> && has_narrow_groups(shape);
+}
+
+template <class T>
+void pack_narrow_groups(const ConvolutionShape& shape, const Filter<T>& filter, T* packed) {
+  const int64_t terms = shape.taps() * shape.inputs;
+  const int64_t channels = shape.groups * shape.outputs;
+  const Scratch<Tap> taps(shape.taps());
+  list_taps(shape, filter, taps.data());
+  const Scratch<T> columns(channels * terms);
+  T* target = columns.data();
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    const T* const source = filter.data + channel / shape.outputs * filter.group_stride +
+                            channel % shape.outputs * filter.output_stride;
+    const T scale = filter.scale != nullptr ? filter.scale[channel] : 1;
+    for (const Tap& tap : taps) {
+      for (int64_t input = 0; input < shape.inputs; ++input)
+        *target++ = source[tap.offset + input * filter.input_stride] * scale;
+    }
+  }
+  pack<T>({columns.data(), terms, channels, 1, terms}, packed);
+}
+
 }  // namespace
 
 template <class T>
 int64_t direct_weight_size(const ConvolutionShape& shape) {
-  if (shape.is_depthwise()) return packed_size<T>(shape.taps(), shape.groups);
+  if (shape.is_depthwise() || shares_vectors_among_groups<T>(shape))
+    return packed_size<T>(shape.taps() * shape.inputs, shape.groups * shape.outputs);
   return shape.groups * packed_size<T>(shape.taps() * shape.inputs, shape.outputs);
 }
 
 template <class T>
 void pack_direct_weight(const ConvolutionShape& shape, const Filter<T>& filter, T* packed) {
+  if (shares_vectors_among_groups<T>(shape)) return pack_narrow_groups(shape, filter, packed);
   if (shape.taps() * shape.inputs > 0) WeightPacker<T>(shape, filter, packed).run();
 }
 

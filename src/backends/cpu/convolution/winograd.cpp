@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 
 #include "backends/cpu/convolution/direct.h"
+#include "backends/cpu/convolution/thin_product.h"
 #include "backends/cpu/convolution/winograd_tiles.h"
 #include "backends/cpu/gemm/blocked_product.h"
 #include "backends/cpu/gemm/micro_kernels.h"
@@ -25,6 +27,9 @@ constexpr int64_t kLeastBlockTiles = 24;
 // The inputs that one product sums, with weights that are transformed in advance or as they go.
 constexpr int64_t kMostDepth = 512;
 constexpr int64_t kPanelDepth = 128;
+// The output's transform magnifies the rounding errors of the sums, which grow with their length.
+// Sums this short keep an eager call as close to PyTorch as its other products are.
+constexpr int64_t kAccurateSum = 32;
 // Making one value of the weights, in a call that does.
 constexpr double kPackingCost = 30;
 // A call with fewer multiply-adds is quick anyway, and keeps the accuracy of the plain sum.
@@ -80,6 +85,9 @@ struct PositionProducts {
   TileRows out;
   bool adds = false;
   bool left_is_cold = false;
+  /// If it is set, the products are thin ones.
+  std::optional<ThinOptions> thin;
+  FetchList* upcoming = nullptr;
 };
 
 void multiply(const PositionProducts& all) {
@@ -99,15 +107,42 @@ void multiply(const PositionProducts& all) {
     if (all.adds) product.addend = {product.out.data, product.out.stride};
     product.next_right = product.right.data + all.right.stride;
     if (all.left_is_cold) product.next_left = product.left.data + all.left.first.stride;
-    multiply_blocks(product, blocking);
+    if (all.thin) {
+      ThinOptions options = *all.thin;
+      options.upcoming =
+          all.upcoming != nullptr ? all.upcoming->take(all.positions - position) : Upcoming();
+      if (options.upcoming.count == 0 && all.left_is_cold)
+        options.upcoming = {product.next_left, all.tiles * all.left.stride};
+      multiply_thin(product, options);
+    } else {
+      multiply_blocks(product, blocking);
+    }
     product.right.data = product.next_right;
   }
+}
+
+// How the products of a whole convolution are made, which must not depend on how threads share it.
+struct BlockMethod {
+  std::optional<ThinOptions> thin;
+  bool fetches_images = false;
+};
+
+BlockMethod choose_method(const ConvolutionShape& shape, int side, WeightUse use) {
+  BlockMethod method;
+  const bool weights_stay = has_few_weights(winograd_positions(side) * shape.inputs, shape.outputs);
+  const bool is_accurate = use == WeightUse::Once && side == 4;
+  if (is_accurate || is_thin(count_tiles(shape, side), shape.inputs, shape.outputs) ||
+      weights_stay) {
+    method.thin = {.fetches_right = !weights_stay, .longest_sum = is_accurate ? kAccurateSum : 0};
+    method.fetches_images = weights_stay;
+  }
+  return method;
 }
 
 // Transforms a block of tiles, multiplies them position by position, and transforms them back.
 // Returns whether every sum was finite.
 bool run_block(const Convolution<float>& convolution, const WinogradTiles& all, const float* packed,
-               Interval tiles, Interval outputs) {
+               const BlockMethod& method, Interval tiles, Interval outputs) {
   const ConvolutionShape& shape = convolution.shape;
   const int64_t positions = all.positions();
   const int64_t slot = odd_lines(tiles.count * std::max(shape.inputs, outputs.count));
@@ -117,6 +152,8 @@ bool run_block(const Convolution<float>& convolution, const WinogradTiles& all, 
   const TileRows sums{{slots.data(), slot}, outputs.count};
   const int64_t elements = positions * (shape.inputs * outputs.count + slot);
   all.read_input(convolution.input, tiles, inputs);
+  FetchList upcoming;
+  if (method.fetches_images) all.list_upcoming(convolution, tiles, upcoming);
   multiply({.positions = positions,
             .tiles = tiles.count,
             .inputs = shape.inputs,
@@ -124,19 +161,25 @@ bool run_block(const Convolution<float>& convolution, const WinogradTiles& all, 
             .left = inputs,
             .right = {packed + outputs.first * shape.inputs, shape.inputs * shape.outputs},
             .out = sums,
-            .left_is_cold = elements * int64_t{sizeof(float)} > os::l2_cache_bytes()});
+            .left_is_cold = elements * int64_t{sizeof(float)} > os::l2_cache_bytes(),
+            .thin = method.thin,
+            .upcoming = &upcoming});
   return all.write_output(convolution, tiles, outputs, sums);
 }
 
-bool run_blocks(const Convolution<float>& convolution, int side, const float* packed) {
+bool run_blocks(const Convolution<float>& convolution, int side, const float* packed,
+                WeightUse use) {
   const ConvolutionShape& shape = convolution.shape;
   const WinogradTiles tiles(shape, side);
+  const BlockMethod method = choose_method(shape, side, use);
   const int64_t tile_bytes =
       (tiles.positions() + 1) * std::max(shape.inputs, shape.outputs) * sizeof(float);
   // Weights that fill L2 many times over stream past too slowly to hide behind so few tiles.
   const int64_t weight_bytes = tiles.positions() * shape.inputs * shape.outputs * sizeof(float);
   const int64_t least = kLeastBlockTiles * (weight_bytes > 4 * os::l2_cache_bytes() ? 3 : 1);
-  const int64_t block = tiles.block_size(std::max(least, os::l2_cache_bytes() / 2 / tile_bytes));
+  // What is fetched ahead takes room too.
+  const int64_t room = os::l2_cache_bytes() * (method.fetches_images ? 5 : 8) / 16;
+  const int64_t block = tiles.block_size(std::max(least, room / tile_bytes));
   const Workload work{.batch = divide_up(tiles.count(), block),
                       .rows = block,
                       .columns = shape.outputs,
@@ -146,7 +189,7 @@ bool run_blocks(const Convolution<float>& convolution, int side, const float* pa
   for_each_share(work, [&](const Share& share) {
     const int64_t first = share.item * block + share.rows.first;
     const Interval some{first, std::min(share.rows.count, tiles.count() - first)};
-    if (some.count > 0 && !run_block(convolution, tiles, packed, some, share.columns))
+    if (some.count > 0 && !run_block(convolution, tiles, packed, method, some, share.columns))
       is_finite = false;
   });
   return is_finite;
@@ -189,7 +232,8 @@ bool run_panels(const Convolution<float>& convolution, int side, const Filter<fl
                 .right = {weights.data(), weight_slot},
                 .out = out,
                 .adds = input > 0,
-                .left_is_cold = true});
+                .left_is_cold = true,
+                .thin = ThinOptions{.longest_sum = kAccurateSum}});
     }
     if (!tiles.write_output(convolution, {0, tiles.count()}, outputs, out)) is_finite = false;
   });
@@ -276,11 +320,11 @@ bool try_winograd(const Convolution<float>& convolution, int tile_side,
     return run_panels(convolution, tile_side, filter);
   const Scratch<float> packed(winograd_positions(tile_side) * shape.inputs * shape.outputs);
   pack_winograd_weight(shape, tile_side, filter, packed.data());
-  return run_blocks(convolution, tile_side, packed.data());
+  return run_blocks(convolution, tile_side, packed.data(), WeightUse::Once);
 }
 
 void convolve_winograd(const Convolution<float>& convolution, int tile_side, const float* packed) {
-  if (run_blocks(convolution, tile_side, packed)) return;
+  if (run_blocks(convolution, tile_side, packed, WeightUse::Repeated)) return;
 
   // The transforms spread an infinity or a NaN over its whole tile, so start again without them.
   const ConvolutionShape& shape = convolution.shape;

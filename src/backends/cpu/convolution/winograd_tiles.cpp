@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/convolution/pixel_passes.h"
 #include "backends/cpu/gemm/packing.h"
 #include "backends/cpu/scratch.h"
 
@@ -43,6 +44,10 @@ struct Box {
 #pragma GCC unroll 1
       for (int64_t x = 0; x < across.count; ++x, pixel += pixels.pixel_stride) *pointer++ = pixel;
     }
+  }
+  bool holds(int64_t top, int64_t left, int64_t size) const {
+    return top >= rows.first && top + size <= rows.end() && left >= columns.first &&
+           left + size <= columns.end();
   }
   // How many channels of them can be staged at once.
   int64_t stage_width(int64_t channels) const {
@@ -134,8 +139,17 @@ void WinogradTiles::read(const Source& source, Interval tiles, const TileRows& t
     const int64_t width = is_staged ? box.stage_width(source.channels) : source.channels;
     const float* pixels[kMostRunTiles][kMostTilePixels];
     const auto places = box.pixels<const float>(image, is_staged ? stage.data() : nullptr, width);
-    for (int64_t tile = 0; tile < run.tiles.count; ++tile)
-      box.aim<const float>(places, top, left + tile * side_, size, zeros.data(), pixels[tile]);
+    InputTile inputs[kMostRunTiles];
+    for (int64_t tile = 0, x = left; tile < run.tiles.count; ++tile, x += side_) {
+      if (tile > 0 && box.holds(top, x - side_, size) && box.holds(top, x, size)) {
+        inputs[tile] = inputs[tile - 1];
+        inputs[tile].shift += side_ * places.pixel_stride;
+        continue;
+      }
+      box.aim<const float>(places, top, x, size, zeros.data(), pixels[tile]);
+      inputs[tile] = {.pixels = pixels[tile],
+                      .lookahead = is_staged ? 0 : side_ * image.pixel_stride};
+    }
     for (int64_t channel = 0; channel < source.channels; channel += width) {
       const Interval channels{channel, std::min(width, source.channels - channel)};
       if (is_staged) {
@@ -144,11 +158,30 @@ void WinogradTiles::read(const Source& source, Interval tiles, const TileRows& t
         });
       }
       for (int64_t tile = 0; tile < run.tiles.count; ++tile) {
-        source.transform(pixels[tile], channels.count, is_staged ? 0 : side_ * image.pixel_stride,
-                         target.at(run.tiles.first + tile, channel));
+        inputs[tile].channels = channels.count;
+        source.transform(inputs[tile], target.at(run.tiles.first + tile, channel));
       }
     }
   });
+}
+
+void WinogradTiles::list_pixels(const Images<const float>& images, int64_t channels, Interval tiles,
+                                int64_t first_row, FetchList& list) const {
+  if (images.channel_stride != 1 || images.pixel_stride != channels) return;
+  for_each_run(tiles, [&](const Run& run) {
+    for (int64_t y = run.y + first_row; y < run.y + first_row + side_; ++y)
+      list.add({images.at(run.image, y, run.x), run.tiles.count * side_ * channels});
+  });
+}
+
+void WinogradTiles::list_upcoming(const Convolution<float>& convolution, Interval tiles,
+                                  FetchList& list) const {
+  const Images<float>& out = convolution.out;
+  list_pixels({out.data, out.image_stride, out.row_stride, out.pixel_stride, out.channel_stride},
+              shape_.outputs, tiles, 0, list);
+  // The first two rows of a tile's input were the last two of the tile above.
+  const Interval next{tiles.end(), std::min(tiles.count, count() - tiles.end())};
+  list_pixels(convolution.input, shape_.inputs, next, 2 - shape_.height.padding, list);
 }
 
 void WinogradTiles::read_input(const Images<const float>& input, Interval tiles,
@@ -193,7 +226,9 @@ bool WinogradTiles::write_output(const Convolution<float>& convolution, Interval
     const int64_t width = is_staged ? box.stage_width(channels.count) : channels.count;
     OutputTile places[kMostRunTiles];
     const Images<float> pixels = box.pixels(image, is_staged ? stage.data() : nullptr, width);
-    for (int64_t index = 0; index < run.tiles.count; ++index) {
+    // The tiles that the box holds whole come first, and all use the pointers of the first.
+    const int64_t whole = box.rows.count == side_ ? box.columns.count / side_ : 0;
+    for (int64_t index = 0; index < run.tiles.count; index = std::max(index + 1, whole)) {
       OutputTile& tile = places[index];
       tile.lookahead = is_staged ? 0 : side_ * image.pixel_stride;
       box.aim(pixels, run.y, run.x + index * side_, side_, discarded, tile.out);
@@ -208,10 +243,15 @@ bool WinogradTiles::write_output(const Convolution<float>& convolution, Interval
       Finish<float> finish = convolution.finish;
       if (finish.bias != nullptr) finish.bias += channels.first + channel;
       for (int64_t index = 0; index < run.tiles.count; ++index) {
-        places[index].channels = some.count;
+        OutputTile& place = places[index < whole ? 0 : index];
+        place.shift = index < whole ? index * side_ * pixels.pixel_stride : 0;
+        place.channels = some.count;
         const Positions<float> tile = sums.at(run.tiles.first + index, channel);
-        is_finite &= transforms_.output({tile.data, tile.stride}, places[index], finish);
+        is_finite &= transforms_.output({tile.data, tile.stride}, place, finish);
       }
+      for (int64_t y = 0; y < box.rows.count && !finish.is_simple(); ++y)
+        activate_pixels({pixels.at(0, y, 0), box.columns.count, some.count, pixels.pixel_stride},
+                        finish);
       if (!is_staged) continue;
       box.for_each_matrix(image, some, [&](const Matrix<float>& out, int64_t number) {
         copy_to_rows<float>({&stage[number * width], some.count, out.rows, 1, width}, out.data,

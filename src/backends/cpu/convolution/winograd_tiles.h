@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "backends/cpu/convolution/fetch_list.h"
 #include "backends/cpu/convolution/problem.h"
 #include "backends/cpu/convolution/winograd_transforms.h"
 #include "backends/cpu/gemm/matrix.h"
@@ -45,6 +46,9 @@ class WinogradTiles {
   bool write_output(const Convolution<float>& convolution, Interval tiles, Interval channels,
                     const TileRows& sums) const;
 
+  /// Lists the results of these tiles, and the input of as many that follow.
+  void list_upcoming(const Convolution<float>& convolution, Interval tiles, FetchList& list) const;
+
  private:
   struct Run;
   struct Source;
@@ -52,6 +56,9 @@ class WinogradTiles {
   template <class Body>
   void for_each_run(Interval tiles, const Body& body) const;
   void read(const Source& source, Interval tiles, const TileRows& target) const;
+
+  void list_pixels(const Images<const float>& images, int64_t channels, Interval tiles,
+                   int64_t first_row, FetchList& list) const;
 
   ConvolutionShape shape_;
   int side_;

@@ -151,31 +151,35 @@ HWY_FLATTEN void weights_to_positions(Positions<const float> taps, int64_t count
 }
 
 template <int kSide>
-HWY_FLATTEN void input_to_positions(const float* const* pixels, int64_t channels, int64_t lookahead,
-                                    Positions<float> target) {
-  for (int64_t c = 0; c < channels; c += kLanes) {
+HWY_FLATTEN void input_to_positions(InputTile tile, Positions<float> target) {
+  for (int64_t c = 0; c < tile.channels; c += kLanes) {
     float* const first = target.at(0, c);
     transform_square<kSide + 2, kSide + 2>(
         transform_input,
         [&](int i) HWY_ATTR {
+          const float* const pixel = tile.pixels[i] + tile.shift + c;
           // The first two columns of the next tile are the last two of this one.
-          if (i % (kSide + 2) >= 2) __builtin_prefetch(pixels[i] + c + lookahead, 0, 2);
-          return hn::LoadU(D(), pixels[i] + c);
+          if (i % (kSide + 2) >= 2) __builtin_prefetch(pixel + tile.lookahead, 0, 2);
+          return hn::LoadU(D(), pixel);
         },
-        [&](int i, V v) HWY_ATTR { hn::StoreU(v, D(), first + i * target.stride); });
+        [&](int i, V v) HWY_ATTR {
+          // Stores leave a core in order, so each that misses L1 holds up all the others.
+          __builtin_prefetch(first + i * target.stride + target.line_stride);
+          hn::StoreU(v, D(), first + i * target.stride);
+        });
   }
 }
 
 template <int kSide>
-HWY_FLATTEN void gradient_to_positions(const float* const* pixels, int64_t channels,
-                                       int64_t lookahead, Positions<float> target) {
-  for (int64_t c = 0; c < channels; c += kLanes) {
+HWY_FLATTEN void gradient_to_positions(InputTile tile, Positions<float> target) {
+  for (int64_t c = 0; c < tile.channels; c += kLanes) {
     float* const first = target.at(0, c);
     transform_square<kSide, kSide + 2>(
         transform_gradient,
         [&](int i) HWY_ATTR {
-          __builtin_prefetch(pixels[i] + c + lookahead, 0, 2);
-          return hn::LoadU(D(), pixels[i] + c);
+          const float* const pixel = tile.pixels[i] + tile.shift + c;
+          __builtin_prefetch(pixel + tile.lookahead, 0, 2);
+          return hn::LoadU(D(), pixel);
         },
         [&](int i, V m) HWY_ATTR { hn::StoreU(m, D(), first + i * target.stride); });
   }
@@ -198,16 +202,6 @@ HWY_FLATTEN bool positions_to_taps(Positions<const float> sums, int64_t count,
   return hn::AllTrue(D(), hn::IsFinite(total));
 }
 
-void activate_in_place(const OutputTile& tile, int pixels, const Finish<float>& finish) {
-  with_activation(D(), finish, [&](const auto& activate) HWY_ATTR {
-    for (int i = 0; i < pixels; ++i) {
-      for (int64_t c = 0; c < tile.channels; c += kLanes) {
-        hn::StoreU(activate(hn::LoadU(D(), tile.out[i] + c)), D(), tile.out[i] + c);
-      }
-    }
-  });
-}
-
 template <int kSide>
 HWY_FLATTEN bool positions_to_output(Positions<const float> sums, const OutputTile& tile,
                                      const Finish<float>& finish) {
@@ -217,6 +211,7 @@ HWY_FLATTEN bool positions_to_output(Positions<const float> sums, const OutputTi
   const int64_t lookahead = tile.lookahead;
   V total = hn::Zero(d);
   for (int64_t c = 0; c < tile.channels; c += kLanes) {
+    const int64_t offset = tile.shift + c;
     const V bias = finish.bias != nullptr ? hn::LoadU(d, finish.bias + c) : hn::Zero(d);
     transform_square<kSide + 2, kSide>(
         transform_output,
@@ -232,27 +227,19 @@ HWY_FLATTEN bool positions_to_output(Positions<const float> sums, const OutputTi
             total = hn::Add(total, y);
           y = hn::Add(y, bias);
           if (has_addend) {
-            __builtin_prefetch(tile.addend[i] + c + lookahead, 0, 2);
-            y = hn::Add(y, hn::LoadU(d, tile.addend[i] + c));
+            __builtin_prefetch(tile.addend[i] + offset + lookahead, 0, 2);
+            y = hn::Add(y, hn::LoadU(d, tile.addend[i] + offset));
           }
-          __builtin_prefetch(tile.out[i] + c + lookahead, 0, 2);
-          hn::StoreU(bounds(y), d, tile.out[i] + c);
+          __builtin_prefetch(tile.out[i] + offset + lookahead);
+          hn::StoreU(bounds(y), d, tile.out[i] + offset);
         });
   }
   return hn::AllTrue(d, hn::IsFinite(total));
 }
 
 template <int kSide>
-bool finish_output(Positions<const float> sums, const OutputTile& tile,
-                   const Finish<float>& finish) {
-  const bool is_finite = positions_to_output<kSide>(sums, tile, finish);
-  if (!finish.is_simple()) activate_in_place(tile, kSide * kSide, finish);
-  return is_finite;
-}
-
-template <int kSide>
 constexpr WinogradTransforms kTransforms{weights_to_positions<kSide>, input_to_positions<kSide>,
-                                         finish_output<kSide>, gradient_to_positions<kSide>,
+                                         positions_to_output<kSide>, gradient_to_positions<kSide>,
                                          positions_to_taps<kSide>};
 
 WinogradTransforms transforms_for(int tile_side) {
