@@ -191,8 +191,8 @@ Report describe_profile(const Recording& recording) {
   std::map<std::string, Cost> by_operator;
   for (size_t i = 0; i < costs.size(); ++i) {
     const Profiler::Site& site = recording.sites[i];
-    steps.add(costs[i], {python_name(*site.op), site.node, site.sizes});
-    by_operator[python_name(*site.op)].add(costs[i]);
+    steps.add(costs[i], {site.name, site.node, site.sizes});
+    by_operator[site.name].add(costs[i]);
   }
   std::multimap<double, std::string, std::greater<>> ranked;
   for (const auto& [name, cost] : by_operator) ranked.emplace(cost.seconds, name);
@@ -215,7 +215,7 @@ void write_trace(const Recording& recording, const std::string& path) {
       text += trace_event("run", run.start, run.duration, {});
       for (const Profiler::Event& event : run.events) {
         const Profiler::Site& site = recording.sites[event.site];
-        text += separator + trace_event(python_name(*site.op), event.start, event.duration,
+        text += separator + trace_event(site.name, event.start, event.duration,
                                         {{"node", json_string(site.node)},
                                          {"sizes", json_string(site.sizes)},
                                          {"flops", json_whole(site.work.flops)},

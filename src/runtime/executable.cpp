@@ -11,6 +11,7 @@
 #include "ops/destination.h"
 #include "runtime/plain_modes.h"
 #include "runtime/plain_tensor.h"
+#include "runtime/plan_passes/pipeline.h"
 #include "runtime/recipe.h"
 #include "runtime/state.h"
 #include "runtime/weights.h"
@@ -64,7 +65,8 @@ void adapt_graph(Graph& graph, Device device) {
 Executable::Executable(ExportedProgram program, const LoadOptions& options)
     : input_checks_(program),
       input_names_(program.input_names),
-      workspace_{options.device, PlanCache(plan_cache_bytes(program)), ArenaPool(options.device)} {
+      workspace_{options.device, PlanCache(plan_cache_bytes(program)), ArenaPool(options.device),
+                 disabled_plan_passes(options)} {
   link_shared_weights(program);
   graph_ = std::move(program.graph);
   std::unordered_map<ValueId, std::string> weight_names;

@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "core/text.h"
 #include "graph/passes/pipeline.h"
+#include "runtime/plan_passes/pipeline.h"
 
 namespace rush {
 namespace {
@@ -46,6 +47,7 @@ ScalarType exported_precision(const Graph& graph) {
 void warn_of_unknown_passes(const LoadOptions& options) {
   std::set<std::string_view> known;
   for (const Pass& pass : optimisation_passes()) known.insert(pass.name);
+  for (const PlanPass& pass : plan_passes()) known.insert(pass.name);
   for (const std::string& name : options.disabled_passes) {
     if (known.contains(name)) continue;
     std::string list;

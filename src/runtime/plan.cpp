@@ -3,6 +3,7 @@
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/sanitizer.h"
+#include "dispatch/loop_fuser.h"
 #include "runtime/profiler.h"
 
 namespace rush {
@@ -45,13 +46,21 @@ TensorBase view_within(const TensorBase& owner, const TensorBase& view) {
 
 }  // namespace
 
+void Step::run() const {
+  if (fused) return fused->kernel->run(launch.arguments[0].to_tensor_list(), launch.outputs);
+  launch.op->run_kernel(kernel, launch.arguments.data(), launch.outputs.data());
+}
+
 size_t Plan::footprint() const {
   // The allocator's overhead and the lists among the arguments come to about as much again.
   constexpr size_t kPerArgument = 2 * sizeof(IValue);
   constexpr size_t kPerBuffer = sizeof(Buffer) + sizeof(detail::StorageImpl);
   size_t bytes = buffers.size() * (kPerBuffer + 4 * sizeof(detail::TensorImpl));
-  for (const Step& step : steps) bytes += sizeof step + step.launch.arguments.size() * kPerArgument;
-  return sizeof(Plan) + bytes;
+  for (const Step& step : steps) {
+    bytes += sizeof step + step.launch.arguments.size() * kPerArgument;
+    if (step.fused) bytes += step.fused->kernel->footprint();
+  }
+  return sizeof(Plan) + bytes + constant_bytes;
 }
 
 Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
@@ -76,10 +85,18 @@ Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
     }
   }
 
+  const size_t first_step = constants.defined() ? setup_steps : 0;
+  TensorBase kept = constants;
+  if (first_step < setup_steps) {
+    const auto bytes = static_cast<int64_t>(constant_bytes);
+    kept = allocate_tensor({{bytes}, {1}, kByte}, device);
+  }
   for (const Buffer& buffer : buffers) {
     std::byte*& data = buffer.view.impl().storage->data;
     if (buffer.home == Buffer::Home::Arena) {
       data = arena + buffer.place;
+    } else if (buffer.home == Buffer::Home::Constant) {
+      data = static_cast<std::byte*>(kept.data_ptr()) + buffer.place;
     } else if (buffer.home == Buffer::Home::Input) {
       data = static_cast<std::byte*>(owner_of(buffer).data_ptr());
     } else {
@@ -90,20 +107,23 @@ Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
   const ArenaPoison poisoned(*this, arena);
   Profiler* const profiler = Profiler::current();
   if (profiler != nullptr) profiler->begin_step();
-  for (size_t i = 0; i < steps.size(); ++i) {
-    const auto& [launch, kernel, node_name] = steps[i];
+  for (size_t i = first_step; i < steps.size(); ++i) {
+    const Step& step = steps[i];
     poisoned.before_step(i);
     try {
-      launch.op->run_kernel(kernel, launch.arguments.data(), launch.outputs.data());
+      step.run();
     } catch (Error& error) {
-      error.set_operator(launch.op->short_name());
-      add_node_context(error, node_name);
+      error.set_operator(step.name());
+      add_node_context(error, step.node_name);
       throw;
     }
     if (profiler != nullptr) [[unlikely]] {
-      profiler->end_step(*launch.op, node_name, i, launch.arguments, launch.outputs);
+      const auto& [op, arguments, written] = step.launch;
+      profiler->end_step(*op, step.node_name, i, arguments, written,
+                         step.fused ? step.name() : std::string_view());
     }
   }
+  constants = std::move(kept);
   return results;
 }
 

@@ -4,8 +4,8 @@
 
 namespace rush {
 
-/// Gives each arena buffer an offset by its lifetime, and sets the arena's size. A pointwise step
-/// writes over an input that it is the last to use.
+/// Gives each buffer of the arena an offset by its lifetime, and each constant one of its own. Sets
+/// the sizes of both areas, and drops the buffers that no step uses any more.
 void plan_memory(Plan& plan);
 
 }  // namespace rush

@@ -1,6 +1,7 @@
 #include "runtime/profiler.h"
 
 #include "core/check.h"
+#include "io/pt2.h"
 
 namespace rush {
 namespace {
@@ -48,7 +49,8 @@ double Profiler::now() const {
 }
 
 void Profiler::end_step(const Operator& op, std::string_view node, size_t place,
-                        const Stack& arguments, ArrayRef<TensorBase> outputs) {
+                        const Stack& arguments, ArrayRef<TensorBase> outputs,
+                        std::string_view fused_name) {
   const double end = now();
   const std::vector<TensorBase> inputs = tensors_of(arguments);
   std::vector<int64_t> key = {reinterpret_cast<intptr_t>(node.data()), static_cast<int64_t>(place)};
@@ -59,7 +61,8 @@ void Profiler::end_step(const Operator& op, std::string_view node, size_t place,
   }
   const auto [entry, is_new] = site_indices_.try_emplace(std::move(key), sites_.size());
   if (is_new) {
-    sites_.push_back({&op, std::string(node), list_sizes(inputs) + " -> " + list_sizes(outputs),
+    sites_.push_back({fused_name.empty() ? python_name(op) : std::string(fused_name),
+                      std::string(node), list_sizes(inputs) + " -> " + list_sizes(outputs),
                       work_of(op, arguments, outputs)});
   }
   events_.push_back({entry->second, step_start_, end - step_start_});

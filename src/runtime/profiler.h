@@ -15,7 +15,8 @@ class Profiler {
  public:
   /// What the calls from one place in a graph, with the same sizes, have in common.
   struct Site {
-    const Operator* op;
+    /// "aten.add.Tensor", or "mul+add" for a step that stands for several.
+    std::string name;
     std::string node;
     /// "[8, 64], [64] -> [8, 64]". A dtype is named unless it is float32.
     std::string sizes;
@@ -43,7 +44,7 @@ class Profiler {
   void begin_step() { step_start_ = now(); }
   /// `place` tells apart the steps of one node. It also begins the next step.
   void end_step(const Operator& op, std::string_view node, size_t place, const Stack& arguments,
-                ArrayRef<TensorBase> outputs);
+                ArrayRef<TensorBase> outputs, std::string_view fused_name = {});
   /// `hooks`, with each node recorded as a step. It begins the first.
   InterpreterHooks observing(InterpreterHooks hooks);
 

@@ -30,7 +30,10 @@ Stack Segment::run(const Stack& arguments, Workspace& workspace,
   key.insert(key.end(), {reinterpret_cast<intptr_t>(this), user_kernel_changes()});
   std::optional<Plan> plan = workspace.plans.take(key);
   if (!plan && mode == Mode::PlannedOnRepeat && !is_repeat(*this, key)) return node_by_node();
-  if (!plan) plan = specialise(section, arguments, weight_values, workspace.device, is_anchored);
+  if (!plan) {
+    plan = specialise(section, arguments, weight_values, workspace.device, is_anchored,
+                      workspace.disabled_passes);
+  }
 
   std::unique_ptr<Arena> arena = workspace.arenas.take(plan->arena_bytes);
   Stack results = plan->run(arguments, weight_values, arena->data());

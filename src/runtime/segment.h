@@ -14,6 +14,7 @@ struct Workspace {
   Device device;
   PlanCache plans;
   ArenaPool arenas;
+  PlanPassSet disabled_passes = 0;
 };
 
 /// Consecutive nodes that run as one plan, or else one by one.

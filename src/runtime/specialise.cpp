@@ -4,6 +4,7 @@
 #include "core/make_tensor.h"
 #include "runtime/plan.h"
 #include "runtime/plan_memory.h"
+#include "runtime/plan_passes/pipeline.h"
 
 namespace rush {
 namespace {
@@ -16,16 +17,15 @@ class BufferList {
   explicit BufferList(std::vector<Buffer>& buffers) : buffers_(buffers) {}
 
   // Adds the tensor's storage, unless it is known. Returns its index.
-  size_t add(const TensorBase& tensor, Buffer::Home home, size_t place, size_t step = 0) {
+  size_t add(const TensorBase& tensor, Buffer::Home home, size_t place) {
     const auto [entry, is_new] = indices_.try_emplace(tensor.impl().storage, buffers_.size());
-    if (is_new) buffers_.push_back({tensor, home, place, step, step});
+    if (is_new) buffers_.push_back({tensor, home, place});
     return entry->second;
   }
 
-  void note_use(const TensorBase& tensor, size_t step) {
+  void note_use(const TensorBase& tensor) {
     // Anything not on meta is a literal, which brings its own data.
-    if (!tensor.defined() || !tensor.is_meta()) return;
-    buffers_[add(tensor, Buffer::Home::Arena, 0, step)].last_step = step;
+    if (tensor.defined() && tensor.is_meta()) add(tensor, Buffer::Home::Arena, 0);
   }
 
  private:
@@ -103,6 +103,13 @@ class StandIns {
   std::unordered_map<const StorageImpl*, TensorBase> storages_;
 };
 
+// Its buffer is born with the first step that writes to it.
+bool only_allocates(const Operator& op) {
+  static const Operator& empty = get_operator("aten::empty.memory_format");
+  static const Operator& empty_strided = get_operator("aten::empty_strided");
+  return &op == &empty || &op == &empty_strided;
+}
+
 // Appends a step for each kernel that the section launches, and returns its outputs.
 Stack trace(const Section& section, const Stack& inputs, const Stack& weights, DeviceType device,
             std::vector<Step>& steps) {
@@ -110,6 +117,7 @@ Stack trace(const Section& section, const Stack& inputs, const Stack& weights, D
   size_t nodes_done = 0;
   const auto add_steps = [&](const Node& node, const Stack&, const Stack&) {
     for (Launch& launch : tracer.take_launches()) {
+      if (only_allocates(*launch.op)) continue;
       const AnyKernelSlot::Function kernel = launch.op->kernels->require(device);
       steps.push_back({std::move(launch), kernel, node.name});
     }
@@ -125,10 +133,10 @@ Stack trace(const Section& section, const Stack& inputs, const Stack& weights, D
 }  // namespace
 
 Plan specialise(const Section& section, const Stack& inputs, const Stack& weights, Device device,
-                const std::vector<bool>& is_anchored) {
+                const std::vector<bool>& is_anchored, PlanPassSet disabled_passes) {
   require_plain(section, section.inputs, inputs);
   require_plain(section, section.weights, weights);
-  Plan plan;
+  Plan plan{.device = device};
   BufferList buffers(plan.buffers);
   StandIns stand_ins(buffers);
   const Stack meta_inputs = stand_ins.for_inputs(inputs, is_anchored);
@@ -143,14 +151,14 @@ Plan specialise(const Section& section, const Stack& inputs, const Stack& weight
     plan.outputs.push_back(
         {outputs[i], view.defined() ? buffers.add(view, Buffer::Home::Output, i) : 0});
   }
-  for (size_t step = 0; step < plan.steps.size(); ++step) {
-    const Launch& launch = plan.steps[step].launch;
-    for (const IValue& argument : launch.arguments) {
-      for (const TensorBase& tensor : argument.tensors()) buffers.note_use(tensor, step);
+  for (const Step& step : plan.steps) {
+    for (const IValue& argument : step.launch.arguments) {
+      for (const TensorBase& tensor : argument.tensors()) buffers.note_use(tensor);
     }
-    for (const TensorBase& tensor : launch.outputs) buffers.note_use(tensor, step);
+    for (const TensorBase& tensor : step.launch.outputs) buffers.note_use(tensor);
   }
 
+  optimise(plan, device.type(), disabled_passes);
   plan_memory(plan);
   // From here on the traced tensors are real ones, which get their data when a run starts.
   for (const Buffer& buffer : plan.buffers) buffer.view.impl().storage->device = device;

@@ -252,7 +252,9 @@ TEST(SanitizerDeathTest, AReadPastATensorIsCaughtInTheHeapAndInTheArena) {
     const ExportedProgram program = pointwise_chain(length);
     const auto plant = [] { kernels::neg.set(kCPU, read_one_past_the_end); };
     EXPECT_DEATH((plant(), neg(ones({length}))), "heap-buffer-overflow");
-    EXPECT_DEATH((plant(), Executable(program).run(program.example_inputs)), "use-after-poison");
+    const LoadOptions unfused{.disabled_passes = {"fuse_loops"}};
+    EXPECT_DEATH((plant(), Executable(program, unfused).run(program.example_inputs)),
+                 "use-after-poison");
   }
 }
 

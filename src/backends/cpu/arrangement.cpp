@@ -4,6 +4,7 @@
 #include "backends/cpu/copy.h"
 #include "backends/cpu/scratch.h"
 #include "core/check.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/_combination_positions.h"
 #include "kernels/_repeat_positions.h"
 #include "kernels/cat.h"
@@ -50,7 +51,7 @@ void cat(ArrayRef<TensorBase> tensors, int64_t dim, const TensorBase& out) {
     return tensor.dtype() == out.dtype() && tensor.size(dim) * out.stride(dim) >= kShortestPiece &&
            is_dense_in_order(tensor.sizes(), tensor.strides(), order);
   };
-  if (row_length <= kGrain && std::ranges::all_of(tensors, has_rows)) {
+  if (row_length <= kGrain && has_rows(out) && std::ranges::all_of(tensors, has_rows)) {
     return join_rows(tensors, row_length, out);
   }
 
@@ -133,6 +134,7 @@ void combination_positions(const TensorBase& self, int64_t r, bool with_replacem
 
 void register_arrangement_kernels() {
   kernels::cat.set(kCPU, cat);
+  declare_freedoms(kernels::cat, kCPU, {.takes_strides = any_strides});
   kernels::flip.set(kCPU, flip);
   kernels::tril.set(kCPU, keep_triangle<true>);
   kernels::triu.set(kCPU, keep_triangle<false>);

@@ -1,6 +1,7 @@
 #include "backends/cpu/copy.h"
 #include "core/overlap.h"
 #include "core/visit_dtype.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/copy.h"
 #include "kernels/fill.h"
 
@@ -31,6 +32,8 @@ void fill_with_tensor(const TensorBase& self, const TensorBase& value) {
 
 void register_copy_kernels() {
   kernels::copy_.set(kCPU, copy_kernel);
+  declare_freedoms(kernels::copy_, kCPU, {.takes_strides = any_strides});
+  declare_freedoms(kernels::fill__Scalar, kCPU, {.takes_strides = any_strides});
   kernels::fill__Scalar.set(kCPU, fill_with_number);
   kernels::fill__Tensor.set(kCPU, fill_with_tensor);
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/cpu/copy.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/_extend.h"
 #include "kernels/constant_pad_nd.h"
 
@@ -95,6 +96,8 @@ void extend(const TensorBase& self, IntArrayRef pad, std::string_view mode, cons
 void register_padding_kernels() {
   kernels::constant_pad_nd.set(kCPU, pad_with_constant);
   kernels::_extend.set(kCPU, extend);
+  declare_freedoms(kernels::constant_pad_nd, kCPU, {.takes_strides = any_strides});
+  declare_freedoms(kernels::_extend, kCPU, {.takes_strides = any_strides});
 }
 
 }  // namespace rush::cpu

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/staged.h"
 #include "core/visit_dtype.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/_log_softmax.h"
 #include "kernels/_safe_softmax.h"
 #include "kernels/_softmax.h"
@@ -212,6 +213,9 @@ void register_softmax_kernels() {
   kernels::_softmax.set(kCPU, softmax_kernel<SoftmaxKind::Plain>);
   kernels::_log_softmax.set(kCPU, softmax_kernel<SoftmaxKind::Log>);
   kernels::_safe_softmax.set(kCPU, softmax_kernel<SoftmaxKind::Safe>);
+  // The logarithm reads its input again after it has stored the exponentials.
+  declare_freedoms(kernels::_softmax, kCPU, {.may_overwrite = "self"});
+  declare_freedoms(kernels::_safe_softmax, kCPU, {.may_overwrite = "self"});
 }
 
 }  // namespace rush::cpu

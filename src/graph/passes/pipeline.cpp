@@ -4,6 +4,7 @@
 
 #include "graph/passes/convolution_passes.h"
 #include "graph/passes/int8_passes.h"
+#include "graph/passes/layout_passes.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/precision_passes.h"
 #include "graph/passes/state_passes.h"
@@ -63,6 +64,7 @@ ArrayRef<Pass> optimisation_passes() {
       {"chain_convolutions", plain<chain_convolutions>},
       {"remove_dead_code", plain<remove_dead_code>},
       {"relax_layouts", plain<relax_layouts>},
+      {"keep_channels_last", plain<keep_channels_last>},
   };
   return kPasses;
 }

@@ -11,6 +11,7 @@
 #include "backends/cpu/gemm/fused_finish.h"
 #include "backends/cpu/scratch.h"
 #include "core/make_tensor.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/_convolution_weight_gradient.h"
 #include "kernels/_pack_convolution_weight.h"
 #include "kernels/_packed_convolution.h"
@@ -131,6 +132,22 @@ bool accepts(const TensorBase& input, const TensorBase& /*packed*/, IntArrayRef 
   return is_plain_bias(bias, window.output_channels()) && lies_as_result(residual, result);
 }
 
+bool takes_strides(const Launch& launch) {
+  const TensorBase& input = argument_of(launch, "input").to_tensor();
+  const TensorBase& residual = argument_of(launch, "residual").to_tensor();
+  const TensorBase& out = launch.outputs[0];
+  for (int64_t dim = 0; residual.defined() && dim < out.dim(); ++dim) {
+    if (out.size(dim) > 1 && residual.stride(dim) != out.stride(dim)) return false;
+  }
+  return (input.size(1) == 1 || input.stride(1) == 1 || input.stride(-1) == 1) &&
+         (out.size(1) == 1 || out.stride(1) == 1) &&
+         is_plain_bias(argument_of(launch, "bias").to_tensor(), out.size(1));
+}
+
+bool has_window_of_one(const Launch& launch) {
+  return checked_numel(argument_of(launch, "weight_size").to_int_list().slice(2)) == 1;
+}
+
 void packed_convolution(const TensorBase& input, const TensorBase& packed, IntArrayRef weight_size,
                         const TensorBase& bias, const TensorBase& residual, IntArrayRef stride,
                         IntArrayRef padding, IntArrayRef dilation, bool transposed,
@@ -155,6 +172,10 @@ void register_convolution_kernels() {
   kernels::_convolution_weight_gradient.set(kCPU, weight_gradient, accepts_weight_gradient);
   kernels::_pack_convolution_weight.set(kCPU, pack_weight);
   kernels::_packed_convolution.set(kCPU, packed_convolution, accepts);
+  declare_freedoms(kernels::_packed_convolution, kCPU,
+                   {.takes_strides = takes_strides,
+                    .may_overwrite = "residual",
+                    .overwrites_if = has_window_of_one});
 }
 
 }  // namespace rush::cpu

@@ -6,6 +6,7 @@
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/thread_pool.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/_pack_linear_weight.h"
 #include "kernels/_packed_embedding.h"
 #include "kernels/_packed_linear.h"
@@ -50,6 +51,19 @@ bool accepts(const TensorBase& input, const TensorBase& /*packed*/, int64_t out_
          (!residual.defined() || as_matrix(residual, input, out_features));
 }
 
+bool takes_strides(const Launch& launch) {
+  const TensorBase& input = argument_of(launch, "input").to_tensor();
+  const auto has_even_rows = [&](const TensorBase& tensor) {
+    if (!tensor.defined()) return true;
+    const auto matrix = as_matrix(tensor, input, tensor.dim() > 0 ? tensor.size(-1) : 1);
+    return matrix && matrix->has_contiguous_rows();
+  };
+  const TensorBase& out = launch.outputs[0];
+  return has_even_rows(input) && has_even_rows(out) &&
+         has_even_rows(argument_of(launch, "residual").to_tensor()) &&
+         is_plain_bias(argument_of(launch, "bias").to_tensor(), out.size(-1));
+}
+
 void packed_linear(const TensorBase& input, const TensorBase& packed, int64_t out_features,
                    const TensorBase& bias, const TensorBase& residual, int64_t activation,
                    double alpha, double beta, const TensorBase& out) {
@@ -60,7 +74,9 @@ void packed_linear(const TensorBase& input, const TensorBase& packed, int64_t ou
   gemm.left.first = *as_matrix(input, input, input.size(-1));
   gemm.right.first = {packed.data_ptr<float>(), input.size(-1), out_features};
   gemm.right_is_packed = true;
-  gemm.out.first = {out.data_ptr<float>(), gemm.left.first.rows, out_features, out_features};
+  const int64_t rows = gemm.left.first.rows;
+  gemm.out.first = {out.data_ptr<float>(), rows, out_features,
+                    rows > 1 ? as_matrix(out, input, out_features)->row_stride : out_features};
   if (residual.defined()) gemm.addend.first = *as_matrix(residual, input, out_features);
   gemm.finish = fused_finish(bias, activation, alpha, beta);
   run_gemm(gemm);
@@ -89,6 +105,8 @@ void packed_embedding(const TensorBase& packed, int64_t rows, const TensorBase& 
 void register_packed_linear_kernels() {
   kernels::_pack_linear_weight.set(kCPU, pack_weight);
   kernels::_packed_linear.set(kCPU, packed_linear, accepts);
+  declare_freedoms(kernels::_packed_linear, kCPU,
+                   {.takes_strides = takes_strides, .may_overwrite = "residual"});
   kernels::_packed_embedding.set(kCPU, packed_embedding);
 }
 

@@ -12,6 +12,7 @@
 #include "backends/cpu/staged.h"
 #include "core/os/cache_size.h"
 #include "core/visit_dtype.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/_channel_moments.h"
 #include "kernels/_channel_norm_backward.h"
 #include "kernels/_normalize_batch.h"
@@ -370,6 +371,8 @@ void register_channel_norm_kernels() {
   kernels::_normalize_batch.set(kCPU, normalize_batch);
   kernels::native_group_norm.set(kCPU, native_group_norm);
   kernels::_channel_norm_backward.set(kCPU, channel_norm_backward);
+  declare_freedoms(kernels::_normalize_channels, kCPU, {.may_overwrite = "input"});
+  declare_freedoms(kernels::native_group_norm, kCPU, {.may_overwrite = "input"});
 }
 
 }  // namespace rush::cpu

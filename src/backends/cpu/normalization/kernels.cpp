@@ -4,6 +4,7 @@
 #include "backends/cpu/normalization/row_norm.h"
 #include "backends/cpu/staged.h"
 #include "core/visit_dtype.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/native_layer_norm.h"
 #include "kernels/rms_norm.h"
 #include "ops/normalization/row_norm_terms.h"
@@ -45,6 +46,8 @@ void rms_norm(const TensorBase& input, IntArrayRef normalized_shape, const Tenso
 void register_normalization_kernels() {
   kernels::native_layer_norm.set(kCPU, native_layer_norm);
   kernels::rms_norm.set(kCPU, rms_norm);
+  declare_freedoms(kernels::native_layer_norm, kCPU, {.may_overwrite = "input"});
+  declare_freedoms(kernels::rms_norm, kCPU, {.may_overwrite = "input"});
 }
 
 }  // namespace rush::cpu

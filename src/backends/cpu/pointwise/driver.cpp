@@ -1,6 +1,8 @@
 #include "backends/cpu/pointwise/driver.h"
 
+#include "backends/cpu/call_listener.h"
 #include "backends/cpu/copy.h"
+#include "backends/cpu/pointwise/typed_loop.h"
 #include "backends/cpu/strided_iterator.h"
 #include "core/visit_dtype.h"
 
@@ -11,46 +13,6 @@ namespace {
 constexpr int64_t kTileBytes = 8192;
 // Below this length, packing rows together costs less than a call for each.
 constexpr int64_t kLongRow = 256;
-constexpr int64_t kCheapGrain = 16384;
-constexpr int64_t kCostlyGrain = 4096;
-
-struct TypedLoop {
-  PointwiseLoop loop;
-  ScalarType dtype;
-};
-
-TypedLoop loop_for(const PointwiseFunction& function, ScalarType dtype) {
-  switch (dtype) {
-    case kFloat:
-    case kHalf:
-    case kBFloat16:
-      return {function.float32, kFloat};
-    case kDouble:
-      return {function.float64, kDouble};
-    case kLong:
-      return {function.int64, kLong};
-    case kInt:
-    case kShort:
-    case kChar:
-      return {function.int32, kInt};
-    case kByte:
-    case kBool:
-      return {function.uint8, dtype};
-    default:
-      break;
-  }
-  if (isFloat8Type(dtype)) return {function.float32, kFloat};
-  if (isBarebonesUnsignedType(dtype)) return {function.int64, kLong};
-  if (!isComplexType(dtype) || function.complex == nullptr) return {nullptr, dtype};
-  if (dtype == kComplexDouble) return {function.complex->complex128, kComplexDouble};
-  return {function.complex->complex64, kComplexFloat};
-}
-
-ScalarType result_of(const PointwiseFunction& function, TypedLoop typed) {
-  return function.traits.is_predicate ? kBool : typed.dtype;
-}
-
-int64_t grain_of(PointwiseTraits traits) { return traits.is_costly ? kCostlyGrain : kCheapGrain; }
 
 // For an input that broadcasts to a contiguous `out`: whether its elements are in the same order.
 bool lies_as(const TensorBase& input, const TensorBase& out) {
@@ -60,10 +22,9 @@ bool lies_as(const TensorBase& input, const TensorBase& out) {
 // Hands one input's tiles to a loop.
 class StagedInput {
  public:
-  // Elements are converted to `promoted`, which may round them, and then to `computed`.
-  void set_dtypes(ScalarType promoted, ScalarType computed) {
-    promoted_ = promoted;
-    computed_ = computed;
+  void set_dtypes(InputDtypes dtypes) {
+    promoted_ = dtypes.promoted;
+    computed_ = dtypes.computed;
   }
 
   const void* read(const Tile& tile, TileSize size) {
@@ -122,7 +83,6 @@ class TiledRun {
  private:
   size_t input_count() const { return call_.inputs.size(); }
   const TensorBase& input(size_t i) const { return *call_.inputs.begin()[i]; }
-  bool is_mask(size_t i) const { return i == 0 && traits_.takes_mask; }
 
   // A small tensor and a number need no iterator.
   bool is_one_row() const {
@@ -145,9 +105,7 @@ class TiledRun {
   }
 
   void prepare(StagedInput& staged, size_t i) const {
-    if (is_mask(i)) return staged.set_dtypes(kBool, kBool);
-    const bool is_precise = traits_.keeps_precise_factor && i == 1 && input(i).numel() == 1;
-    staged.set_dtypes(is_precise ? compute_dtype(call_.dtype) : call_.dtype, typed_.dtype);
+    staged.set_dtypes(input_dtypes(traits_, call_, typed_, i));
   }
 
   void run_tiles(StridedIterator::Cursor& cursor) const {
@@ -189,8 +147,44 @@ class TiledRun {
 
 }  // namespace
 
+TypedLoop loop_for(const PointwiseFunction& function, ScalarType dtype) {
+  switch (dtype) {
+    case kFloat:
+    case kHalf:
+    case kBFloat16:
+      return {function.float32, kFloat};
+    case kDouble:
+      return {function.float64, kDouble};
+    case kLong:
+      return {function.int64, kLong};
+    case kInt:
+    case kShort:
+    case kChar:
+      return {function.int32, kInt};
+    case kByte:
+    case kBool:
+      return {function.uint8, dtype};
+    default:
+      break;
+  }
+  if (isFloat8Type(dtype)) return {function.float32, kFloat};
+  if (isBarebonesUnsignedType(dtype)) return {function.int64, kLong};
+  if (!isComplexType(dtype) || function.complex == nullptr) return {nullptr, dtype};
+  if (dtype == kComplexDouble) return {function.complex->complex128, kComplexDouble};
+  return {function.complex->complex64, kComplexFloat};
+}
+
+InputDtypes input_dtypes(PointwiseTraits traits, const PointwiseCall& call, TypedLoop typed,
+                         size_t input) {
+  if (input == 0 && traits.takes_mask) return {kBool, kBool};
+  const bool is_precise =
+      traits.keeps_precise_factor && input == 1 && call.inputs.begin()[input]->numel() == 1;
+  return {is_precise ? compute_dtype(call.dtype) : call.dtype, typed.dtype};
+}
+
 void run_pointwise(const PointwiseFunction& function, const PointwiseCall& call) {
   const TensorBase& out = call.out;
+  if (out.numel() <= 1 && call_listener != nullptr) return call_listener->hear(function, call);
   const TypedLoop typed = loop_for(function, call.dtype);
   bool is_flat = typed.loop != nullptr && typed.dtype == call.dtype &&
                  out.dtype() == result_of(function, typed) && out.is_contiguous();

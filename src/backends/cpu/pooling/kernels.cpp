@@ -1,8 +1,10 @@
 #include <limits>
 
+#include "backends/cpu/pixel_pitch.h"
 #include "backends/cpu/pooling/pool.h"
 #include "backends/cpu/staged.h"
 #include "core/visit_dtype.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/_adaptive_avg_pool2d.h"
 #include "kernels/_adaptive_avg_pool3d.h"
 #include "kernels/adaptive_max_pool2d.h"
@@ -37,6 +39,18 @@ void pool(Pooling pooling, const PoolGeometry& geometry, const TensorBase& self,
   if (result.numel() == 0) return;
   const PoolAxis vertical(geometry, -2);
   const PoolAxis horizontal(geometry, -1);
+  if (geometry.rank == 2 && !indices.defined() && pixel_pitch(self) && pixel_pitch(result)) {
+    return pool_images({.pooling = pooling,
+                        .dtype = kFloat,
+                        .images = self.size(0),
+                        .channels = self.size(1),
+                        .vertical = vertical,
+                        .horizontal = horizontal,
+                        .input = self.data_ptr(),
+                        .output = result.data_ptr(),
+                        .input_pitch = *pixel_pitch(self),
+                        .output_pitch = *pixel_pitch(result)});
+  }
   const MemoryFormat format = working_format(self, geometry.rank, indices.defined());
   const ScalarType dtype = self.is_floating_point() ? compute_dtype(self.dtype()) : kLong;
   const int64_t channels = format == MemoryFormat::Contiguous ? 1 : self.size(1);
@@ -110,6 +124,9 @@ void register_pooling_kernels() {
   kernels::_adaptive_avg_pool3d.set(kCPU, adaptive_avg_pool<3>);
   kernels::adaptive_max_pool2d.set(kCPU, adaptive_max_pool<2>);
   kernels::adaptive_max_pool3d.set(kCPU, adaptive_max_pool<3>);
+  declare_freedoms(kernels::max_pool2d, kCPU, {.takes_strides = has_pixel_pitches});
+  declare_freedoms(kernels::avg_pool2d, kCPU, {.takes_strides = has_pixel_pitches});
+  declare_freedoms(kernels::_adaptive_avg_pool2d, kCPU, {.takes_strides = has_pixel_pitches});
 }
 
 }  // namespace rush::cpu

@@ -57,10 +57,13 @@ struct PoolProblem {
   int64_t* indices;  ///< Where in its image each maximum is. May be null.
   /// What a maximum of no elements gives, for integers.
   int64_t lowest_integer;
+  /// From one pixel to the next. Only `pool_vectors` takes gaps, and only with several channels.
+  int64_t input_pitch = channels;
+  int64_t output_pitch = channels;
 
   int64_t output_rows() const { return images * vertical.places; }
-  int64_t input_row_size() const { return horizontal.extent * channels; }
-  int64_t output_row_size() const { return horizontal.places * channels; }
+  int64_t input_row_size() const { return horizontal.extent * input_pitch; }
+  int64_t output_row_size() const { return horizontal.places * output_pitch; }
   /// Where the rows under an output row start in the input.
   int64_t input_offset(int64_t output_row) const {
     const int64_t image = output_row / vertical.places;

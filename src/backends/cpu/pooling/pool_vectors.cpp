@@ -97,16 +97,16 @@ HWY_FLATTEN void pool_channels_last(const PoolProblem& problem, int64_t first, i
   T* output = static_cast<T*>(problem.output) + first * problem.output_row_size();
   const int64_t channels = problem.channels;
   Taps taps{.row_step = problem.vertical.step * problem.input_row_size(),
-            .column_step = problem.horizontal.step * channels};
+            .column_step = problem.horizontal.step * problem.input_pitch};
   for (int64_t row = first; row < end; ++row) {
     const int64_t origin = problem.input_offset(row);
     const T row_scale = Op::scale(problem.rows_under(row));
     taps.rows = problem.rows_under(row).count;
     for (const PoolSpan& span : problem.horizontal.spans) {
       taps.columns = span.count;
-      pool_run<Op>(input, origin + span.first * channels, taps, row_scale * Op::scale(span), output,
-                   channels);
-      output += channels;
+      pool_run<Op>(input, origin + span.first * problem.input_pitch, taps,
+                   row_scale * Op::scale(span), output, channels);
+      output += problem.output_pitch;
     }
   }
 }

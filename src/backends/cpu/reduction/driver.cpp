@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/call_listener.h"
 #include "backends/cpu/copy.h"
 #include "backends/cpu/scratch.h"
 #include "core/visit_dtype.h"
@@ -182,6 +183,7 @@ class ReductionRun {
 }  // namespace
 
 void run_reduction(const Reducer& reducer, const ReductionCall& call) {
+  if (call_listener != nullptr) return call_listener->hear(reducer, call);
   if (call.outputs[0]->numel() == 0) return;
   const size_t outputs = call.outputs[1] == nullptr ? 1 : 2;
   const AlignedOutput first(*call.outputs[0], call);

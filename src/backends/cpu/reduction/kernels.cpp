@@ -2,6 +2,7 @@
 #include <optional>
 
 #include "backends/cpu/reduction/reducers.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/all.h"
 #include "kernels/amax.h"
 #include "kernels/amin.h"
@@ -110,6 +111,10 @@ void register_reduction_kernels() {
   kernels::var_mean_correction.set(kCPU, spread<false>);
   kernels::std_mean_correction.set(kCPU, spread<true>);
   kernels::linalg_vector_norm.set(kCPU, euclidean_norm, is_euclidean);
+  for (const AnyKernelSlot* slot : std::initializer_list<const AnyKernelSlot*>{
+           &kernels::sum_dim_IntList, &kernels::mean_dim, &kernels::amax, &kernels::amin}) {
+    declare_freedoms(*slot, kCPU, {.takes_strides = any_strides});
+  }
 }
 
 }  // namespace rush::cpu

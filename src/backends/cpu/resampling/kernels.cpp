@@ -1,5 +1,7 @@
+#include "backends/cpu/pixel_pitch.h"
 #include "backends/cpu/resampling/resample.h"
 #include "backends/cpu/staged.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/_resample.h"
 #include "kernels/_resample_backward.h"
 
@@ -31,6 +33,7 @@ void resample_volumes(ResampleProblem planes, const ResampledAxis& depth) {
   }
   ResampleProblem stacks = planes;
   stacks.channels *= planes.vertical.input_size * planes.horizontal.input_size;
+  stacks.input_pitch = stacks.output_pitch = stacks.channels;
   stacks.vertical = depth;
   stacks.horizontal = kOnePixel;
   planes.images *= depth.output_size;
@@ -64,6 +67,17 @@ void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*
         has_own_kernel);
     return kTransposed ? forward.transpose() : forward;
   };
+  if (pixel_pitch(self) && pixel_pitch(result)) {
+    return resample_images({.dtype = kFloat,
+                            .images = self.size(0),
+                            .channels = self.size(1),
+                            .vertical = axis(-2),
+                            .horizontal = axis(-1),
+                            .input = self.data_ptr(),
+                            .output = result.data_ptr(),
+                            .input_pitch = *pixel_pitch(self),
+                            .output_pitch = *pixel_pitch(result)});
+  }
   const MemoryFormat format = self.suggest_memory_format();
   const ScalarType dtype = self.dtype() == kDouble || blends_bytes ? kDouble : kFloat;
   const int64_t channels = format == MemoryFormat::Contiguous ? 1 : self.size(1);
@@ -86,6 +100,7 @@ void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*
 void register_resampling_kernels() {
   kernels::_resample.set(kCPU, resample<false>);
   kernels::_resample_backward.set(kCPU, resample<true>);
+  declare_freedoms(kernels::_resample, kCPU, {.takes_strides = has_pixel_pitches});
 }
 
 }  // namespace rush::cpu

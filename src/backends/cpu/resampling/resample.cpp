@@ -70,6 +70,7 @@ class RowResampler {
       : taps_(ResamplingTaps<T>::of(problem.horizontal)),
         input_size_(problem.horizontal.input_size),
         channels_(problem.channels),
+        pitch_(problem.input_pitch),
         lanes_(taps_.count() * taps_.outputs() + kLanes) {
     shuffles_ = channels_ == 1 && find_lanes();
   }
@@ -79,7 +80,7 @@ class RowResampler {
     if (channels_ == 1) return gather(input, output);
     for (int64_t x = 0; x < taps_.outputs(); ++x) {
       const auto term = [&](int64_t tap) {
-        return WeightedRow<T>{input + taps_.sources(tap)[x] * channels_, taps_.weights(tap)[x]};
+        return WeightedRow<T>{input + taps_.sources(tap)[x] * pitch_, taps_.weights(tap)[x]};
       };
       blend(taps_.count(), term, output + x * channels_, channels_);
     }
@@ -138,6 +139,7 @@ class RowResampler {
   ResamplingTaps<T> taps_;
   int64_t input_size_;
   int64_t channels_;
+  int64_t pitch_;
   Scratch<Lane> lanes_;
   bool shuffles_;
 };
@@ -145,7 +147,7 @@ class RowResampler {
 template <class T>
 HWY_FLATTEN void resample_rows(const ResampleProblem& problem, const ResamplingTaps<T>& vertical,
                                const RowResampler<T>& resample_row, int64_t first, int64_t end) {
-  const int64_t input_width = problem.horizontal.input_size * problem.channels;
+  const int64_t input_width = problem.horizontal.input_size * problem.input_pitch;
   const int64_t width = problem.horizontal.output_size * problem.channels;
   const int64_t taps = vertical.count();
   // A ring of resampled rows. The taps of an output are neighbours, so they take different slots.
@@ -167,9 +169,16 @@ HWY_FLATTEN void resample_rows(const ResampleProblem& problem, const ResamplingT
       resample_row(static_cast<const T*>(problem.input) + source * input_width, resampled);
       if (problem.rounds_to_bytes) round_to_bytes(resampled, width);
     }
-    T* const output = static_cast<T*>(problem.output) + row * width;
-    blend(taps, [&](int64_t tap) { return terms[tap]; }, output, width);
-    if (problem.rounds_to_bytes) round_to_bytes(output, width);
+    T* output = static_cast<T*>(problem.output) +
+                row * problem.horizontal.output_size * problem.output_pitch;
+    const int64_t run = problem.output_pitch == problem.channels ? width : problem.channels;
+    for (int64_t start = 0; start < width; start += run, output += problem.output_pitch) {
+      const auto term = [&](int64_t tap) {
+        return WeightedRow<T>{terms[tap].row + start, terms[tap].weight};
+      };
+      blend(taps, term, output, run);
+      if (problem.rounds_to_bytes) round_to_bytes(output, run);
+    }
     if (++y == vertical.outputs()) {
       y = 0;
       ++image;

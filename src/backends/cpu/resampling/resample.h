@@ -17,6 +17,9 @@ struct ResampleProblem {
   const void* input;
   void* output;
   bool rounds_to_bytes;  ///< After each dimension, as PyTorch does for uint8.
+  /// From one pixel to the next. With one channel there may be no gaps.
+  int64_t input_pitch = channels;
+  int64_t output_pitch = channels;
 };
 
 void resample_images(const ResampleProblem& problem);
