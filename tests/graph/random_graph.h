@@ -85,7 +85,7 @@ class RandomGraph : ProgramBuilder {
   Operand positive(IntArrayRef sizes) { return weight(rand(sizes) + 0.5); }
 
   Operand block(const Operand& x) {
-    switch (below(15)) {
+    switch (below(16)) {
       case 0:
       case 1:
         return norm(x);
@@ -106,6 +106,8 @@ class RandomGraph : ProgramBuilder {
         return convolutions(x);
       case 11:
         return join("cat", step("tanh", {slice(x, 2, 3, 8)}), slice(earlier(), 2, 0, 3), 2);
+      case 14:
+        return counted(x);
       case 13:
         return contraction(x);
       case 12:
@@ -119,10 +121,12 @@ class RandomGraph : ProgramBuilder {
     const int64_t inputs = example(x).size(-1);
     const Operand matrix = weight(randn({outputs, inputs}) / std::sqrt(inputs));
     const Operand bias = one_in(3) ? Operand() : weight(randn({outputs}));
-    if (!one_in(4) || bias.is_none()) return step("linear", {x, matrix, bias});
+    if (!one_in(4)) return step("linear", {x, matrix, bias});
     DimVector sizes = example(x).sizes();
     sizes.back() = outputs;
     const Operand turned = step("permute", {matrix, ints({1, 0})});
+    if (bias.is_none())
+      return step("bmm", {x, step("expand", {turned, ints({2, inputs, outputs})})});
     return reshape(step("addmm", {bias, reshape(x, {-1, inputs}), turned}), sizes);
   }
 
@@ -191,7 +195,9 @@ class RandomGraph : ProgramBuilder {
   }
 
   Operand heads(const Operand& x, int64_t count) {
-    return swap(reshape(x, {2, 4, count, 4}), 1, 2);
+    if (!one_in(5)) return swap(reshape(x, {2, 4, count, 4}), 1, 2);
+    const Operand batches = reshape(step("contiguous", {swap(x, 0, 1)}), {4, 2 * count, 4});
+    return reshape(swap(batches, 0, 1), {2, count, 4, 4});
   }
 
   // From two heads to four.
@@ -316,6 +322,15 @@ class RandomGraph : ProgramBuilder {
     const Operand y = add(next, x);
     call("aten::copy_", {buffer, next});
     return y;
+  }
+
+  // As a decoder keeps its position.
+  Operand counted(const Operand& x) {
+    const Operand counter = weight(full({}, 3, kLong));
+    if (!one_in(4)) call("aten::copy_", {counter, step("sum", {padding_})});
+    const Operand before = step("cos", {counter});
+    call("aten::add_.Tensor", {counter, literal(2)});
+    return add(mul(x, before), step("sin", {counter}));
   }
 
   Operand some_rows(const Operand& x) {

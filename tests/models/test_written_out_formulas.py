@@ -1,5 +1,6 @@
 """Formulas as people write them give the results of PyTorch, and become the right operators."""
 
+import json
 import math
 import re
 from collections import Counter
@@ -10,6 +11,7 @@ from torch import nn
 from torch.nn import functional
 
 import harness
+from comparing import Wired
 
 WIDTH, HEADS, MOST_TOKENS = 16, 4, 12
 LOWEST = torch.finfo(torch.float32).min
@@ -215,7 +217,7 @@ FORMULAS = {
     "shared_weight_is_not_scaled": (lambda m, x: m.q(m.q(x) * 2).sin(), {"mul": 1}),
     "einsum_with_a_weight": (
         lambda m, x: torch.einsum("bld,hdk->bhlk", x, m.q.weight.view(2, WIDTH, -1)),
-        {"einsum": 0},
+        {"_packed_linear": 1},
     ),
     "merged_projections": (block, {"_packed_linear": 2, "clone": 0}),
     "gate": (lambda m, x: functional.silu(m.q(x)) * m.k(x), {"_packed_linear": 1}),
@@ -232,8 +234,8 @@ FORMULAS = {
     ),
 }
 
-# Decomposition takes these apart further than the passes follow.
-LOST_IN_DECOMPOSITION = {"einsum_with_a_weight", "attention_by_einsum"}
+# Decomposition takes this apart further than the passes follow.
+LOST_IN_DECOMPOSITION = {"attention_by_einsum"}
 
 
 def tokens(batch, length):
@@ -298,3 +300,14 @@ def test_a_norm_between_casts_stays_in_its_half_type(export):
     assert (ours - exact).abs().max() <= 2 * (model(x) - exact).abs().max()
     wanted = {"rms_norm": 1, "mul": 0}
     assert occurrences(optimised_listing(path), wanted) == wanted
+
+
+def test_the_heads_of_pytorchs_own_layer_are_read_where_they_lie(export):
+    layer, x = nn.MultiheadAttention(WIDTH, HEADS), tokens(5, 3)
+    model = Wired(lambda x, layer: layer(x, x, x, need_weights=False)[0], layer).eval()
+    path = export(model, x=x)
+    harness.assert_runs_like(model, path, {"x": x})
+    profile = json.loads(
+        harness.rushlight("bench", path, "--runs", 1, "--profile", "--json").stdout
+    )
+    assert len(profile["steps"]) == 3, profile["steps"]

@@ -21,15 +21,35 @@ Operand reshape_before_layer(PatternRewriter& rewriter, const Node& node) {
   return add_linear(rewriter, moved);
 }
 
+// A reshape that splits a dimension in two can come before a permutation, and there undo a reshape
+// that joined them. That is how heads reach attention from a batch of all heads.
+Operand split_before_permute(PatternRewriter& rewriter, const Node& node) {
+  const Node* permute = rewriter.sole_source(node.inputs[0]);
+  std::optional<DimVector> order = rewriter.permutation_of(permute);
+  if (!order || !is_reshaping_view(rewriter, rewriter.sole_source(permute->inputs[0]))) return {};
+  const Shape joined = rewriter.shape_of(node.inputs[0]);
+  const Shape split = rewriter.shape_of(result_of(node));
+  if (split.size() != joined.size() + 1) return {};
+  const auto at = std::mismatch(joined.begin(), joined.end() - 1, split.begin()).first;
+  const ptrdiff_t dim = at - joined.begin();
+  if (!std::equal(at + 1, joined.end(), split.begin() + dim + 2)) return {};
+
+  const int64_t earlier_dim = (*order)[dim];
+  for (int64_t& each : *order) each += each > earlier_dim ? 1 : 0;
+  order->insert(order->begin() + dim + 1, earlier_dim + 1);
+  Shape unpermuted;
+  for (const int64_t each : inverse_order(*order)) unpermuted.push_back(split[each]);
+  return rewriter.permuted(rewriter.reshaped(permute->inputs[0], unpermuted), *order);
+}
+
 // The first of two reshapes may need a copy that the two together do not.
 Operand join_reshapes(PatternRewriter& rewriter, const Node& node) {
   const Shape shape = rewriter.shape_of(result_of(node));
   if (shape == rewriter.shape_of(node.inputs[0])) return node.inputs[0];
-  const Node* first = rewriter.sole_source(node.inputs[0]);
-  if (!is_reshaping_view(rewriter, first) || calls(&node, {"aten::unsqueeze", "aten::squeeze"})) {
-    return {};
-  }
-  return rewriter.reshaped(node.inputs[0], shape);
+  if (calls(&node, {"aten::unsqueeze", "aten::squeeze"})) return {};
+  return is_reshaping_view(rewriter, rewriter.sole_source(node.inputs[0]))
+             ? rewriter.reshaped(node.inputs[0], shape)
+             : split_before_permute(rewriter, node);
 }
 
 // permute(linear(x)) + y is permute(linear(x) + permute back(y)), where y can be an epilogue's.

@@ -4,8 +4,6 @@
 // A shift before a layer stays: where it takes a large mean away, the product would lose the digits
 // that remain.
 
-#include <cmath>
-
 #include "graph/passes/constant_layers.h"
 #include "graph/passes/transformer_passes.h"
 
@@ -50,7 +48,7 @@ class ScaleFolder {
         const std::optional<Target> target = target_of(varying);
         if (!target || !is_per_channel(constant, varying, target->dim)) continue;
         const bool scales = kind == Arithmetic::Multiply || kind == Arithmetic::Divide;
-        if (scales && !suits_precision(constant)) continue;
+
         return apply(*target, scales ? Affine{.scale = constant, .divides = is_inverse}
                                      : Affine{.shift = constant, .subtracts = is_inverse});
       }
@@ -59,13 +57,6 @@ class ScaleFolder {
   }
 
  private:
-  // Small weights would vanish in float16, and large ones overflow.
-  bool suits_precision(const Operand& scale) const {
-    if (precision_ != Precision::Float16) return true;
-    const double number = std::abs(literal_number(scale).value_or(0));
-    return number >= 1.0 / 16 && number <= 16;
-  }
-
   bool is_per_channel(const Operand& constant, const Operand& tensor, int64_t dim) const {
     if (constant.is_literal()) return literal_number(constant).has_value();
     if (!rewriter_.is_constant(constant) || rewriter_.dtype_of(constant) != kFloat) return false;
@@ -177,7 +168,7 @@ class ScaleFolder {
     const Operand variance = then("aten::add.Tensor", norm.input("running_var"), norm.input("eps"));
     const Operand scale = then("aten::mul.Tensor", rewriter_.add_like("aten::rsqrt", {variance}),
                                norm.input("weight"));
-    if (!suits_precision(scale)) return {};
+
     const Operand offset = then("aten::mul.Tensor", norm.input("running_mean"), scale);
     return apply(*target, {.scale = scale,
                            .shift = then("aten::sub.Tensor", offset, norm.input("bias")),
@@ -196,7 +187,7 @@ class ScaleFolder {
       if (!is_per_channel(scale, x, static_cast<int64_t>(shape.size()) - 1)) continue;
       // A scale for each input evens those out, which rounding to few bits needs.
       const bool is_exact = precision_ == Precision::AsExported || precision_ == Precision::Float32;
-      if (!suits_precision(scale) || (scale.is_value() && !is_exact)) continue;
+      if (scale.is_value() && !is_exact) continue;
       const Operand weight =
           rewriter_.add_like(quotient ? "aten::div.Tensor" : "aten::mul.Tensor",
                              {weight_rows(rewriter_, layer), along_first(scale, 1)});

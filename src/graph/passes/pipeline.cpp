@@ -38,7 +38,7 @@ ArrayRef<Pass> optimisation_passes() {
       {"recognise_norms", plain<recognise_norms>},
       {"recognise_rotary", plain<recognise_rotary>},
       {"recognise_attention", plain<recognise_attention>},
-      {"recognise_linear_einsums", plain<recognise_linear_einsums>},
+      {"recognise_linear_layers", plain<recognise_linear_layers>},
       {"simplify_attention", plain<simplify_attention>},
       {"remove_copies", plain<remove_copies>},
       {"absorb_views", plain<absorb_views>},

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "graph/passes/pattern_rewriter.h"
 #include "graph/passes/transformer_passes.h"
 
@@ -11,21 +13,41 @@ bool takes_scattered_rows(const Node& node) {
                 "aten::cat", "aten::contiguous", "aten::clone", "aten::sym_size"});
 }
 
-// For each value, whether something that reads it may count on its being dense.
-std::vector<bool> find_dense_needs(const Graph& graph, const PatternRewriter& rewriter) {
-  std::vector<bool> needs(graph.values.size());
+// It takes parts of its first argument, whose rows stay whole.
+bool takes_parts(const PatternRewriter& rewriter, const Node& node) {
+  if (!calls(&node, {"aten::select", "aten::unbind", "aten::chunk", "aten::split"})) return false;
+  const size_t rank = rewriter.rank_of(node.inputs[0]);
+  return dimension_in(node.input("dim"), rank).value_or(rank) + 1 < static_cast<int64_t>(rank);
+}
+
+struct Readers {
+  // Whether one of them may count on a dense tensor.
+  bool need_dense = false;
+  // How many read all of it. Each might copy it for itself.
+  int64_t of_whole = 0;
+};
+
+std::vector<Readers> find_readers(const Graph& graph, const PatternRewriter& rewriter) {
+  std::vector<Readers> readers(graph.values.size());
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (takes_scattered_rows(*node)) continue;
-    const ValueId result = result_of(*node).value;
-    if (result != kNoValue) {
-      // After a permutation the rows are scattered in any case.
-      const std::optional<DimVector> order = rewriter.permutation_of(&*node);
-      const bool keeps_rows = order && order->back() + 1 == static_cast<int64_t>(order->size());
-      if (keeps_rows || ((order || rewriter.only_reshapes(&*node)) && !needs[result])) continue;
+    const bool has_result = result_of(*node).is_value();
+    const bool splits = has_result && takes_parts(rewriter, *node);
+    const auto order = has_result ? rewriter.permutation_of(&*node) : std::nullopt;
+    bool needs_dense = !takes_scattered_rows(*node);
+    if (order && order->back() + 1 == static_cast<int64_t>(order->size())) {
+      // Its rows are scattered in any case.
+      needs_dense = false;
+    } else if (needs_dense && (splits || order || (has_result && rewriter.only_reshapes(&*node)))) {
+      needs_dense = std::any_of(node->outputs.begin(), node->outputs.end(), [&](ValueId result) {
+        return result != kNoValue && readers[result].need_dense;
+      });
     }
-    for_each_use(*node, [&](ValueId value) { needs[value] = true; });
+    for_each_use(*node, [&](ValueId value) {
+      readers[value].need_dense |= needs_dense;
+      readers[value].of_whole += splits ? 0 : 1;
+    });
   }
-  return needs;
+  return readers;
 }
 
 bool makes_contiguous(const Node& node) {
@@ -38,7 +60,7 @@ bool makes_contiguous(const Node& node) {
 
 void remove_copies(Graph& graph) {
   PatternRewriter rewriter(graph);
-  const std::vector<bool> needs_dense = find_dense_needs(graph, rewriter);
+  const std::vector<Readers> readers = find_readers(graph, rewriter);
   rewriter.replace_each([&](const Node& node) -> Operand {
     const ValueId copy = result_of(node).value;
     const Aliases& aliases = rewriter.aliases();
@@ -49,7 +71,7 @@ void remove_copies(Graph& graph) {
     const ValueInfo* info = rewriter.tensor_info(original);
     if (info == nullptr || rewriter.is_constant(original)) return {};
     const bool has_whole_rows = !info->example_strides.empty() && info->example_strides.back() == 1;
-    if (has_whole_rows && !needs_dense[copy] && rewriter.uses_of(result_of(node)) == 1) {
+    if (has_whole_rows && !readers[copy].need_dense && readers[copy].of_whole <= 1) {
       return original;
     }
     // It copies only if the strides of a run ask for that.

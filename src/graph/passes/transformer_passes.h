@@ -18,8 +18,9 @@ void recognise_rotary(Graph& graph);
 /// Replaces a product, a softmax and a product with `scaled_dot_product_attention`.
 void recognise_attention(Graph& graph);
 
-/// Replaces an `einsum` of a varying and a constant tensor with `linear`, whose weight is packed.
-void recognise_linear_einsums(Graph& graph);
+/// Replaces an `einsum` with a constant, or a `bmm` with one constant matrix, by `linear`, whose
+/// weight is packed.
+void recognise_linear_layers(Graph& graph);
 
 /// Lets attention scale, share heads and mask by itself, where nodes before it did.
 void simplify_attention(Graph& graph);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/shape.h"
 #include "graph/passes/constant_layers.h"
 #include "graph/passes/einsum_subscripts.h"
@@ -45,12 +47,37 @@ Operand as_linear(PatternRewriter& rewriter, const Einsum& einsum, size_t weight
   return rewriter.permuted(rewriter.reshaped(add_linear(rewriter, layer), product), *result_order);
 }
 
+// Decomposition multiplies a batch that is not contiguous by a weight expanded to the same batch,
+// and makes a batch of one of the weight of an `einsum`.
+Operand as_linear(PatternRewriter& rewriter, const Node& product) {
+  constexpr int kMostViews = 4;
+  const Operand& input = product.inputs[0];
+  Operand matrix = product.inputs[1];
+  const Shape batch = rewriter.shape_of(matrix);
+  if (batch.size() != 3 || rewriter.rank_of(input) != 3 || rewriter.is_constant(input)) return {};
+  const Shape shape(batch.begin() + 1, batch.end());
+  for (int i = 0; i < kMostViews && batch[0] != 1 && rewriter.rank_of(matrix) > 2; ++i) {
+    const Node* node = rewriter.source(matrix);
+    if (!rewriter.only_reshapes(node) && !calls(node, {"aten::expand"})) return {};
+    matrix = node->inputs[0];
+    const Shape earlier = rewriter.shape_of(matrix);
+    if (earlier.size() < 2 || !std::equal(shape.begin(), shape.end(), earlier.end() - 2)) return {};
+  }
+
+  const bool is_one = batch[0] == 1 || rewriter.rank_of(matrix) == 2;
+  if (!is_one || !rewriter.is_constant(matrix) || rewriter.dtype_of(matrix) != kFloat) return {};
+  if (!shape[0].constant() || !shape[1].constant()) return {};
+  return add_linear(rewriter,
+                    {input, rewriter.reshaped(matrix, shape), {}, true, *shape[1].constant()});
+}
+
 }  // namespace
 
-void recognise_linear_einsums(Graph& graph) {
+void recognise_linear_layers(Graph& graph) {
   if (any_user_kernel({"aten::bmm", "aten::mm"})) return;
   PatternRewriter rewriter(graph);
   rewriter.replace_each([&](const Node& node) {
+    if (node.is("aten::bmm")) return as_linear(rewriter, node);
     const std::optional<Einsum> einsum = as_einsum(rewriter, &node);
     if (!einsum) return Operand();
     const bool is_second = rewriter.is_constant(einsum->operands[1]);
