@@ -226,10 +226,10 @@ void check_edges(const std::function<Case(const ConvolutionShape&)>& make) {
     EXPECT_EQ(first_wrong_element(make(product_shape(rows, depth, columns))), -1)
         << rows << " x " << depth << " x " << columns;
   };
-  for (const int64_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 15, 16, 17, 24, 25, 33, 64, 65, 530}) {
+  for (const int64_t rows : {1, 2, 3, 4, 5, 6, 7, 8, 9, 15, 16, 17, 32, 33, 64, 65, 530}) {
     check(rows, 33, 9);
   }
-  for (const int64_t rows : {1, 26}) {
+  for (const int64_t rows : {1, 34}) {
     for (const int64_t depth : {1, 17, 31, 32, 64, 384, 385, 769}) check(rows, depth, 5);
     for (const int64_t columns : {1, 4, 8, 16, 31, 32, 33, 64, 65, 230}) check(rows, 40, columns);
   }
@@ -395,25 +395,26 @@ std::vector<float> varied_weights() {
   return weights;
 }
 
-TEST(NarrowWeights, GroupsBeatEvenRoundingAtEveryMagnitude) {
-  const std::vector<float> weights = varied_weights();
+TEST(NarrowWeights, GroupsAreRoundedEvenlyAtEveryMagnitudeAndKeepTheirZeros) {
+  std::vector<float> weights = varied_weights();
+  for (size_t i = 0; i < weights.size(); i += 17) weights[i] = 0;
   for (const int bits : {4, 6, 8}) {
     const PanelFormat format = grouped_format(bits);
     const std::vector<float> held = Packed(format, weights, std::size(kMagnitudes)).read_back();
-    double squares = 0;
-    for (int64_t i = 0; i < std::ssize(weights); ++i) {
-      const auto group = weights.begin() + i / kWeightGroup * kWeightGroup;
+    for (int64_t first = 0; first < std::ssize(weights); first += kWeightGroup) {
+      const auto group = weights.begin() + first;
       const auto [low, high] = std::minmax_element(group, group + kWeightGroup);
-      const double step = (std::max(*high, 0.0F) - std::min(*low, 0.0F)) / ((1 << bits) - 1.0);
-      const double error = std::abs(double{held[i]} - weights[i]);
-      // At worst the zero point is a 128th of the range off, and the ends are clipped a little.
-      ASSERT_LE(error, step * (1 + (1 << bits) / 128.0)) << bits << " bits at " << i;
-      if (step > 0) squares += error * error / (step * step);
+      // Some step that is tried covers the group with a level to spare, and has 12 - bits digits.
+      const double step = (std::max(*high, 0.0F) - std::min(*low, 0.0F)) / ((1 << bits) - 2.0) *
+                          (1 + std::ldexp(1.0, bits - 12));
+      double squares = 0;
+      for (int64_t i = first; i < first + kWeightGroup; ++i) {
+        squares += std::pow(double{held[i]} - weights[i], 2);
+        ASSERT_TRUE(weights[i] != 0 || held[i] == 0) << bits << " bits at " << i;
+      }
+      // Even rounding has a variance of 1/12, and a mean of 32 squares varies by a sixth of that.
+      ASSERT_LE(squares / kWeightGroup, 1.5 * step * step / 12) << bits << " bits at " << first;
     }
-    // Rounding to evenly spaced levels has a variance of 1/12. A step has only 5 bits, so the one
-    // that spans a group may be 1/32 too large, or twice that for the next.
-    EXPECT_LT(squares / static_cast<double>(weights.size() - kVariedDepth),
-              (bits == 8 ? 1.1 : 1.0) / 12);
   }
 }
 

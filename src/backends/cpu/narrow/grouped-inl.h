@@ -20,16 +20,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE::narrow {
 
-// A code holds the step, as a float of 4 + 5 bits from 2^-15 to just under 2, and below it the
-// zero point, in 128ths of the levels' range.
-inline constexpr int kZeroBits = 7;
-inline constexpr int kZeroCodes = 1 << kZeroBits;
-inline constexpr int kStepCodes = 1 << (16 - kZeroBits);
-inline constexpr int kStepShift = 23 - 5;
-inline constexpr int32_t kLeastStepBits = (127 - 15) << 23;
-
+// The low bits of a code are the level that stands for 0. The others are the step, as a float from
+// 2^-15 to just under 2 with 4 bits of exponent.
 template <int kBits>
-inline constexpr float kZeroUnit = static_cast<float>(1 << kBits) / kZeroCodes;
+inline constexpr int kStepShift = 23 + 4 - (16 - kBits);
+inline constexpr int32_t kLeastStepBits = (127 - 15) << 23;
 
 inline constexpr int kCodeBytes = kWidth * sizeof(uint16_t);
 template <int kBits>
@@ -40,16 +35,16 @@ struct Grid {
   Floats zero;
 };
 
+template <int kBits>
 HWY_INLINE Floats step_of(Words step_code) {
-  const Words bits = hn::ShiftLeft<kStepShift>(step_code);
+  const Words bits = hn::ShiftLeft<kStepShift<kBits>>(step_code);
   return hn::BitCast(kFloats, hn::Or(bits, hn::Set(kWords, kLeastStepBits)));
 }
 
 template <int kBits>
 HWY_INLINE Grid grid_of(Words code) {
-  const Floats zero = hn::ConvertTo(kFloats, hn::And(code, hn::Set(kWords, kZeroCodes - 1)));
-  return {step_of(hn::ShiftRight<kZeroBits>(code)),
-          hn::Mul(zero, hn::Set(kFloats, kZeroUnit<kBits>))};
+  return {step_of<kBits>(hn::ShiftRight<kBits>(code)),
+          hn::ConvertTo(kFloats, hn::And(code, hn::Set(kWords, (1 << kBits) - 1)))};
 }
 
 template <int kBits>

@@ -50,18 +50,19 @@ HWY_INLINE Floats squared_error(const Weights& weights, const Grid& grid) {
   return hn::Mul(sum, hn::Mul(grid.step, grid.step));
 }
 
-// The codes that are tried, as offsets from those that just span a group. With few levels it pays
-// to clip the ends a little. Trying 150 codes in place of 9 would lower the error by only 3%.
+// The codes of the steps that are tried, as offsets from the one that just spans a group. With few
+// levels it may pay to clip the ends a little, or to leave room, as the zero point is a whole
+// level. A finer zero point would lower the squared error, but move the smallest weights by up to
+// half a step, and those meet a language model's largest inputs.
 struct Search {
-  int first_step;
-  int step_stride;
-  int steps;
-  int zero_reach;
+  int first;
+  int stride;
+  int count;
 };
 template <int kBits>
-constexpr Search kSearch = kBits == 4   ? Search{-3, 2, 3, 2}
-                           : kBits == 6 ? Search{-1, 1, 3, 1}
-                                        : Search{0, 1, 2, 0};
+constexpr Search kSearch = kBits == 4   ? Search{-24, 8, 8}
+                           : kBits == 6 ? Search{-1, 1, 4}
+                                        : Search{0, 1, 2};
 
 template <int kBits>
 HWY_INLINE Words best_code(const Weights& weights) {
@@ -75,27 +76,21 @@ HWY_INLINE Words best_code(const Weights& weights) {
   }
   const Floats middle = hn::Mul(hn::Add(low, high), hn::Set(kFloats, 0.5f));
   const Floats span = hn::Mul(hn::Sub(high, low), hn::Set(kFloats, 1 / kTop));
-  const Words spanning_step = hn::ShiftRight<kStepShift>(
-      hn::Add(hn::BitCast(kWords, span), hn::Set(kWords, (1 << kStepShift) / 2 - kLeastStepBits)));
+  const Words spanning_step = hn::ShiftRight<kStepShift<kBits>>(hn::Add(
+      hn::BitCast(kWords, span), hn::Set(kWords, (1 << kStepShift<kBits>) / 2 - kLeastStepBits)));
 
   Words best = hn::Zero(kWords);
   Floats least = hn::Set(kFloats, std::numeric_limits<float>::infinity());
-  for (int i = 0; i < search.steps; ++i) {
-    const Words offset = hn::Set(kWords, search.first_step + i * search.step_stride);
-    const Words step = clamped(hn::Add(spanning_step, offset), kStepCodes);
-    const Floats zero = hn::Sub(hn::Set(kFloats, kTop / 2), hn::Div(middle, step_of(step)));
-    Words centre = hn::NearestInt(hn::Mul(zero, hn::Set(kFloats, 1 / kZeroUnit<kBits>)));
-    // A group of zeros stays exact.
-    centre = hn::IfThenZeroElse(hn::RebindMask(kWords, hn::Eq(low, high)), centre);
-    for (int shift = -search.zero_reach; shift <= search.zero_reach;
-         shift += HWY_MAX(search.zero_reach, 1)) {
-      const Words code = hn::Or(hn::ShiftLeft<kZeroBits>(step),
-                                clamped(hn::Add(centre, hn::Set(kWords, shift)), kZeroCodes));
-      const Floats error = squared_error<kBits>(weights, grid_of<kBits>(code));
-      const auto is_better = hn::Lt(error, least);
-      least = hn::IfThenElse(is_better, error, least);
-      best = hn::IfThenElse(hn::RebindMask(kWords, is_better), code, best);
-    }
+#pragma GCC unroll 1
+  for (int i = 0; i < search.count; ++i) {
+    const Words offset = hn::Set(kWords, search.first + i * search.stride);
+    const Words step = clamped(hn::Add(spanning_step, offset), 1 << (16 - kBits));
+    const Floats zero = hn::Sub(hn::Set(kFloats, kTop / 2), hn::Div(middle, step_of<kBits>(step)));
+    const Words code = hn::Or(hn::ShiftLeft<kBits>(step), hn::NearestInt(level_of<kBits>(zero)));
+    const Floats error = squared_error<kBits>(weights, grid_of<kBits>(code));
+    const auto is_better = hn::Lt(error, least);
+    least = hn::IfThenElse(is_better, error, least);
+    best = hn::IfThenElse(hn::RebindMask(kWords, is_better), code, best);
   }
   return best;
 }
@@ -219,7 +214,7 @@ struct VnniDots {
 template <class Dots, int kBits>
 PanelFormat format_with() {
   // By nibbles, a group takes 40 instructions for a row, against 32 in float32.
-  constexpr int64_t kRowsToRepayWidening = 24;
+  constexpr int64_t kRowsToRepayWidening = 32;
   return {.width = kWidth,
           .header_bytes = kHeaderBytes,
           .group_bytes = kGroupBytes<kBits>,

@@ -120,7 +120,7 @@ HWY_FLATTEN void multiply(const PanelProduct& product) {
 
 template <class T>
 PanelFormat half_format() {
-  constexpr int64_t kRowsToRepayWidening = 24;
+  constexpr int64_t kRowsToRepayWidening = 32;
   return {.width = kWidth,
           .header_bytes = kHeaderBytes,
           .group_bytes = kGroupBytes,
