@@ -1,7 +1,7 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
-#include <cstdlib>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -22,11 +22,21 @@ class Flags {
     return fallback;
   }
 
-  int64_t count(const std::string& name, int64_t fallback) {
+  /// For a flag that takes no value.
+  bool has(const std::string& name) { return std::erase(words_, name) > 0; }
+
+  template <class Number>
+  Number number(const std::string& name, Number fallback) {
     const std::string digits = text(name, std::to_string(fallback));
-    char* end = nullptr;
-    const int64_t value = std::strtoll(digits.c_str(), &end, 10);
-    if (*end != '\0' || value <= 0) throw std::invalid_argument(name + " needs a number above 0");
+    const char* end = digits.data() + digits.size();
+    const auto [stop, error] = std::from_chars(digits.data(), end, fallback);
+    if (error != std::errc() || stop != end) throw std::invalid_argument(name + " needs a number");
+    return fallback;
+  }
+
+  int64_t count(const std::string& name, int64_t fallback) {
+    const int64_t value = number(name, fallback);
+    if (value <= 0) throw std::invalid_argument(name + " needs a number above 0");
     return value;
   }
 
