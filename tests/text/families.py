@@ -2,13 +2,13 @@
 
 import functools
 import json
-import struct
 
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, processors, trainers
 from tokenizers import normalizers as norm
 from tokenizers import pre_tokenizers as pre
 
 from texts import random_texts
+from tools.unicode.character_map import precompiled
 
 CONTRACTIONS = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"
 SPACES = r"\s*[\r\n]+|\s+(?!\S)|\s+"
@@ -32,25 +32,6 @@ ADDED = [
     AddedToken("over", normalized=False, single_word=True),
 ]
 ADDED_WORDS = [*SPECIAL, *(token.content for token in ADDED), "creme brulee", "<|end", "<loud>"]
-
-
-def character_map(replacements):
-    """A double array with a block of 256 units for each node, and no care for space."""
-    units, texts, blocks = {}, b"", {b"": 256}
-    for key, replacement in sorted((k.encode(), v.encode()) for k, v in replacements.items()):
-        for end in range(1, len(key) + 1):
-            block = blocks.setdefault(key[:end], 256 * (len(blocks) + 1))
-            place = blocks[key[: end - 1]] ^ key[end - 1]
-            units.setdefault(place, (place ^ block) << 10 | key[end - 1])
-        units[place] |= 1 << 8
-        units[block] = 1 << 31 | len(texts)
-        texts += replacement + b"\0"
-    trie = [256 << 10, *(units.get(i, 0) for i in range(1, 256 * (len(blocks) + 1)))]
-    return struct.pack(f"<{len(trie) + 1}I", 4 * len(trie), *trie) + texts
-
-
-def precompiled(replacements):
-    return norm.Precompiled(character_map(replacements))
 
 
 def template():

@@ -11,6 +11,7 @@ import tokenizers
 from tokenizers import normalizers, pre_tokenizers
 
 from tools.unicode import classes
+from tools.unicode.character_map import precompiled
 
 EVERYTHING = "".join(chr(code) for code in range(0x110000) if not 0xD800 <= code < 0xE000)
 # The other planes have no characters, or only private ones.
@@ -23,8 +24,6 @@ IOTA_SUBSCRIPT = "\u0345"
 GRAPHEME_TRAITS = {
     "GraphemeControl": r"[\p{GCB=Control}\r\n]",
     "GraphemeExtend": r"[\p{GCB=Extend}\p{GCB=ZWJ}]",
-    "GraphemeSpacingMark": r"\p{GCB=SpacingMark}",
-    "GraphemePrepend": r"\p{GCB=Prepend}",
     "Pictograph": r"\p{Extended_Pictographic}",
     "ConjunctConsonant": r"\p{InCB=Consonant}",
     "ConjunctLinker": r"\p{InCB=Linker}",
@@ -55,6 +54,21 @@ def bert(step: str) -> Any:
     return normalizers.BertNormalizer(**{name: name == step for name in steps})
 
 
+def grapheme_traits() -> dict[str, set[int]]:
+    """A replacement for the start of a short cluster takes the place of all of it."""
+    found = {
+        name: set(map(ord, regex.findall(pattern, EVERYTHING)))
+        for name, pattern in GRAPHEME_TRAITS.items()
+    }
+    replace = precompiled({"a": "b"}).normalize_str
+    joining = {ord(c) for c in POPULATED if replace(f"a{c}") == "b"}
+    return found | {
+        "GraphemeExtend": joining & found["GraphemeExtend"],
+        "GraphemeSpacingMark": joining - found["GraphemeExtend"],
+        "GraphemePrepend": {ord(c) for c in POPULATED if replace(f"{c}a\u0301")[-1] != "b"},
+    }
+
+
 def traits(private: set[int]) -> dict[str, set[int]]:
     spaced = bert("handle_chinese_chars").normalize_str
     return {
@@ -65,10 +79,7 @@ def traits(private: set[int]) -> dict[str, set[int]]:
         "NonspacingMark": dropped_by(bert("strip_accents")),
         "Unprintable": dropped_by(bert("clean_text")) | private,
         "Ideograph": {ord(c) for c in POPULATED if spaced(c) != c},
-    } | {
-        name: set(map(ord, regex.findall(pattern, EVERYTHING)))
-        for name, pattern in GRAPHEME_TRAITS.items()
-    }
+    } | grapheme_traits()
 
 
 def normalized() -> set[int]:
