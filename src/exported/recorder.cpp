@@ -5,15 +5,12 @@
 #include <rushlight/autograd/grad_mode.h>
 
 #include "core/check.h"
-#include "core/make_tensor.h"
 #include "exported/traceable.h"
 #include "graph/rewriter.h"
 #include "runtime/weights.h"
 
 namespace rush::exported {
 namespace {
-
-thread_local Recorder* current_recorder = nullptr;
 
 Node detach_node(ValueId source, ValueId result, const Graph& graph) {
   Node node = make_node("aten::detach", {Operand::of_value(source)});
@@ -52,76 +49,31 @@ Recorder::Recorder(const nn::Module& module, const std::vector<Tensor>& inputs) 
     add_weight(item.key(), Weight::Role::Parameter, *item);
   for (const auto& item : module.named_buffers())
     add_weight(item.key(), Weight::Role::Buffer, *item);
-  Graph& graph = program_.graph;
-  for (const Tensor& input : inputs) {
-    graph.inputs.push_back(add_value(fmt::format("input_{}", graph.inputs.size()), input));
-    remember({input, graph.inputs.back()});
-  }
-  set_layer_handler(Layer::Recorder, intercept);
-  outer_ = std::exchange(current_recorder, this);
-  recording_.emplace(Layer::Recorder, true);
+  for (const Tensor& input : inputs) remember({input, add_input(input)});
+  start();
 }
 
-Recorder::~Recorder() { current_recorder = outer_; }
-
 ExportedProgram Recorder::finish(const std::vector<Tensor>& outputs) {
-  recording_.reset();
+  stop();
   for (const Tensor& output : outputs) program_.graph.outputs.push_back(operand_for(output));
   detach_in_no_grad_nodes(program_.graph);
   return std::move(program_);
 }
 
-Stack Recorder::intercept(const Operator& op, Stack& arguments) {
-  // One of our own that is made of others gives way to those.
-  const bool is_internal = op.full_name().starts_with("rush::");
-  if (is_internal && op.run_composite != nullptr) return op.run_composite(op, arguments.data());
-  if (is_internal && !op.traits.reads_elements) return op.run(op, arguments.data());
-
-  const LayerGuard inner_calls_unseen(Layer::Recorder, false);
-  if (current_recorder == nullptr || tells_only_metadata(op, arguments)) {
-    return op.call_below(Layer::Recorder, arguments);
-  }
-  try {
-    return current_recorder->record(op, arguments);
-  } catch (Error& error) {
-    error.set_operator(op.short_name());
-    throw;
-  }
-}
-
 Stack Recorder::record(const Operator& op, Stack& arguments) {
   check_traceable(op, arguments);
-  Graph& graph = program_.graph;
-  Node node{.op = &op, .modes = {.grad_enabled = GradMode::is_enabled()}};
-  for (const IValue& argument : arguments) node.inputs.push_back(operand_for(argument));
+  Node node = node_for(op, arguments);
+  node.modes.grad_enabled = GradMode::is_enabled();
   Stack results = op.call_below(Layer::Recorder, arguments);
-
-  for (const IValue& result : results) {
-    if (result.is_none()) node.outputs.push_back(kNoValue);
-    for (const TensorBase& tensor : result.tensors()) {
-      const ValueId value =
-          add_value(fmt::format("{}_{}", op.short_name(), graph.values.size()), tensor);
-      node.outputs.push_back(value);
-      // Written in place without gradients, a tensor keeps its history, and so its old value.
-      if (GradMode::is_enabled()) {
-        remember({Tensor(tensor), value});
-      } else if (!known_.contains(&tensor.impl())) {
-        remember({Tensor(tensor), value, graph.nodes.size(), tensor._version()});
-      }
+  add_node(std::move(node), results, [&](const TensorBase& tensor, ValueId value) {
+    // Written in place without gradients, a tensor keeps its history, and so its old value.
+    if (GradMode::is_enabled()) {
+      remember({Tensor(tensor), value});
+    } else if (!known_.contains(&tensor.impl())) {
+      remember({Tensor(tensor), value, program_.graph.nodes.size(), tensor._version()});
     }
-  }
-  const bool gives_one = results.size() == 1 && results[0].is_tensor();
-  node.name =
-      gives_one ? graph.values[node.outputs[0]].name : fmt::format("call_{}", graph.nodes.size());
-  graph.nodes.push_back(std::move(node));
+  });
   return results;
-}
-
-ValueId Recorder::add_value(const std::string& name, const TensorBase& tensor) {
-  return program_.graph.add_value({.name = name,
-                                   .dtype = tensor.dtype(),
-                                   .example_sizes = tensor.sizes(),
-                                   .example_strides = tensor.strides()});
 }
 
 ValueId Recorder::add_weight(const std::string& name, Weight::Role role, const Tensor& tensor) {
@@ -144,22 +96,8 @@ void Recorder::remember(Known known) {
   if (is_new) by_storage_.emplace(impl.storage, &entry->second);
 }
 
-Operand Recorder::operand_for(const IValue& argument) {
-  if (argument.kind() == IValue::Kind::TensorList) {
-    std::vector<Operand> items;
-    for (const TensorBase& tensor : argument.tensors()) {
-      items.push_back(tensor.defined() ? Operand::of_value(value_of(Tensor(tensor))) : Operand());
-    }
-    return Operand::of_list(std::move(items));
-  }
-  if (argument.kind() == IValue::Kind::Generator) return {};
-  if (!argument.is_tensor()) return Operand::of_literal(argument);
-  const Tensor tensor(argument.to_tensor());
-  return is_wrapped_number(tensor) ? Operand::of_literal(read_scalar(tensor))
-                                   : Operand::of_value(value_of(tensor));
-}
-
-ValueId Recorder::value_of(const Tensor& tensor) {
+ValueId Recorder::value_of(const TensorBase& handle) {
+  const Tensor tensor(handle);
   const auto found = known_.find(&tensor.impl());
   if (found == known_.end()) return value_of_stranger(tensor);
   note_history(found->second, tensor);

@@ -1,22 +1,20 @@
-// Builds a graph from the operators that a thread calls.
+// Builds a graph that a .pt2 can hold from the operators that a thread calls.
 #pragma once
 
 #include <unordered_map>
 
 #include <rushlight/nn/module.h>
 
+#include "exported/graph_recorder.h"
 #include "exported/snapshots.h"
-#include "graph/program.h"
 
 namespace rush::exported {
 
 /// While it lives, it notes the outermost calls on this thread, which also run as usual.
-class Recorder {
+class Recorder final : GraphRecorder {
  public:
   Recorder(const nn::Module& module, const std::vector<Tensor>& inputs);
-  Recorder(const Recorder&) = delete;
-  Recorder& operator=(const Recorder&) = delete;
-  ~Recorder();
+  ~Recorder() override { stop(); }
 
   /// Stops recording. Only the graph and the weights are set, which are copies from before the
   /// first call.
@@ -32,23 +30,17 @@ class Recorder {
     int64_t version = 0;
   };
 
-  static Stack intercept(const Operator& op, Stack& arguments);
-  Stack record(const Operator& op, Stack& arguments);
+  Stack record(const Operator& op, Stack& arguments) override;
+  ValueId value_of(const TensorBase& handle) override;
 
-  ValueId add_value(const std::string& name, const TensorBase& tensor);
   ValueId add_weight(const std::string& name, Weight::Role role, const Tensor& tensor);
   void remember(Known known);
-  Operand operand_for(const IValue& argument);
-  ValueId value_of(const Tensor& tensor);
   ValueId value_of_stranger(const Tensor& tensor);
   void note_history(const Known& known, const Tensor& tensor);
 
-  ExportedProgram program_;
   Snapshots snapshots_;
   std::unordered_map<const detail::TensorImpl*, Known> known_;
   std::unordered_multimap<const detail::StorageImpl*, const Known*> by_storage_;
-  Recorder* outer_ = nullptr;
-  std::optional<LayerGuard> recording_;
 };
 
 }  // namespace rush::exported

@@ -57,7 +57,7 @@ bool is_sized_by_values(const Operator& op, const Stack& arguments) {
 void check_argument(const IValue& argument) {
   check<NotImplementedError>(
       argument.kind() != IValue::Kind::Generator || !argument.to_generator().defined(),
-      "a .pt2 cannot hold a generator. Use the default one");
+      "a trace cannot hold a generator. Use the default one");
   for (const TensorBase& tensor : argument.tensors()) {
     check<NotImplementedError>(
         !tensor.defined() || (tensor.is_cpu() && tensor.impl().kind == nullptr),
@@ -86,7 +86,7 @@ void check_traceable(const Operator& op, const Stack& arguments) {
   check<NotImplementedError>((active_layers(0) & bit_of(Layer::Autocast)) == 0,
                              "autocast cannot be traced. Convert the tensors with to()");
   check<NotImplementedError>(!op.full_name().starts_with("rush::"),
-                             "it has no counterpart in PyTorch, so a .pt2 cannot hold it");
+                             "it has no counterpart in PyTorch, so a trace cannot hold it");
   std::for_each(arguments.begin(), arguments.end(), check_argument);
 }
 

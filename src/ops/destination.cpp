@@ -4,6 +4,7 @@
 #include "core/inference_mode.h"
 #include "core/make_tensor.h"
 #include "core/overlap.h"
+#include "core/unversioned_writes.h"
 #include "dispatch/operator.h"
 #include "ops/check_writable.h"
 #include "ops/distinct_out.h"
@@ -39,7 +40,7 @@ void begin_write(const TensorBase& target, Device device) {
                              "meta tensors have no data to write to a {} tensor", target.device());
   check(!target.is_inference() || in_inference_mode,
         "a tensor made in inference mode cannot be written outside it. Clone it first.");
-  if (target.impl().unversioned) return;
+  if (target.impl().unversioned) return note_unversioned_write(target.impl().storage);
   std::atomic<uint32_t>& version = target.impl().storage->version;
   version.store(version.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
 }

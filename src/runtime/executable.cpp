@@ -62,7 +62,8 @@ void adapt_graph(Graph& graph, Device device) {
   apply_autocast(graph);
 }
 
-Executable::Executable(ExportedProgram program, const LoadOptions& options)
+Executable::Executable(ExportedProgram program, const LoadOptions& options,
+                       const RecipeRunner& run_weights_recipe)
     : input_checks_(program),
       input_names_(program.input_names),
       workspace_{options.device, PlanCache(plan_cache_bytes(program)), ArenaPool(options.device),
@@ -85,7 +86,7 @@ Executable::Executable(ExportedProgram program, const LoadOptions& options)
   }
 
   const Stack weights =
-      run_recipe(std::move(recipe), program, [&](Stack& results, ArrayRef<ValueId> values) {
+      run_weights_recipe(std::move(recipe), program, [&](Stack& results, ArrayRef<ValueId> values) {
         blank_out_state(results, values, aliases, program);
         if (!options.keep_mapping) copy_out_of_file(results, program);
       });

@@ -10,6 +10,7 @@
 
 #include "graph/program.h"
 #include "runtime/input_checks.h"
+#include "runtime/recipe.h"
 #include "runtime/schedule.h"
 
 namespace rush {
@@ -18,7 +19,10 @@ namespace rush {
 /// of threads may run it at once, each with a state of its own.
 class Executable {
  public:
-  explicit Executable(ExportedProgram program, const LoadOptions& options = {});
+  using RecipeRunner = std::function<Stack(Graph, ExportedProgram&, SettleResults)>;
+
+  explicit Executable(ExportedProgram program, const LoadOptions& options = {},
+                      const RecipeRunner& run_weights_recipe = run_recipe);
 
   /// `state` has a tensor for each of `state_names`, which the run updates in place.
   std::vector<TensorBase> run(ArrayRef<TensorBase> inputs, const Stack& state) const;
