@@ -1,5 +1,5 @@
 # The programs that the Python scripts here drive. lightness/ compiles its own, as a user would.
-foreach(program compile_bench gemm_bench memory_probe model_timer)
+foreach(program compile_bench gemm_bench memory_probe model_timer text_bench)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE rushlight_internal)
 endforeach()
