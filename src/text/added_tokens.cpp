@@ -17,12 +17,13 @@ bool touches_a_word(std::string_view text, Span span) {
 
 AddedTokens::AddedTokens(const std::optional<Json>& settings, const Vocabulary& model,
                          const Normalizer& normalizer) {
-  if (!settings) return;
+  const std::vector<Json> entries = settings ? settings->elements() : std::vector<Json>();
+  vocabulary_ = Vocabulary(entries.size());
   std::vector<PrefixIndex::Entry> raw;
   std::vector<PrefixIndex::Entry> normalized;
   // The tokenizers package numbers new tokens itself, whatever ids the file gives them.
   auto next_id = static_cast<TokenId>(model.size());
-  for (const Json& entry : settings->elements()) {
+  for (const Json& entry : entries) {
     const std::string_view content = entry["content"].string();
     if (content.empty()) continue;
     const TokenId id = vocabulary_.id_of(content).value_or(model.id_of(content).value_or(next_id));

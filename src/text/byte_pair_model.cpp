@@ -21,7 +21,7 @@ class BytePairModel final : public WordModel {
     if (const auto unknown = settings.find("unk_token")) unknown_ = unknown->string();
     read_vocabulary(settings);
     const std::vector<Json> merges = settings["merges"].elements();
-    merges_.reserve(merges.size());
+    merges_ = FlatTable<Merge>(merges.size());
     for (uint32_t rank = 0; rank < merges.size(); ++rank) read_merge(merges[rank], rank);
   }
 
@@ -35,11 +35,17 @@ class BytePairModel final : public WordModel {
 
  private:
   struct Merge {
-    uint32_t rank;
-    TokenId result;
+    uint64_t pair = 0;
+    uint32_t rank = 0;
+    TokenId result = kNoToken;
+
+    bool is_empty() const { return result == kNoToken; }
   };
 
-  static uint64_t key_of(TokenId left, TokenId right) { return uint64_t{left} << 32 | right; }
+  static uint64_t pair_of(TokenId left, TokenId right) { return uint64_t{left} << 32 | right; }
+  static auto is_of(uint64_t pair) {
+    return [pair](const Merge& merge) { return merge.pair == pair; };
+  }
 
   /// It is "left right", or in newer files a list of the two.
   void read_merge(const Json& merge, uint32_t rank) {
@@ -64,7 +70,8 @@ class BytePairModel final : public WordModel {
     };
     const std::string both =
         std::string(left).append(right.substr(std::min(prefix_.size(), right.size())));
-    merges_[key_of(id_of(left), id_of(right))] = {rank, id_of(both)};
+    const uint64_t pair = pair_of(id_of(left), id_of(right));
+    merges_.assign(pair, is_of(pair), {pair, rank, id_of(both)});
   }
 
   /// With no token for what is unknown, that is left out.
@@ -118,8 +125,9 @@ class BytePairModel final : public WordModel {
 
     const auto merge_at = [&](size_t left) -> const Merge* {
       if (left >= count || links[left].next >= count) return nullptr;
-      const auto found = merges_.find(key_of(links[left].id, links[links[left].next].id));
-      return found == merges_.end() ? nullptr : &found->second;
+      const uint64_t pair = pair_of(links[left].id, links[links[left].next].id);
+      const Merge& found = merges_.find(pair, is_of(pair));
+      return found.is_empty() ? nullptr : &found;
     };
     std::priority_queue<Candidate> candidates;
     const auto offer = [&](size_t left) {
@@ -148,7 +156,7 @@ class BytePairModel final : public WordModel {
   bool fuses_unknown_;
   bool falls_back_to_bytes_;
   bool takes_whole_words_;
-  std::unordered_map<uint64_t, Merge> merges_;
+  FlatTable<Merge> merges_;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <rushlight/ops/argmax.h>
+#include <rushlight/ops/count_nonzero.h>
 #include <rushlight/ops/rand.h>
 #include <rushlight/ops/topk.h>
 #include <rushlight/sampling.h>
@@ -50,14 +51,19 @@ Tensor penalised(const Tensor& scores, IntArrayRef history, float penalty) {
   return result;
 }
 
-Candidates candidates_from(const Tensor& weights, const Tensor& scores, float lowest_score) {
-  const float* score = scores.data_ptr<float>();
+/// Those that weigh at least `lightest`, and more than 0.
+Candidates candidates_from(const Tensor& weights, float lightest) {
+  lightest = std::max(lightest, Limits::min());
   const float* weight = weights.data_ptr<float>();
-  Candidates candidates;
-  candidates.reserve(scores.numel());
-  for (int32_t id = 0, count = scores.numel(); id < count; ++id) {
-    if (score[id] >= lowest_score && weight[id] > 0) candidates.push_back({weight[id], id});
+  const auto size = static_cast<int32_t>(weights.numel());
+  // With a spare place at the end, the loop needs no branch.
+  Candidates candidates(count_nonzero(weights.ge(lightest)).item<int64_t>() + 1);
+  size_t count = 0;
+  for (int32_t id = 0; id < size; ++id) {
+    candidates[count] = {weight[id], id};
+    count += weight[id] >= lightest ? 1 : 0;
   }
+  candidates.pop_back();
   return candidates;
 }
 
@@ -88,13 +94,15 @@ void keep_heaviest(Candidates& candidates, double wanted) {
   candidates.erase(last, candidates.end());
 }
 
-void keep_nucleus(Candidates& candidates, double top_p) {
-  const double total = weight_of(candidates.begin(), candidates.end());
-  // All that are lighter than this cannot make up what is left out. The heaviest weighs 1.
-  const double lightest =
-      std::min(1.0, (1 - top_p) * total / static_cast<double>(candidates.size()));
-  std::erase_if(candidates, [&](Candidate each) { return each.weight < lightest; });
+/// The heaviest of `weights` is 1.
+Candidates nucleus_of(const Tensor& weights, double top_p) {
+  if (top_p == 1) return candidates_from(weights, 0);
+  const auto total = weights.sum().item<double>();
+  // All that are lighter than this cannot make up what is left out.
+  const double lightest = std::min(1.0, (1 - top_p) * total / static_cast<double>(weights.numel()));
+  Candidates candidates = candidates_from(weights, static_cast<float>(lightest));
   keep_heaviest(candidates, top_p * total);
+  return candidates;
 }
 
 int64_t draw(const Candidates& candidates, const Generator& generator) {
@@ -124,15 +132,12 @@ int64_t sample_token(const Tensor& logits, const SamplingOptions& options, IntAr
                     "all logits are minus infinity, so no token is allowed");
   if (options.temperature == 0 || top == Limits::infinity()) return best;
 
-  float lowest_score = -Limits::infinity();
-  if (options.top_k > 0 && options.top_k < scores.numel()) {
-    lowest_score = std::get<0>(topk(scores, options.top_k)).data_ptr<float>()[options.top_k - 1];
-  }
   const double coldness = std::clamp<double>(1 / options.temperature, Limits::min(), Limits::max());
-  Candidates candidates =
-      candidates_from(scores.sub(top).mul_(coldness).exp_(), scores, lowest_score);
-  if (options.top_p < 1) keep_nucleus(candidates, options.top_p);
-  return draw(candidates, generator);
+  const Tensor weights = scores.sub(top).mul_(coldness).exp_();
+  if (options.top_k > 0 && options.top_k < scores.numel()) {
+    weights.masked_fill_(scores.lt(std::get<0>(topk(scores, options.top_k))[-1]), 0);
+  }
+  return draw(nucleus_of(weights, options.top_p), generator);
 } catch (Error& error) {
   error.set_operator("sample_token");
   throw;

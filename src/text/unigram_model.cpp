@@ -32,7 +32,7 @@ class UnigramModel final : public WordModel {
   explicit UnigramModel(const Json& settings)
       : falls_back_to_bytes_(flag(settings, "byte_fallback", false)) {
     const std::vector<Json> rows = settings["vocab"].elements();
-    vocabulary_.reserve(rows.size());
+    vocabulary_ = Vocabulary(rows.size());
     std::vector<PrefixIndex::Entry> entries;
     for (TokenId id = 0; id < rows.size(); ++id) {
       const std::vector<Json> row = rows[id].elements();

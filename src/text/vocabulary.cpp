@@ -7,24 +7,28 @@
 
 namespace rush::text {
 
-void Vocabulary::reserve(size_t count) {
-  ids_.reserve(count);
-  tokens_.reserve(count);
-}
-
 void Vocabulary::add(std::string_view token, TokenId id) {
-  tokens_[id] = ids_.insert_or_assign(std::string(token), id).first->first;
+  check<FileError>(id != kNoToken, "the file is inconsistent: its ids are too large");
+  const Entry entry{static_cast<uint32_t>(spellings_.size()), static_cast<uint32_t>(token.size()),
+                    id};
+  spellings_ += token;
+  size_ += id_of(token) ? 0 : 1;
+  by_token_.assign(
+      std::hash<std::string_view>()(token),
+      [&](const Entry& other) { return token_in(other) == token; }, entry);
+  by_id_.assign(id, [&](const Entry& other) { return other.id == id; }, entry);
   end_id_ = std::max(end_id_, id + 1);
 }
 
 std::optional<TokenId> Vocabulary::id_of(std::string_view token) const {
-  const auto found = ids_.find(token);
-  return found == ids_.end() ? std::nullopt : std::optional(found->second);
+  const Entry& found = by_token_.find(std::hash<std::string_view>()(token),
+                                      [&](const Entry& entry) { return token_in(entry) == token; });
+  return found.is_empty() ? std::nullopt : std::optional(found.id);
 }
 
 std::optional<std::string_view> Vocabulary::token_of(TokenId id) const {
-  const auto found = tokens_.find(id);
-  return found == tokens_.end() ? std::nullopt : std::optional(found->second);
+  const Entry& found = by_id_.find(id, [&](const Entry& entry) { return entry.id == id; });
+  return found.is_empty() ? std::nullopt : std::optional(token_in(found));
 }
 
 std::optional<TokenIds> Vocabulary::ids_of_bytes(std::string_view text) const {

@@ -4,25 +4,24 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include <rushlight/detail/function_ref.h>
 
+#include "text/flat_table.h"
+
 namespace rush::text {
 
 using TokenId = uint32_t;
+inline constexpr TokenId kNoToken = UINT32_MAX;
 using TokenIds = std::vector<TokenId>;
 
 /// Tokens and their ids, both ways. Of two entries for one token or one id, the later counts.
 class Vocabulary {
  public:
-  Vocabulary() = default;
-  // One map views the other's keys, which a copy would leave behind.
-  Vocabulary(Vocabulary&&) = default;
-  Vocabulary& operator=(Vocabulary&&) = default;
+  /// No more than `capacity` may be added.
+  explicit Vocabulary(size_t capacity = 0) : by_token_(capacity), by_id_(capacity) {}
 
-  void reserve(size_t count);
   void add(std::string_view token, TokenId id);
 
   std::optional<TokenId> id_of(std::string_view token) const;
@@ -30,17 +29,29 @@ class Vocabulary {
   /// The ids of "<0x..>" for each byte of `text`, if it has them all.
   std::optional<TokenIds> ids_of_bytes(std::string_view text) const;
 
-  size_t size() const { return tokens_.size(); }
+  /// How many different tokens it has.
+  size_t size() const { return size_; }
   /// One more than the highest id.
   TokenId end_id() const { return end_id_; }
 
  private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
+  struct Entry {
+    /// In `spellings_`. A JSON document has less than 4 GB.
+    uint32_t begin = 0;
+    uint32_t length = 0;
+    TokenId id = kNoToken;
+
+    bool is_empty() const { return id == kNoToken; }
   };
 
-  std::unordered_map<std::string, TokenId, Hash, std::equal_to<>> ids_;
-  std::unordered_map<TokenId, std::string_view> tokens_;
+  std::string_view token_in(const Entry& entry) const {
+    return {spellings_.data() + entry.begin, entry.length};
+  }
+
+  std::string spellings_;
+  FlatTable<Entry> by_token_;
+  FlatTable<Entry> by_id_;
+  size_t size_ = 0;
   TokenId end_id_ = 0;
 };
 

@@ -83,7 +83,7 @@ std::unique_ptr<WordModel> WordModel::read(const Json& settings) {
 
 void WordModel::read_vocabulary(const Json& settings) {
   const std::vector<Json> members = settings["vocab"].members();
-  vocabulary_.reserve(members.size());
+  vocabulary_ = Vocabulary(members.size());
   for (const Json& member : members) vocabulary_.add(member.key(), natural(member));
 }
 
