@@ -41,8 +41,8 @@ test-full: release ## Also: pretrained models, whole conformance, and every test
 	$(BUILD) build/sanitize
 	$(CTEST) build/sanitize
 	cmake --preset tsan
-	$(BUILD) build/tsan --target core_tests autograd_tests runtime_tests data_tests
-	$(CTEST) build/tsan --tests-regex '^(core|autograd|runtime|data)$$'
+	$(BUILD) build/tsan --target core_tests autograd_tests runtime_tests data_tests compile_tests
+	$(CTEST) build/tsan --tests-regex '^(core|autograd|runtime|data|compile)$$'
 
 bench: release peers ## Run the benchmarks, beside PyTorch and other runtimes
 	$(PYTHON) -m bench.models
