@@ -39,9 +39,8 @@ def compare(model: Pretrained, options: argparse.Namespace, table: Table) -> Non
             difference = first_outputs(runtime, source, "int8", inputs) - exact
             return float(difference.norm() / exact.norm())
 
-        peer_files = [quantized_onnx_file(model, reduce_range=each) for each in (False, True)]
-        peer_error, peer_file = min((error(peer, path), path) for path in peer_files)
-        errors = [f"{each:.1%}" for each in (error(ours, model.archive()), peer_error)]
+        peer_file = quantized_onnx_file(model)
+        errors = [f"{error(ours, model.archive()):.1%}", f"{error(peer, peer_file):.1%}"]
         for threads in options.threads:
             floats.load(model.archive(), inputs[0], threads)
             ours.load(model.archive(), inputs[0], threads, "int8")

@@ -19,11 +19,12 @@ class Calibration:
         return {name: x.numpy() for name, x in next(self.inputs, {}).items()} or None
 
 
-def quantized_onnx_file(model: Pretrained, *, reduce_range: bool) -> Path:
+def quantized_onnx_file(model: Pretrained) -> Path:
     """Static QDQ for a convolutional network, and dynamic for the rest, as its manual advises.
 
-    Without VNNI its products saturate, unless `reduce_range` gives the weights 7 bits.
+    Without VNNI its products saturate, so there its weights get 7 bits, which errs less.
     """
+    reduce_range = "_vnni" not in Path("/proc/cpuinfo").read_text()
     path = model.cached(1, f"int{7 if reduce_range else 8}.onnx")
     if path.exists():
         return path
@@ -40,5 +41,6 @@ def quantized_onnx_file(model: Pretrained, *, reduce_range: bool) -> Path:
                 **options,
             )
         else:
-            quantization.quantize_dynamic(onnx_file(model), partial, **options)
+            # It would take the standard Attention operator for its own one of that name.
+            quantization.quantize_dynamic(onnx_file(model), partial, ["MatMul"], **options)
     return path
