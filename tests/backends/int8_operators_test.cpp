@@ -166,8 +166,8 @@ TEST(Int8Linear, GivesPlainSumsAtTheGreatestDepth) {
 }
 
 // A linear layer, or a convolution with a padding of 1.
-Tensor in_int8(const Tensor& input, const Tensor& weight) {
-  const Tensor packed = _pack_int8_weight(as_matrix(weight), {}, {});
+Tensor in_int8(const Tensor& input, const Tensor& weight, bool rotate = false) {
+  const Tensor packed = _pack_int8_weight(as_matrix(weight), {}, {}, rotate);
   if (weight.dim() == 2) {
     return _int8_linear(input, {}, {}, packed, weight.sizes(), {}, {}, 0, 0, 0, {}, {}, kFloat);
   }
@@ -191,10 +191,21 @@ RC_GTEST_PROP(Int8Linear, RoundsEachRowOfFloatsByItself, ()) {
   const Tensor sizes = draw_floats({rows, 1}).mul(60).exp();
   const Tensor input = draw_floats({rows, depth}).mul(sizes);
   const Tensor weight = draw_floats({draw(150, 200), depth});
-  const Tensor actual = in_int8(input, weight);
+  const bool rotate = draw_flag();
+  const Tensor actual = in_int8(input, weight, rotate);
   RC_ASSERT(relative_error(actual.div(sizes), linear(input, weight).div(sizes)) < kExpectedError);
   const int64_t row = draw(0, rows - 1);
-  RC_ASSERT(in_int8(input.select(0, row), weight).equal(actual.select(0, row)));
+  RC_ASSERT(in_int8(input.select(0, row), weight, rotate).equal(actual.select(0, row)));
+}
+
+// The outlier's row gets steps a third as large. The weights' share of the error stays.
+TEST(Int8Linear, SpreadsAnOutlierByRotating) {
+  const Tensor input = noise({9, 128}, 1);
+  const Tensor weight = noise({2048, 128}, 2);
+  input.select(1, 70).fill_(50);
+  const Tensor expected = linear(input, weight);
+  EXPECT_LT(relative_error(in_int8(input, weight, true), expected),
+            relative_error(in_int8(input, weight), expected) * 0.8);
 }
 
 TEST(Int8Convolution, RoundsEachImageOfFloatsByItself) {
@@ -234,7 +245,10 @@ TEST(Int8Operators, MakeNaNOfWhatIsNotFiniteAndKeepZeros) {
 TEST(Int8Linear, TakesTheWholeRangeOfFloat32) {
   const Tensor weight = noise({150, 64}, 1).mul(1e-4);
   const Tensor input = noise({5, 64}, 2).mul(3e38);
-  EXPECT_LT(relative_error(in_int8(input, weight), linear(input, weight)), kExpectedError);
+  for (const bool rotate : {false, true}) {
+    EXPECT_LT(relative_error(in_int8(input, weight, rotate), linear(input, weight)),
+              kExpectedError);
+  }
   EXPECT_EQ(in_int8(empty({0, 3, 64}), weight).sizes(), IntArrayRef({0, 3, 150}));
 }
 
@@ -252,6 +266,7 @@ TEST(Int8Operators, RefuseWhatDoesNotFit) {
   EXPECT_THROW(product({4, 20}, noise({3}, 1), {2, 1, 0, 255}), Error);
   EXPECT_THROW(product({4, 20}, {}, {2, -1, 0, 255}), Error);
   EXPECT_THROW(product({4, 20}, {}, {}), Error);
+  EXPECT_THROW(_pack_int8_weight(levels, {}, {}, true), Error);
   EXPECT_THROW(_pack_int8_weight(levels.t(), {}, {}), Error);
   EXPECT_THROW(_pack_int8_weight(levels, {}, full({1}, 128.0)), ValueError);
 }

@@ -69,13 +69,13 @@ std::vector<uint8_t> draw_unsigned(int64_t count) {
   return levels;
 }
 
-void expect_exact_sums(const SumKernel& kernel, bool needs_headroom = false) {
+void expect_exact_sums(const SumKernel& kernel, Headroom headroom = Headroom::None) {
   EXPECT_TRUE(rc::check([&] {
     const int64_t depth = kAmxDepth * draw(1, 3);
     const Scratch<uint8_t> bytes(PackedWeight(nullptr, kPanelColumns, depth).panel_bytes);
     const Panels<uint8_t> panel(bytes.data(), kPanelColumns, depth);
-    if (needs_headroom) {
-      pack_floats(draw_values(kPanelColumns * depth).data(), {}, true, panel);
+    if (headroom != Headroom::None) {
+      pack_floats(draw_values(kPanelColumns * depth).data(), {}, {headroom}, panel);
     } else {
       pack_levels(draw_unsigned(kPanelColumns * depth).data(), false, {}, panel);
     }
@@ -105,13 +105,14 @@ void expect_exact_sums(const SumKernel& kernel, bool needs_headroom = false) {
 TEST(Int8Sums, Portable) { expect_exact_sums(portable_sum_kernel()); }
 
 TEST(Int8Sums, Widening) {
-  if (sum_kernels().with_headroom.run == nullptr) GTEST_SKIP() << "this CPU does not use it";
+  if (!sum_kernels().headroom_pays()) GTEST_SKIP() << "this CPU does not use it";
   expect_exact_sums(sum_kernels().general);
 }
 
 TEST(Int8Sums, WithHeadroom) {
-  if (sum_kernels().with_headroom.run == nullptr) GTEST_SKIP() << "this CPU does not use it";
-  expect_exact_sums(sum_kernels().with_headroom, true);
+  if (!sum_kernels().headroom_pays()) GTEST_SKIP() << "this CPU does not use it";
+  expect_exact_sums(sum_kernels().quad_headroom, Headroom::Quad);
+  expect_exact_sums(sum_kernels().stretch_headroom, Headroom::Stretch);
 }
 
 #if HWY_ARCH_X86

@@ -18,9 +18,11 @@ INT8 = ("--precision", "int8")
 SIGNED, UNSIGNED = (-128, 127, torch.int8), (0, 255, torch.uint8)
 
 
-def steps(archive, *options):
+def steps(archive, *options, env=None):
     """How often the optimised graph calls each operator."""
-    listing = harness.rushlight("inspect", archive, "--graph", "optimised", *options).stdout
+    listing = harness.rushlight(
+        "inspect", archive, "--graph", "optimised", *options, env=env
+    ).stdout
     return Counter(re.findall(r"= \w+\.(\w+)", listing))
 
 
@@ -55,6 +57,25 @@ def test_convolutions_with_their_epilogues(export):
     harness.assert_runs_like(model, archive, {"x": x}, options=options)
 
 
+def test_a_window_over_large_images(export):
+    """It stays float32 on a CPU where Winograd's algorithm is quicker, which AVX2 is not."""
+    model, x = Wired(lambda x, conv: conv(x), nn.Conv2d(48, 48, 3)), torch.randn(1, 48, 24, 24)
+    archive = export(model, x=x)
+    assert relative_error(model, archive, x) < 0.03
+    assert steps(archive, *INT8, env={"RUSH_CPU_CAPABILITY": "avx2"})["_int8_convolution"] == 1
+
+
+def test_threads_change_no_bit(export):
+    model, x = (
+        Wired(lambda x, a, b: b(y := a(x)) + y, *[nn.Linear(256, 256)] * 2),
+        torch.randn(9, 256),
+    )
+    archive = export(Wired(lambda x, inner: inner(x).sin(), model), x=x)
+    one, three = (harness.run(archive, options=(*INT8, "--threads", n)) for n in (1, 3))
+    assert torch.equal(one["output_0"], three["output_0"])
+    assert torch.allclose(one["output_0"], model(x).sin(), atol=0.1)
+
+
 def language_model(x, table, up, down):
     hidden = table(x)
     hidden = hidden + functional.gelu(up(hidden)) @ down.weight.t()
@@ -62,7 +83,7 @@ def language_model(x, table, up, down):
 
 
 def test_a_tied_embedding_shares_the_int8_weight(export):
-    layers = nn.Embedding(77, 48), nn.Linear(48, 100), nn.Linear(100, 48, bias=False)
+    layers = nn.Embedding(77, 72), nn.Linear(72, 100), nn.Linear(100, 72, bias=False)
     model = Wired(language_model, *layers)
     archive = export(model, ({1: torch.export.Dim("length")},), x=torch.randint(77, (2, 5)))
     counts = steps(archive, *INT8)

@@ -58,7 +58,8 @@ std::optional<DimVector> constant_matrix_sizes(const Rewriter& rewriter, const O
   return sizes.size() == 2 && sizes[0] > 0 && sizes[1] > 0 ? std::optional(sizes) : std::nullopt;
 }
 
-Operand emit_int8_packing(Rewriter& rewriter, const Int8Operand& weight, IntArrayRef sizes) {
+Operand emit_int8_packing(Rewriter& rewriter, const Int8Operand& weight, IntArrayRef sizes,
+                          bool rotate) {
   Operand matrix = weight.values;
   if (sizes.size() > 2) {
     matrix =
@@ -66,7 +67,8 @@ Operand emit_int8_packing(Rewriter& rewriter, const Int8Operand& weight, IntArra
     matrix = rewriter.emit("aten::flatten.using_ints", {matrix, literal(int64_t{1})});
   }
   matrix = rewriter.emit("aten::contiguous", {matrix});
-  return rewriter.emit("rush::_pack_int8_weight", {matrix, weight.scales, weight.zero_points});
+  return rewriter.emit("rush::_pack_int8_weight",
+                       {matrix, weight.scales, weight.zero_points, literal(rotate)});
 }
 
 Node plain_int8_linear(const Int8Operand& input, const Operand& packed, IntArrayRef weight_sizes,

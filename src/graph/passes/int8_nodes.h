@@ -36,7 +36,8 @@ std::optional<PlainWeight> plain_weight(const Rewriter& rewriter, const Node& no
 std::optional<DimVector> constant_matrix_sizes(const Rewriter& rewriter, const Operand& matrix);
 
 /// `weight` has `sizes`, output channels first.
-Operand emit_int8_packing(Rewriter& rewriter, const Int8Operand& weight, IntArrayRef sizes);
+Operand emit_int8_packing(Rewriter& rewriter, const Int8Operand& weight, IntArrayRef sizes,
+                          bool rotate = false);
 
 /// A product with no bias, residual or activation.
 Node plain_int8_linear(const Int8Operand& input, const Operand& packed, IntArrayRef weight_sizes,

@@ -1,3 +1,4 @@
+#include "dispatch/int8_speed.h"
 #include "graph/passes/int8_nodes.h"
 #include "graph/passes/int8_passes.h"
 #include "ops/matmul/int8_limits.h"
@@ -9,21 +10,42 @@ namespace {
 // are slow to gather, and its errors reach every later layer.
 constexpr int64_t kLeastChannels = 16;
 // Each row saves time on depth x outputs products, and loses some on converting depth + outputs
-// numbers.
-constexpr int64_t kLeastProductsPerNumber = 16;
+// numbers. The two break even at about this ratio. A linear layer often has so few rows that
+// reading its weights takes longest, so it needs only half as much.
+constexpr int64_t kLeastProductsPerNumber = 32;
+// From here on, Winograd's larger weights are used often enough to be worth reading.
+constexpr int64_t kLeastWinogradPixels = 400;
+constexpr int64_t kWinogradChannelUnit = 16;
 
 bool gains(const PlainWeight& weight) {
   const int64_t outputs = weight.sizes[0];
+  const int64_t least = kLeastProductsPerNumber / (weight.sizes.size() == 2 ? 2 : 1);
   return weight.sizes[1] >= kLeastChannels &&
-         weight.depth() * outputs >= kLeastProductsPerNumber * (weight.depth() + outputs);
+         weight.depth() * outputs >= least * (weight.depth() + outputs);
+}
+
+bool suits_winograd_well(const Rewriter& rewriter, const Node& layer, IntArrayRef sizes) {
+  if (sizes.size() != 4 || sizes[2] != 3 || sizes[3] != 3) return false;
+  if (sizes[0] % kWinogradChannelUnit != 0 || sizes[1] % kWinogradChannelUnit != 0) return false;
+  for (const char* name : {"stride", "dilation"}) {
+    if (layer.input(name).literal.to_int_list() != IntArrayRef{1, 1}) return false;
+  }
+  const IntArrayRef input =
+      rewriter.producer(layer.input("packed"))->input("typical_input_size").literal.to_int_list();
+  return input.size() == 4 && input[2] * input[3] >= kLeastWinogradPixels;
 }
 
 // A tied embedding decides as its linear layer does, and `merge_duplicates` packs for both once.
-bool quantize_layer(Rewriter& rewriter, const Node& node) {
+bool quantize_layer(Rewriter& rewriter, const Node& node, DeviceType device) {
   const std::optional<PlainWeight> weight = plain_weight(rewriter, node);
   if (!weight || !gains(*weight)) return false;
+  if (suits_winograd_well(rewriter, node, weight->sizes) && !int8_beats_winograd(device))
+    return false;
+  // A transformer's rows have outliers. A convolution mostly reads a ReLU's result, whose zeros are
+  // exact only as long as it is not rotated.
+  const bool rotate = weight->sizes.size() == 2;
   const Operand packed =
-      emit_int8_packing(rewriter, {weight->values, weight->factors}, weight->sizes);
+      emit_int8_packing(rewriter, {weight->values, weight->factors}, weight->sizes, rotate);
   rewriter.emit_replacement(
       node.is("rush::_packed_embedding")
           ? make_node("rush::_int8_embedding",
@@ -56,7 +78,8 @@ void quantize_to_int8(Graph& graph, const LoadOptions& options) {
   if (options.precision != Precision::Int8) return;
   Rewriter rewriter(graph);
   rewriter.run([&](Node& node) {
-    return quantize_layer(rewriter, node) || quantize_weight_only_product(rewriter, node);
+    return quantize_layer(rewriter, node, options.device.type()) ||
+           quantize_weight_only_product(rewriter, node);
   });
 }
 

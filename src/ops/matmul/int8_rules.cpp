@@ -85,7 +85,8 @@ void check_ending(const TensorSpec& result, int64_t channels, const Ending& endi
 }  // namespace
 
 void _pack_int8_weight(const TensorBase& weight, const TensorBase& scales,
-                       const TensorBase& zero_points) {
+                       const TensorBase& zero_points, bool rotate) {
+  check(!rotate || weight.dtype() == kFloat, "levels cannot be rotated");
   check(weight.dim() == 2 && weight.is_contiguous(),
         "weight must be a contiguous matrix, but has sizes {} and strides {}", weight.sizes(),
         weight.strides());

@@ -55,6 +55,7 @@ SumKernel amx_sum_kernel() {
                 sum_on_tiles<Tiles, false>(tile);
               },
           .rows = 2 * kAmxTileRows,
+          .rows_per_pass = 2 * kAmxTileRows,
           .depth_per_prefetch = kAmxDepth,
           .enter = [] { Tiles::configure(AmxConfig::full()); },
           .leave = Tiles::release};

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 
+#include "backends/cpu/capability.h"
+#include "backends/cpu/convolution/tensors.h"
 #include "backends/cpu/gemm/fused_finish.h"
 #include "backends/cpu/int8/product.h"
 #include "backends/cpu/int8/sum_kernels.h"
 #include "backends/cpu/int8/windows.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
+#include "dispatch/int8_speed.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/_int8_convolution.h"
 #include "kernels/_int8_embedding.h"
 #include "kernels/_int8_linear.h"
@@ -25,15 +29,17 @@ Element element_of(const TensorBase& tensor) {
   return tensor.dtype() == kChar ? Element::Signed : Element::Unsigned;
 }
 
-// With `channels` as the columns. None stays undefined.
-StridedRows rows_of(const TensorBase& tensor, int64_t channels) {
-  if (!tensor.defined()) return {};
-  StridedRows rows(tensor.data_ptr(), element_of(tensor), tensor.size(channels),
-                   tensor.stride(channels));
+// With the dimension `channels` as the columns.
+StridedRows rows_at(const void* data, const TensorBase& tensor, int64_t channels) {
+  StridedRows rows(data, element_of(tensor), tensor.size(channels), tensor.stride(channels));
   for (int64_t dim = tensor.dim() - 1; dim >= 0; --dim) {
     if (dim != channels) rows.add_dimension(tensor.size(dim), tensor.stride(dim));
   }
   return rows;
+}
+
+StridedRows rows_of(const TensorBase& tensor, int64_t channels) {
+  return tensor.defined() ? rows_at(tensor.data_ptr(), tensor, channels) : StridedRows();
 }
 
 RowParameters parameters_of(const TensorBase& scales, const TensorBase& zero_points) {
@@ -66,10 +72,12 @@ Levels levels_of(ArrayRef<double> numbers) {
   return levels;
 }
 
-Epilogue epilogue_of(const Finish<float>& finish, StridedRows residual,
+Epilogue epilogue_of(const Finish<float>& finish, const TensorBase& residual,
                      ArrayRef<double> residual_levels, ArrayRef<double> result_levels,
-                     const TensorBase& out) {
-  Epilogue epilogue{finish, std::move(residual)};
+                     const TensorBase& out, int64_t channels) {
+  Epilogue epilogue{.finish = finish,
+                    .residual = rows_of(residual, channels),
+                    .row_stride = rows_of(out, channels).row_stride()};
   if (epilogue.residual.element() != Element::Float) {
     epilogue.residual_levels = levels_of(residual_levels);
     epilogue.residual_levels.min = -unsigned_shift(epilogue.residual.element());
@@ -85,24 +93,22 @@ Epilogue epilogue_of(const Finish<float>& finish, StridedRows residual,
   return epilogue;
 }
 
-void multiply_rows(const StridedRows& left, const RowParameters& parameters,
-                   const PackedWeight& weight, const Epilogue& epilogue) {
-  multiply(
-      left.rows(),
-      [&](Interval rows, const LevelRows& out) { load_rows(left, parameters, rows, out); }, weight,
-      epilogue);
+Headroom headroom_for(const TensorBase& weight) {
+  // A layer that fans out this far scores a vocabulary, where small differences pick the word.
+  constexpr int64_t kVocabularyFanOut = 16;
+  if (!sum_kernels().headroom_pays()) return Headroom::None;
+  return weight.size(0) >= kVocabularyFanOut * weight.size(1) ? Headroom::Quad : Headroom::Stretch;
 }
 
 TensorBase pack_weight(const TensorBase& weight, const TensorBase& scales,
-                       const TensorBase& zero_points) {
+                       const TensorBase& zero_points, bool rotate) {
   Panels<uint8_t> panels(nullptr, weight.size(0), weight.size(1));
   TensorBase packed =
       allocate_tensor(TensorSpec::contiguous({panels.count(), panels.panel_bytes}, kByte), kCPU);
   panels.data = packed.data_ptr<uint8_t>();
   const RowParameters parameters = parameters_of(scales, zero_points);
   if (weight.dtype() == kFloat) {
-    const bool headroom_pays = sum_kernels().with_headroom.run != nullptr;
-    pack_floats(weight.data_ptr<float>(), parameters, headroom_pays, panels);
+    pack_floats(weight.data_ptr<float>(), parameters, {headroom_for(weight), rotate}, panels);
   } else {
     pack_levels(static_cast<const uint8_t*>(weight.data_ptr()), weight.dtype() == kChar, parameters,
                 panels);
@@ -116,31 +122,13 @@ void linear(const TensorBase& input, const TensorBase& scales, const TensorBase&
             ArrayRef<double> residual_levels, ArrayRef<double> result_levels, ScalarType /*dtype*/,
             const TensorBase& out) {
   if (out.numel() == 0) return;
+  const PackedWeight weight = weight_of(packed, weight_size);
+  check(input.dtype() == kFloat || !weight.form().is_rotated,
+        "levels cannot be rotated, as the weight is");
   const int64_t last = input.dim() - 1;
-  multiply_rows(rows_of(input, last), parameters_of(scales, zero_points),
-                weight_of(packed, weight_size),
-                epilogue_of(fused_finish(bias, activation, alpha, beta), rows_of(residual, last),
-                            residual_levels, result_levels, out));
-}
-
-ConvolutionShape shape_of(const ConvolutionWindow& window, IntArrayRef input, IntArrayRef out) {
-  const auto axis = [&](int64_t index) {
-    if (index < 0) return ConvolutionAxis();
-    return ConvolutionAxis{.input = input[index + 2],
-                           .output = out[index + 2],
-                           .taps = window.weight_sizes[index + 2],
-                           .stride = along(window.stride, index),
-                           .dilation = along(window.dilation, index),
-                           .padding = along(window.padding, index)};
-  };
-  return {.batch = input[0],
-          .groups = window.groups,
-          .inputs = window.input_channels() / window.groups,
-          .outputs = window.output_channels() / window.groups,
-          .height = axis(window.rank() - 2),
-          .width = axis(window.rank() - 1),
-          .transposed = window.transposed,
-          .depth = axis(window.rank() - 3)};
+  multiply(rows_of(input, last), parameters_of(scales, zero_points), weight,
+           epilogue_of(fused_finish(bias, activation, alpha, beta), residual, residual_levels,
+                       result_levels, out, last));
 }
 
 // The pixels that a window of one pixel, with no padding, reads.
@@ -162,12 +150,13 @@ void convolution(const TensorBase& input, const TensorBase& scales, const Tensor
                  IntArrayRef dilation, const TensorBase& out) {
   if (out.numel() == 0) return;
   const PackedWeight weight = weight_of(packed, weight_size);
+  check(!weight.form().is_rotated, "a convolution's weight must not be rotated");
   const RowParameters parameters = parameters_of(scales, zero_points);
-  const Epilogue epilogue = epilogue_of(fused_finish(bias, activation, alpha, beta),
-                                        rows_of(residual, 1), residual_levels, result_levels, out);
+  const Epilogue epilogue = epilogue_of(fused_finish(bias, activation, alpha, beta), residual,
+                                        residual_levels, result_levels, out, 1);
   const bool pads = std::any_of(padding.begin(), padding.end(), [](int64_t x) { return x != 0; });
   if (weight.depth == input.size(1) && !pads) {
-    return multiply_rows(sampled_pixels(input, stride, out.sizes()), parameters, weight, epilogue);
+    return multiply(sampled_pixels(input, stride, out.sizes()), parameters, weight, epilogue);
   }
   check<ValueError>(input.dtype() == kFloat || is_level_of(input.dtype(), parameters.zero_point(0)),
                     "the input's zero point {} is not one of the levels of {}",
@@ -192,13 +181,37 @@ void embedding(const TensorBase& packed, IntArrayRef weight_size, const TensorBa
   });
 }
 
+// The input and the result may each be some of the channels of a wider tensor.
+bool has_plain_rows(const Launch& launch, int64_t channels) {
+  // A plan asks about tensors that have no memory.
+  const auto is_plain = [&](const TensorBase& tensor) {
+    return rows_at(nullptr, tensor, channels).is_plain();
+  };
+  return is_plain(launch.arguments[0].to_tensor()) && is_plain(launch.outputs[0]);
+}
+
+// With only two ports for its vectors, AVX-512 without VNNI multiplies bytes just 1.8 times as fast
+// as floats.
+bool beats_winograd() {
+  return capability() != Capability::Avx512 || !sum_kernels().headroom_pays();
+}
+
 }  // namespace
 
 void register_int8_kernels() {
   kernels::_pack_int8_weight.set(kCPU, pack_weight);
   kernels::_int8_linear.set(kCPU, linear);
   kernels::_int8_convolution.set(kCPU, convolution);
+  declare_freedoms(
+      kernels::_int8_linear, kCPU,
+      {.takes_strides =
+           [](const Launch& launch) { return has_plain_rows(launch, launch.outputs[0].dim() - 1); },
+       .may_overwrite = "residual"});
+  declare_freedoms(kernels::_int8_convolution, kCPU,
+                   {.takes_strides = [](const Launch& launch) { return has_plain_rows(launch, 1); },
+                    .may_overwrite = "residual"});
   kernels::_int8_embedding.set(kCPU, embedding);
+  declare_int8_beats_winograd(kCPU, beats_winograd);
 }
 
 }  // namespace rush::cpu

@@ -58,14 +58,14 @@ HWY_INLINE Range range_of(const Matrix<const float>& values) {
 
 Range range(const Matrix<const float>& values) { return range_of(values); }
 
-float largest_lane_sum(const float* weights, int64_t count) {
+float largest_lane_sum(const float* weights, int64_t count, int lane_quads) {
   const hn::FixedTag<float, 4> d;
   auto largest = hn::Zero(d);
-  const auto take_stretch = [&](const float* stretch) HWY_ATTR {
+  const auto take_lanes = [&](const float* quads) HWY_ATTR {
     auto above = hn::Zero(d);
     auto below = hn::Zero(d);
-    for (int quad = 0; quad < kStretchQuads; ++quad) {
-      const auto x = hn::LoadU(d, stretch + 4 * quad);
+    for (int quad = 0; quad < lane_quads; ++quad) {
+      const auto x = hn::LoadU(d, quads + 4 * quad);
       above = hn::Add(above, hn::Max(x, hn::Zero(d)));
       below = hn::Sub(below, hn::Min(x, hn::Zero(d)));
     }
@@ -73,11 +73,60 @@ float largest_lane_sum(const float* weights, int64_t count) {
                                        hn::Add(below, hn::Shuffle2301(below))));
   };
   int64_t k = 0;
-  for (; k + kStretchDepth <= count; k += kStretchDepth) take_stretch(weights + k);
+  for (; k + 4 * lane_quads <= count; k += 4 * lane_quads) take_lanes(weights + k);
   float rest[kStretchDepth] = {};
   std::copy(weights + k, weights + count, rest);
-  take_stretch(rest);
+  take_lanes(rest);
   return hn::GetLane(hn::MaxOfLanes(d, largest));
+}
+
+// Replaces each two lanes that are `kDistance` apart, and then further, by their sum and
+// difference.
+template <int kDistance = 1>
+HWY_INLINE Floats butterflies(Floats x) {
+  if constexpr (kDistance < kLanes) {
+    const FloatTag d;
+    const hn::RebindToSigned<FloatTag> di;
+    const auto lanes = hn::Iota(di, 0);
+    const auto distance = hn::Set(di, kDistance);
+    const Floats others = hn::TableLookupLanes(x, hn::IndicesFromVec(d, hn::Xor(lanes, distance)));
+    const auto is_second = hn::RebindMask(d, hn::TestBit(lanes, distance));
+    const Floats signs = hn::IfThenElse(is_second, hn::Set(d, -1.0F), hn::Set(d, 1.0F));
+    return butterflies<2 * kDistance>(hn::MulAdd(x, signs, others));
+  }
+  return x;
+}
+
+HWY_FLATTEN void rotate(const Matrix<const float>& values, float* out) {
+  constexpr int kVectors = kRotationSize / kLanes;
+  // With this scale no sum can overflow. What is past the last block shrinks as the blocks do.
+  constexpr float kScale = 1.0F / kRotationSize;
+  constexpr float kRootOfScale = 0.125F;
+  static_assert(kRootOfScale * kRootOfScale == kScale);
+  const FloatTag d;
+  const int64_t count = values.columns;
+  for (int64_t row = 0; row < values.rows; ++row, out += count) {
+    const float* const from = values.at(row, 0);
+    int64_t i = 0;
+    for (; i + kRotationSize <= count; i += kRotationSize) {
+      Floats x[kVectors];
+      for (int v = 0; v < kVectors; ++v) {
+        x[v] = butterflies(hn::Mul(hn::LoadU(d, from + i + v * kLanes), hn::Set(d, kScale)));
+      }
+#pragma GCC unroll 4
+      for (int distance = 1; distance < kVectors; distance *= 2) {
+#pragma GCC unroll 16
+        for (int v = 0; v < kVectors; ++v) {
+          if ((v & distance) != 0) continue;
+          const Floats sum = hn::Add(x[v], x[v + distance]);
+          x[v + distance] = hn::Sub(x[v], x[v + distance]);
+          x[v] = sum;
+        }
+      }
+      for (int v = 0; v < kVectors; ++v) hn::StoreU(x[v], d, out + i + v * kLanes);
+    }
+    for (; i < count; ++i) out[i] = from[i] * kRootOfScale;
+  }
 }
 
 // Stores the lowest byte of each lane that `round` gives.
@@ -116,9 +165,9 @@ void quantize(const Matrix<const float>& values, const Levels& levels, const Row
 void quantize_rows(const Matrix<const float>& values, const LevelRows& out) {
   // Each stage of a short row is one long chain, so those of several rows run side by side.
   constexpr int64_t kMostRows = 8;
-  constexpr int64_t kCachedValues = 4096;
   const FloatTag d;
-  const int64_t together = std::clamp<int64_t>(kCachedValues / (values.columns + 1), 1, kMostRows);
+  const int64_t together =
+      std::clamp<int64_t>(kValuesInFirstCache / (values.columns + 1), 1, kMostRows);
   for (int64_t first = 0; first < values.rows; first += together) {
     const int64_t count = std::min(together, values.rows - first);
     Range ranges[kMostRows];
@@ -199,7 +248,7 @@ HWY_FLATTEN void finish(const FinishTile& tile) {
 }  // namespace
 
 LevelKernels make_level_kernels() {
-  return {range, largest_lane_sum, quantize, quantize_rows, dequantize, finish};
+  return {range, largest_lane_sum, rotate, quantize, quantize_rows, dequantize, finish};
 }
 
 }  // namespace rush::cpu::int8::HWY_NAMESPACE

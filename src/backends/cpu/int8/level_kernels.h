@@ -14,6 +14,10 @@
 
 namespace rush::cpu::int8 {
 
+inline constexpr int kRotationSize = 64;
+/// Rows are converted in groups of about this many values, as each is read more than once.
+inline constexpr int64_t kValuesInFirstCache = 4096;
+
 /// The least and the greatest of some values and 0. Both are NaN if a value is not finite.
 struct Range {
   float low = 0;
@@ -73,7 +77,11 @@ struct FinishTile {
 struct LevelKernels {
   Range (*range)(const Matrix<const float>& values);
   /// The most that the positive or the negative weights of a lane add up to: see `kHeadroomSum`.
-  float (*largest_lane_sum)(const float* weights, int64_t count);
+  float (*largest_lane_sum)(const float* weights, int64_t count, int lane_quads);
+  /// Writes a dense matrix, which may be `values`. Each whole block of `kRotationSize` columns goes
+  /// through Hadamard's transform, which spreads an outlier over all of them. A product of two
+  /// rotated rows is that of the plain ones over `kRotationSize`, and so is a row rotated twice.
+  void (*rotate)(const Matrix<const float>& values, float* out);
   /// Rounds as PyTorch does, with ties to even. The rows of `out` are evenly spaced.
   void (*quantize)(const Matrix<const float>& values, const Levels& levels,
                    const Rows<uint8_t>& out);

@@ -20,15 +20,16 @@ struct Column {
 };
 
 // `fill(column, levels)` writes the signed levels of an output channel.
-void pack(const Panels<uint8_t>& packed, bool has_headroom,
+void pack(const Panels<uint8_t>& packed, PackedForm form,
           FunctionRef<Column(int64_t, int8_t*)> fill) {
   const int64_t depth = padded_depth(packed.depth);
   parallel_tasks(packed.count(), [&](int64_t panel) {
     const int64_t first = panel * kPanelColumns;
     const int64_t count = std::min(kPanelColumns, packed.columns - first);
     PanelHeader& header = packed.header(panel);
-    std::memset(&header, 0, count < kPanelColumns ? packed.panel_bytes : sizeof header);
-    header.has_headroom = has_headroom;
+    std::memset(static_cast<void*>(&header), 0,
+                count < kPanelColumns ? packed.panel_bytes : sizeof header);
+    header.form = form;
 
     const Scratch<int8_t> scratch(depth);
     int8_t* const levels = scratch.data();
@@ -51,28 +52,34 @@ void pack(const Panels<uint8_t>& packed, bool has_headroom,
 
 int64_t padded_depth(int64_t depth) { return round_up(depth, sum_kernels().depth_unit); }
 
-void pack_floats(const float* weight, const RowParameters& factors, bool with_headroom,
+void pack_floats(const float* weight, const RowParameters& factors, PackedForm form,
                  const Panels<uint8_t>& packed) {
+  const int lane_quads = static_cast<int>(form.headroom);
   // Rounding adds at most a half to each of a lane's two weights from each quad.
-  const float most = with_headroom ? kHeadroomSum - kStretchQuads : INT8_MAX;
+  const auto most = static_cast<float>(lane_quads > 0 ? kHeadroomSum - lane_quads : INT8_MAX);
   const LevelKernels& kernels = level_kernels();
-  pack(packed, with_headroom, [&](int64_t column, int8_t* levels) {
-    const Matrix<const float> row{weight + column * packed.depth, 1, packed.depth};
+  pack(packed, form, [&](int64_t column, int8_t* levels) {
+    Matrix<const float> row{weight + column * packed.depth, 1, packed.depth};
+    const Scratch<float> rotated(form.is_rotated ? packed.depth : 0);
+    if (form.is_rotated) {
+      kernels.rotate(row, rotated.data());
+      row.data = rotated.data();
+    }
     const Range range = kernels.range(row);
-    const float bound = with_headroom && range.is_finite()
-                            ? kernels.largest_lane_sum(row.data, row.columns)
+    const float bound = lane_quads > 0 && range.is_finite()
+                            ? kernels.largest_lane_sum(row.data, row.columns, lane_quads)
                             : std::max(-range.low, range.high);
     const float scale = std::isfinite(bound) ? std::max(bound / most, FLT_MIN) : NAN;
     kernels.quantize(row, {.scale = scale, .min = -INT8_MAX, .max = INT8_MAX},
                      {reinterpret_cast<uint8_t*>(levels)});
-    return Column{scale * factors.scale(column)};
+    return Column{scale * factors.scale(column) * (form.is_rotated ? kRotationSize : 1)};
   });
 }
 
 void pack_levels(const uint8_t* weight, bool is_signed, const RowParameters& parameters,
                  const Panels<uint8_t>& packed) {
   const int shift = is_signed ? 0 : 128;
-  pack(packed, false, [&](int64_t column, int8_t* levels) {
+  pack(packed, {}, [&](int64_t column, int8_t* levels) {
     const float zero_point = parameters.zero_point(column) - static_cast<float>(shift);
     check<ValueError>(
         zero_point >= INT8_MIN && zero_point <= INT8_MAX && zero_point == std::trunc(zero_point),
@@ -93,6 +100,7 @@ void unpack_column(const PackedWeight& packed, int64_t column, float* values) {
   for (int64_t k = 0; k < packed.depth; ++k) {
     values[k] = static_cast<float>(levels[PackedWeight::level_offset(k)] - zero_point) * scale;
   }
+  if (header.form.is_rotated) level_kernels().rotate({values, 1, packed.depth}, values);
 }
 
 }  // namespace rush::cpu::int8

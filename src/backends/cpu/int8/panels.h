@@ -17,10 +17,21 @@ inline constexpr int kStretchQuads = 4;
 inline constexpr int64_t kStretchDepth = 4 * kStretchQuads;
 
 /// Without VNNI, the quickest way to multiply bytes adds products in 16 bits: in one lane those of
-/// the first two weights of each quad of a stretch, and in another those of the last two. Weights
-/// have "headroom" if, in each such lane, the positive ones add up to no more than this, and the
-/// negative ones to no less than its negative. 255 x 128 fits, so nothing can then saturate.
+/// the first two weights of a quad, and in another those of the last two. Weights have headroom if
+/// the positive ones of each lane add up to no more than this, and the negative ones to no less
+/// than its negative. 255 x 128 fits, so nothing can then saturate.
 inline constexpr int kHeadroomSum = 128;
+
+/// The value is the number of quads that a lane runs over. More are quicker, but make levels
+/// coarser: for normally distributed weights, by 1.4 for one quad and by 2.4 for a stretch.
+enum class Headroom : uint8_t { None = 0, Quad = 1, Stretch = kStretchQuads };
+
+/// It is the same in all panels.
+struct PackedForm {
+  Headroom headroom = Headroom::None;
+  /// Each output channel went through `LevelKernels::rotate`, and so must each row of an input.
+  bool is_rotated = false;
+};
 
 /// Weight k of column c stands for (level - zero_points[c]) x scales[c].
 struct alignas(64) PanelHeader {
@@ -29,7 +40,7 @@ struct alignas(64) PanelHeader {
   int32_t sums[kPanelColumns];
   int16_t zero_points[kPanelColumns];
   bool has_zero_points;
-  bool has_headroom;
+  PackedForm form;
 };
 
 /// The depth, with the zeros that this CPU's kernels need after it.
@@ -51,6 +62,7 @@ struct Panels {
   Like<PanelHeader>& header(int64_t panel) const {
     return *reinterpret_cast<Like<PanelHeader>*>(data + panel * panel_bytes);
   }
+  PackedForm form() const { return header(0).form; }
   Like<int8_t>* quads(int64_t panel) const {
     return reinterpret_cast<Like<int8_t>*>(&header(panel) + 1);
   }
@@ -83,7 +95,7 @@ struct RowParameters {
 
 /// Rounds a contiguous matrix of columns x depth, each row of which is first multiplied by its
 /// scale. A row that is not finite gets the scale NaN.
-void pack_floats(const float* weight, const RowParameters& factors, bool with_headroom,
+void pack_floats(const float* weight, const RowParameters& factors, PackedForm form,
                  const Panels<uint8_t>& packed);
 
 /// Keeps the levels of such a matrix exactly. Its zero points must be levels too.

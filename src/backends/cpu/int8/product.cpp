@@ -19,21 +19,20 @@ constexpr int64_t kSpeedOverFloat = 2;
 const SumKernel& kernel_for(const PackedWeight& weight, int64_t rows) {
   const SumKernels& kernels = sum_kernels();
   if (kernels.amx.run != nullptr && rows >= kLeastAmxRows) return kernels.amx;
-  const bool uses_headroom = kernels.with_headroom.run != nullptr && weight.header(0).has_headroom;
-  return uses_headroom ? kernels.with_headroom : kernels.general;
+  return kernels.for_weights_with(weight.form().headroom);
 }
 
 // Rows that lie a large power of two apart would compete for the same sets of the cache.
 int64_t stride_for(int64_t depth) { return round_up(depth, kCacheLineBytes) | kCacheLineBytes; }
 
-// Adjacent cache lines.
-struct Lines {
+// Adjacent places to prefetch.
+struct Places {
   const char* first = nullptr;
   int64_t count = 0;
 
-  Lines take(int64_t most) {
-    const Lines taken{first, std::min(most, count)};
-    first += taken.count * kCacheLineBytes;
+  Places take(int64_t most) {
+    const Places taken{first, std::min(most, count)};
+    first += taken.count * kPrefetchBytes;
     count -= taken.count;
     return taken;
   }
@@ -47,7 +46,7 @@ class Worker {
         weight_(weight),
         epilogue_(epilogue),
         depth_(padded_depth(weight.depth)),
-        prefetch_turns_(depth_ / kernel.depth_per_prefetch),
+        turns_per_pass_(depth_ / kernel.depth_per_prefetch),
         reads_residual_in_place_(epilogue.residual.defined() && epilogue.residual.is_plain() &&
                                  epilogue.residual.element() == Element::Float) {
     if (kernel_.enter != nullptr) kernel_.enter();
@@ -58,7 +57,7 @@ class Worker {
     if (kernel_.leave != nullptr) kernel_.leave();
   }
 
-  void run(const Share& share, RowSource source) {
+  void run(const Share& share, const RowSource& source) {
     const int64_t first_panel = share.columns.first / kPanelColumns;
     const int64_t panels = divide_up(share.columns.count, kPanelColumns);
     const int64_t stride = stride_for(depth_);
@@ -73,64 +72,74 @@ class Worker {
     const LevelRows left{levels.data(), stride, parameters.data(), parameters.data() + block};
     for (int64_t row = share.rows.first; row < share.rows.end(); row += block) {
       const Interval rows{row, std::min(block, share.rows.end() - row)};
-      source(rows, left);
+      source.load(rows, left);
       const bool is_cached = weights_stay && row > share.rows.first;
+      Places next_rows =
+          places_of(source, {rows.end(), std::min(block, share.rows.end() - rows.end())});
+      const int64_t part = std::min(divide_up(next_rows.count, panels), most_ahead_);
       for (int64_t panel = first_panel; panel < first_panel + panels; ++panel) {
-        multiply_panel(left, rows, panel, is_cached ? Lines() : lines_of(panel + 1));
+        multiply_panel(left, rows, panel, is_cached ? next_rows.take(part) : places_of(panel + 1));
       }
     }
   }
 
  private:
-  Lines lines_of(int64_t panel) const {
-    if (panel == weight_.count()) return {};
-    return {reinterpret_cast<const char*>(&weight_.header(panel)),
-            weight_.panel_bytes / kCacheLineBytes};
+  Places places_of(const RowSource& source, Interval rows) const {
+    if (source.dense_floats == nullptr) return {};
+    return {reinterpret_cast<const char*>(source.dense_floats + rows.first * weight_.depth),
+            rows.count * weight_.depth * static_cast<int64_t>(sizeof(float)) / kPrefetchBytes};
   }
 
-  // Meanwhile its tiles fetch `ahead`, each an equal part.
-  void multiply_panel(const LevelRows& left, Interval rows, int64_t panel, Lines ahead) {
+  Places places_of(int64_t panel) const {
+    if (panel == weight_.count()) return {};
+    return {reinterpret_cast<const char*>(&weight_.header(panel)),
+            weight_.panel_bytes / kPrefetchBytes};
+  }
+
+  // Meanwhile its tiles fetch `ahead`, each its part.
+  void multiply_panel(const LevelRows& left, Interval rows, int64_t panel, Places ahead) {
     const int64_t first = panel * kPanelColumns;
     const Interval columns{first, std::min(kPanelColumns, weight_.columns - first)};
     SumTile tile{
         .left_stride = left.stride, .depth = depth_, .quads = weight_.quads(panel), .sums = sums_};
-    const int64_t part = divide_up(ahead.count, divide_up(rows.count, kernel_.rows));
+    const int64_t places_per_row = divide_up(ahead.count, rows.count);
     for (int64_t done = 0; done < rows.count; done += kernel_.rows) {
       tile.left = left.from(done).levels;
       tile.rows = std::min(kernel_.rows, rows.count - done);
       const Interval tile_rows{rows.first + done, tile.rows};
-      tile.prefetches = list_prefetches(tile_rows, columns, ahead.take(part));
+      tile.prefetches = list_prefetches(tile_rows, columns, ahead.take(places_per_row * tile.rows));
       kernel_.run(tile);
       finish(left.from(done), weight_.header(panel), tile_rows, columns);
     }
   }
 
   // What the tile's own epilogue reads and writes comes first.
-  Prefetches list_prefetches(Interval rows, Interval columns, Lines ahead) {
-    const char** end = lines_.data();
+  Prefetches list_prefetches(Interval rows, Interval columns, Places ahead) {
+    const char** end = places_.data();
     const auto list_rows = [&](const float* row, int64_t stride) {
       for (int64_t i = 0; i < rows.count; ++i, row += stride) {
         *end++ = reinterpret_cast<const char*>(row);
-        *end++ = reinterpret_cast<const char*>(row) + kCacheLineBytes;
       }
     };
-    if (reads_residual_in_place_) {
+    if (reads_residual_in_place_ && epilogue_.residual.data() != epilogue_.floats) {
       const Matrix<const float> residual = epilogue_.residual.run_of<float>(rows);
       list_rows(residual.at(0, columns.first), residual.row_stride);
     }
     if (epilogue_.floats != nullptr) {
-      list_rows(epilogue_.floats + at(rows, columns), weight_.columns);
+      list_rows(epilogue_.floats + at(rows, columns), epilogue_.row_stride);
     }
-    for (int64_t i = 0; i < ahead.count; ++i) *end++ = ahead.first + i * kCacheLineBytes;
-    const int64_t count = end - lines_.data();
-    const int64_t step = std::max<int64_t>(divide_up(count, prefetch_turns_), 1);
+    for (int64_t i = 0; i < ahead.count; ++i) *end++ = ahead.first + i * kPrefetchBytes;
+    const int64_t count = end - places_.data();
+    const int64_t turns = turns_per_pass_ * divide_up(rows.count, kernel_.rows_per_pass);
+    const int64_t step = std::max<int64_t>(divide_up(count, turns), 1);
     // The kernel takes whole steps.
-    while (end != lines_.data() + round_up(count, step)) *end++ = lines_[0];
-    return {lines_.data(), end, step};
+    const char** const padded_end = places_.data() + round_up(count, step);
+    while (end != padded_end) *end++ = places_[0];
+    return {places_.data(), end, step};
   }
 
   int64_t at(Interval rows, Interval columns) const {
-    return rows.first * weight_.columns + columns.first;
+    return rows.first * epilogue_.row_stride + columns.first;
   }
 
   void finish(const LevelRows& left, const PanelHeader& panel, Interval rows, Interval columns) {
@@ -145,12 +154,12 @@ class Worker {
     if (tile.finish.bias != nullptr) tile.finish.bias += columns.first;
     if (epilogue_.floats != nullptr) {
       tile.out.data = epilogue_.floats + at(rows, columns);
-      tile.out.row_stride = weight_.columns;
+      tile.out.row_stride = epilogue_.row_stride;
     }
     vectors_.finish(tile);
     if (epilogue_.levels == nullptr) return;
     vectors_.quantize(tile.out, epilogue_.result_levels,
-                      {epilogue_.levels + at(rows, columns), weight_.columns});
+                      {epilogue_.levels + at(rows, columns), epilogue_.row_stride});
   }
 
   // Few weights have zero points, so this is not worth a kernel.
@@ -169,7 +178,7 @@ class Worker {
                   Interval columns) const {
     for (int64_t row = 0; row < rows.count; ++row) {
       const auto zero_point = static_cast<int32_t>(left.zero_points[row]);
-      int32_t* const out = epilogue_.sums + at(rows, columns) + row * weight_.columns;
+      int32_t* const out = epilogue_.sums + at(rows, columns) + row * epilogue_.row_stride;
       for (int64_t column = 0; column < columns.count; ++column) {
         out[column] = sums_[row * kPanelColumns + column] - zero_point * panel.sums[column];
       }
@@ -203,25 +212,47 @@ class Worker {
   const Epilogue& epilogue_;
   const LevelKernels& vectors_ = level_kernels();
   const int64_t depth_;
-  const int64_t prefetch_turns_;
+  const int64_t turns_per_pass_;
   const bool reads_residual_in_place_;
+  // Twice a panel, which is as much as memory can deliver meanwhile.
+  const int64_t most_ahead_ = 2 * weight_.panel_bytes / kPrefetchBytes;
 
   alignas(64) int32_t sums_[kMaxTileRows * kPanelColumns];
   // A residual that had to be converted, and then a result that has to be.
   alignas(64) float staged_[kMaxTileRows * kPanelColumns];
   // Twice what a tile lists at most, for the rounding up.
-  const Scratch<const char*> lines_{
-      static_cast<size_t>(2 * (4 * kMaxTileRows + weight_.panel_bytes / kCacheLineBytes))};
+  const Scratch<const char*> places_{static_cast<size_t>(2 * (2 * kMaxTileRows + most_ahead_))};
 };
+
+void rotate_and_quantize(const Matrix<const float>& values, const LevelRows& out) {
+  const int64_t together = divide_up(kValuesInFirstCache, values.columns);
+  const Scratch<float> rotated(together * values.columns);
+  for (int64_t row = 0; row < values.rows; row += together) {
+    const int64_t count = std::min(together, values.rows - row);
+    level_kernels().rotate(values.block({row, count}, {0, values.columns}), rotated.data());
+    level_kernels().quantize_rows({rotated.data(), count, values.columns, values.columns},
+                                  out.from(row));
+  }
+}
+
+void load_levels(const StridedRows& tensor, const RowParameters& parameters, Interval rows,
+                 const LevelRows& out) {
+  copy_unsigned(tensor, rows, {out.levels, out.stride});
+  const float shift = unsigned_shift(tensor.element());
+  for (int64_t row = 0; row < rows.count; ++row) {
+    out.scales[row] = parameters.scale(rows.first + row);
+    out.zero_points[row] = parameters.zero_point(rows.first + row) + shift;
+  }
+}
 
 }  // namespace
 
-void multiply(int64_t rows, RowSource left, const PackedWeight& weight, const Epilogue& epilogue) {
-  const SumKernel& kernel = kernel_for(weight, rows);
-  const Workload work{.rows = rows,
+void multiply(const RowSource& left, const PackedWeight& weight, const Epilogue& epilogue) {
+  const SumKernel& kernel = kernel_for(weight, left.rows);
+  const Workload work{.rows = left.rows,
                       .columns = weight.columns,
                       .depth = divide_up(weight.depth, kSpeedOverFloat),
-                      .row_unit = kernel.rows,
+                      .row_unit = kernel.rows_per_pass,
                       .column_unit = kPanelColumns,
                       // With fewer rows, a piece would not repay reading all weights again.
                       .piece_rows = 8 * kSmallBlockRows};
@@ -229,20 +260,16 @@ void multiply(int64_t rows, RowSource left, const PackedWeight& weight, const Ep
                  [&](const Share& share) { Worker(kernel, weight, epilogue).run(share, left); });
 }
 
-void load_rows(const StridedRows& tensor, const RowParameters& parameters, Interval rows,
-               const LevelRows& out) {
-  if (tensor.element() == Element::Float) {
-    return tensor.for_each_run<float>(rows, {0, tensor.columns()},
-                                      [&](int64_t done, Matrix<const float> run) {
-                                        level_kernels().quantize_rows(run, out.from(done));
-                                      });
-  }
-  copy_unsigned(tensor, rows, {out.levels, out.stride});
-  const float shift = unsigned_shift(tensor.element());
-  for (int64_t row = 0; row < rows.count; ++row) {
-    out.scales[row] = parameters.scale(rows.first + row);
-    out.zero_points[row] = parameters.zero_point(rows.first + row) + shift;
-  }
+void multiply(const StridedRows& left, const RowParameters& parameters, const PackedWeight& weight,
+              const Epilogue& epilogue) {
+  const bool is_rotated = weight.form().is_rotated;
+  const auto load = [&](Interval rows, const LevelRows& out) {
+    if (left.element() != Element::Float) return load_levels(left, parameters, rows, out);
+    left.for_each_run<float>(rows, {0, left.columns()}, [&](int64_t done, Matrix<const float> run) {
+      (is_rotated ? rotate_and_quantize : level_kernels().quantize_rows)(run, out.from(done));
+    });
+  };
+  multiply({left.rows(), load, left.dense_floats()}, weight, epilogue);
 }
 
 void copy_unsigned(const StridedRows& tensor, Interval rows, const Rows<uint8_t>& out) {

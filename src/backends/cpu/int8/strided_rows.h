@@ -39,11 +39,20 @@ class StridedRows {
   }
 
   bool defined() const { return data_ != nullptr; }
+  const void* data() const { return data_; }
   Element element() const { return element_; }
   int64_t rows() const { return rows_; }
   int64_t columns() const { return columns_; }
   /// Whether it is one matrix with contiguous rows.
   bool is_plain() const { return sizes_.size() <= 1 && column_stride_ == 1; }
+
+  /// Null unless it is floats with no gaps.
+  const float* dense_floats() const {
+    const bool is_dense = is_plain() && row_stride() == columns_;
+    return is_dense && element_ == Element::Float ? static_cast<const float*>(data_) : nullptr;
+  }
+  /// If it is plain.
+  int64_t row_stride() const { return strides_.empty() ? columns_ : strides_[0]; }
 
   /// The first of `wanted` rows, and those after it that are evenly spaced. `T` is float or
   /// uint8_t.

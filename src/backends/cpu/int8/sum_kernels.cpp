@@ -39,7 +39,8 @@ SumKernels vector_sum_kernels() {
   if (has(Vpdpbusd::kExtension)) return {.general = vector_sum_kernel<Vnni<Vpdpbusd>>()};
 #endif
   return {.general = vector_sum_kernel<Widening>(),
-          .with_headroom = vector_sum_kernel<WithHeadroom>()};
+          .quad_headroom = vector_sum_kernel<WithHeadroom<Headroom::Quad>>(),
+          .stretch_headroom = vector_sum_kernel<WithHeadroom<Headroom::Stretch>>()};
 }
 
 }  // namespace rush::cpu::int8::HWY_NAMESPACE
@@ -79,7 +80,9 @@ SumKernels choose_kernels() {
 
 }  // namespace
 
-SumKernel portable_sum_kernel() { return {.run = sum_portably, .rows = 8}; }
+SumKernel portable_sum_kernel() {
+  return {.run = sum_portably, .rows = kMaxTileRows, .rows_per_pass = 1};
+}
 
 const SumKernels& sum_kernels() {
   static const SumKernels chosen = choose_kernels();

@@ -12,8 +12,11 @@ namespace rush::cpu::int8 {
 /// No kernel's tile is higher.
 inline constexpr int64_t kMaxTileRows = 32;
 
-/// Cache lines that a micro-kernel fetches while it works, so that the wait for memory hides behind
-/// its arithmetic.
+/// Two cache lines, which is a row of a tile of floats.
+inline constexpr int64_t kPrefetchBytes = 128;
+
+/// Places of `kPrefetchBytes` that a micro-kernel fetches while it works, so that the wait for
+/// memory hides behind its arithmetic.
 struct Prefetches {
   const char* const* next = nullptr;
   const char* const* end = nullptr;
@@ -25,6 +28,7 @@ struct Prefetches {
     const char* const* const stop = next + step;
     do {
       __builtin_prefetch(*next, 0, 2);
+      __builtin_prefetch(*next + kPrefetchBytes / 2, 0, 2);
     } while (++next != stop);
   }
 };
@@ -43,9 +47,10 @@ struct SumTile {
 
 struct SumKernel {
   void (*run)(const SumTile&) = nullptr;
-  /// The most rows of a tile.
+  /// The most rows of a tile, and how many of them it takes in one pass over the depth.
   int64_t rows = 0;
-  /// How much of the depth passes between two calls of `Prefetches::issue`.
+  int64_t rows_per_pass = 0;
+  /// How much of the depth lies between two calls of `Prefetches::issue` in a pass.
   int64_t depth_per_prefetch = kStretchDepth;
   /// If set, a thread calls these before its first tile and after its last.
   void (*enter)() = nullptr;
@@ -55,11 +60,20 @@ struct SumKernel {
 struct SumKernels {
   /// For any weights.
   SumKernel general;
-  /// Quicker, but only for weights with headroom. It is not set where there is no such gain.
-  SumKernel with_headroom;
+  /// Quicker, but only for weights with that headroom. They are not set where there is no such
+  /// gain.
+  SumKernel quad_headroom;
+  SumKernel stretch_headroom;
   /// Quicker from `kLeastAmxRows` on, if set.
   SumKernel amx;
   int64_t depth_unit = kStretchDepth;
+
+  bool headroom_pays() const { return stretch_headroom.run != nullptr; }
+  /// The quickest on vectors.
+  const SumKernel& for_weights_with(Headroom headroom) const {
+    if (headroom == Headroom::None || !headroom_pays()) return general;
+    return headroom == Headroom::Quad ? quad_headroom : stretch_headroom;
+  }
 };
 
 /// Below this, the weights come no faster than VNNI takes them.

@@ -59,8 +59,10 @@ struct PlainOperands {
   static HWY_INLINE Words weights(Words bytes) { return bytes; }
 };
 
-// 2.25 instructions for a vector of bytes, where widening each product at once takes 3.
+// A vector of bytes takes 2 instructions, and one more for each time that its lanes are widened.
+template <Headroom kHeadroom>
 struct WithHeadroom : PlainOperands {
+  static constexpr int kLaneQuads = static_cast<int>(kHeadroom);
   static constexpr int kRows = kHas32Registers ? 6 : 3;
   struct Sum {
     Words total;
@@ -68,12 +70,12 @@ struct WithHeadroom : PlainOperands {
   };
 
   static HWY_INLINE void add(Sum& sum, Words left, Words weights, int quad) {
-    if (quad == 0) {
+    if (quad % kLaneQuads == 0) {
       sum.halves = multiply_bytes(left, weights);
     } else {
       add_halves(sum.halves, multiply_bytes(left, weights));
     }
-    if (quad == kStretchQuads - 1) {
+    if (quad % kLaneQuads == kLaneQuads - 1) {
       add_words(sum.total, multiply_halves(sum.halves, hn::Set(WordTag(), 0x00010001)));
     }
   }
@@ -180,11 +182,13 @@ HWY_FLATTEN void sum_on_vectors(const SumTile& tile) {
 
 template <class Policy>
 SumKernel vector_sum_kernel() {
-  // A tile of very few rows would not repay the work around it.
-  constexpr int kRowPasses = Policy::kRows < 6 ? 2 : 1;
+  // At a small depth, a single pass would not repay the work around a tile.
+  constexpr int kRows = 24;
+  static_assert(kRows <= kMaxTileRows && kRows % Policy::kRows == 0);
   constexpr int kColumnPasses = kPanelColumns / (kTileVectors * kWordLanes);
   return {.run = sum_on_vectors<Policy>,
-          .rows = kRowPasses * Policy::kRows,
+          .rows = kRows,
+          .rows_per_pass = Policy::kRows,
           .depth_per_prefetch = kStretchDepth / kColumnPasses};
 }
 

@@ -153,10 +153,8 @@ void convolve(const ConvolutionShape& shape, const StridedRows& pixels,
               const RowParameters& parameters, const PackedWeight& weight,
               const Epilogue& epilogue) {
   const LevelImages images(shape, pixels, parameters);
-  multiply(
-      shape.batch * shape.output_pixels(),
-      [&](Interval rows, const LevelRows& out) { images.load_windows(rows, out); }, weight,
-      epilogue);
+  const auto load = [&](Interval rows, const LevelRows& out) { images.load_windows(rows, out); };
+  multiply({shape.batch * shape.output_pixels(), load}, weight, epilogue);
 }
 
 }  // namespace rush::cpu::int8
