@@ -14,6 +14,7 @@
 
 #include "backends/cpu/attention/prefetch_queue.h"
 #include "backends/cpu/gemm/matrix.h"
+#include "backends/cpu/gemm/register_hints-inl.h"
 #include "backends/cpu/gemm/tile_shape-inl.h"
 #include "backends/cpu/vector_memory-inl.h"
 
@@ -62,7 +63,7 @@ HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, in
       const Vector element = hn::Set(d, kByRows ? left[row][depth] : left[0][row]);
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v)
-        sums[row][v] = hn::MulAdd(element, factors[v], sums[row][v]);
+        sums[row][v] = add_product(sums[row][v], element, factors[v]);
     }
     if (!kByRows) left[0] += left_step;
     right += right_step;
@@ -72,7 +73,7 @@ HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, in
   const uintptr_t* wanted = product.upcoming.take(lines);
 #pragma GCC unroll 1
   for (int64_t depth = 0; depth != lines * kSteps; depth += kSteps) {
-    __builtin_prefetch(reinterpret_cast<const void*>(*wanted++), 0, 2);
+    fetch_to_l2(reinterpret_cast<const void*>(*wanted++));
 #pragma GCC unroll 4
     for (int i = 0; i < kSteps; ++i) step(depth + i);
   }

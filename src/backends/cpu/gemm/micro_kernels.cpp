@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 #include "backends/cpu/gemm/activate-inl.h"
+#include "backends/cpu/gemm/register_hints-inl.h"
 #include "backends/cpu/gemm/tile_shape-inl.h"
 #include "backends/cpu/target.h"
 #include "backends/cpu/vector_memory-inl.h"
@@ -31,48 +32,6 @@ constexpr int kStepsPerPrefetch = kPanelLines * kTileShape.steps_per_line;
 constexpr int kRightLookahead = 1024;
 // With as few as three tiles, this many extra lines for each listed one cover the next panel.
 constexpr int kStreamLines = 3;
-
-// The pieces of assembly below only steer the compiler.
-
-// Hides a loop variable's value, or each row would get a pointer of its own to advance.
-template <class T>
-HWY_INLINE void pin(T& value) {
-  asm("" : "+r"(value));
-}
-
-// These stay between the multiply-adds where they stand. GCC would issue them in a bunch, in which
-// they wait for buffers: that costs a fifth.
-HWY_INLINE void fetch_to_l1(const void* address) {
-#if HWY_ARCH_X86
-  asm volatile("prefetcht0 %a0" : : "p"(address));
-#else
-  __builtin_prefetch(address);
-#endif
-}
-
-HWY_INLINE void fetch_to_l2(const void* address) {
-#if HWY_ARCH_X86
-  asm volatile("prefetcht1 %a0" : : "p"(address));
-#else
-  __builtin_prefetch(address, 0, 2);
-#endif
-}
-
-// The result stays in the register of `sum`. GCC would often take that of a factor, and then move
-// the sums back at every step, even through the stack.
-template <class V>
-HWY_INLINE V add_product(V sum, V a, V b) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-  if constexpr (std::is_same_v<hn::TFromV<V>, float>) {
-    asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-  } else {
-    asm volatile("vfmadd231pd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
-  }
-  return sum;
-#else
-  return hn::MulAdd(a, b, sum);
-#endif
-}
 
 // The sums of a tile. Every loop over them is unrolled, so they live in registers.
 template <class T, int kRows, int kVectors>
