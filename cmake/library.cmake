@@ -25,8 +25,8 @@ add_custom_command(OUTPUT "${rush_generated}/registration.stamp"
 
 set(unicode_tables "${PROJECT_BINARY_DIR}/unicode/unicode_tables.inc")
 add_custom_command(OUTPUT "${unicode_tables}"
-                   COMMAND "${Python_EXECUTABLE}" -B -m tools.unicode.tables "${unicode_tables}"
-                   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+                   COMMAND "${Python_EXECUTABLE}" -B -m unicode.tables "${unicode_tables}"
+                   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tools"
                    DEPENDS tools/unicode/tables.py tools/unicode/classes.py tools/unicode/classes.txt
                    COMMENT "Writing the Unicode tables")
 set_source_files_properties(src/text/unicode.cpp PROPERTIES

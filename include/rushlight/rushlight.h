@@ -1,9 +1,10 @@
 #pragma once
 
-// All of Rushlight's C++ API.
+// All of Rushlight's C++ API, apart from tokenizer.h and sampling.h.
 
 #include <rushlight/autocast.h>
 #include <rushlight/autograd.h>
+#include <rushlight/compile.h>
 #include <rushlight/data.h>
 #include <rushlight/error.h>
 #include <rushlight/exported.h>

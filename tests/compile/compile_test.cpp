@@ -21,7 +21,9 @@
 #include <rushlight/ops/ones.h>
 #include <rushlight/ops/randn.h>
 #include <rushlight/ops/zeros.h>
+#include <rushlight/optim/adam.h>
 #include <rushlight/optim/sgd.h>
+#include <rushlight/serialize/state_dict.h>
 #include <rushlight/tensor_operators.h>
 
 #include "support/errors.h"
@@ -98,6 +100,17 @@ TEST_F(Compile, ResultsKeepTheirTypes) {
   EXPECT_EQ(several.statistics().compiled_calls, 2);
 }
 
+Tensor doubled(const Tensor& x) { return x * 2; }
+
+TEST_F(Compile, TakesAPlainFunctionOrOneThatUsesAModule) {
+  EXPECT_EQ(compile(doubled, {.threads = 1})(ones({1})).item<int>(), 2);
+  const auto dropout = std::make_shared<nn::DropoutImpl>(1.0);
+  const auto compiled = compile(dropout, [&](const Tensor& x) { return dropout->forward(x) + 1; });
+  EXPECT_EQ(compiled(ones({1})).item<int>(), 1);
+  dropout->eval();
+  EXPECT_EQ(compiled(ones({1})).item<int>(), 2);
+}
+
 TEST_F(Compile, OtherSizesStridesAndDtypesAreTracedAgain) {
   const Unary function = [](const Tensor& x) {
     return (x.is_contiguous() ? x : -x) * x.size(0) + tensor(1);
@@ -139,6 +152,8 @@ TEST_F(Compile, NoChangeToAParameterIsMissed) {
         layer->weight.mutable_grad() = ones({8, 8});
         optim::SGD(net->parameters(), 0.1).step();
       },
+      [&] { optim::AdamW(net->parameters(), 0.1).step(); },
+      [&] { load_state_dict(layer, nn::Linear(8, 8)->state_dict()); },
       [&] { net->to(kDouble), x = x.to(kDouble); },
       [&] { layer->weight = randn({8, 8}, kDouble); },
       [&] { net->push_back(nn::ReLU()); },

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tools.unicode import classes
+from . import classes
 
 
 def array(kind: str, name: str, items: Iterable[object]) -> str:
