@@ -91,6 +91,7 @@ bool writes_argument(const Node& node, size_t index) {
   if (argument.is_written) return true;
   // The norms update their running statistics in training, though their schemas do not say so.
   if (argument.name != "running_mean" && argument.name != "running_var") return false;
+  if (node.inputs[index].is_none()) return false;
   for (const char* mode : {"training", "use_input_stats"}) {
     if (const std::optional<size_t> flag = schema.find_argument(mode)) {
       const Operand& operand = node.inputs[*flag];
