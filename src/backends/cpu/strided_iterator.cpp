@@ -99,10 +99,36 @@ Axis in_pieces(const Axis& axis, int64_t piece) {
   return pieces;
 }
 
+namespace {
+
+// Fewer elements do not repay a call.
+constexpr int64_t kLongLoop = 16;
+
+bool has_tiny_tiles(const LoopNest& nest) {
+  return nest.depth() > 2 && nest.axis(0).size * nest.axis(1).size < kLongLoop;
+}
+
+// The rows come from the innermost loop that is long, if there is one.
+LoopNest with_long_rows(const LoopNest& nest) {
+  size_t rows = 2;
+  while (rows < nest.depth() && nest.axis(rows).size < kLongLoop) ++rows;
+  if (rows == nest.depth()) return nest;
+  LoopNest better;
+  better.add_outer(nest.axis(0));
+  better.add_outer(nest.axis(rows));
+  for (size_t level = 1; level < nest.depth(); ++level) {
+    if (level != rows) better.add_outer(nest.axis(level));
+  }
+  return better;
+}
+
+}  // namespace
+
 StridedIterator::StridedIterator(ArrayRef<StridedView> operands, Limits limits)
     : operands_(operands) {
   LoopNest nest(operands);
   const bool transposed = nest.pair_transposed_axes();
+  if (has_tiny_tiles(nest)) nest = with_long_rows(nest);
   columns_ = nest.axis(0);
   rows_ = nest.axis(1);
   if (columns_.size == 0) return;

@@ -22,8 +22,10 @@ namespace {
 constexpr int64_t kBatchElements = 4096;
 constexpr int64_t kMostBatchRows = 16;
 
+// It fetches the row that lies `ahead` elements on, as the statistics would else wait for memory.
 template <class T>
-HWY_INLINE void write_row(const RowNorm& norm, int64_t row, double mean, double inverse_deviation) {
+HWY_INLINE void write_row(const RowNorm& norm, int64_t row, double mean, double inverse_deviation,
+                          int64_t ahead) {
   const hn::ScalableTag<T> d;
   const T* input = static_cast<const T*>(norm.input) + row * norm.width;
   const T* weight = static_cast<const T*>(norm.weight);
@@ -35,6 +37,7 @@ HWY_INLINE void write_row(const RowNorm& norm, int64_t row, double mean, double 
   const auto scale = hn::Set(d, static_cast<T>(inverse_deviation));
   const auto rest = hn::Set(d, static_cast<T>((rounded_mean - mean) * inverse_deviation));
   for_each_chunk<T>(0, norm.width, [&](auto chunk) HWY_ATTR {
+    __builtin_prefetch(input + ahead + chunk.offset, 0, 2);
     auto y = hn::MulAdd(hn::Sub(chunk.load(input), centre), scale, rest);
     if (weight != nullptr) y = hn::Mul(y, chunk.load(weight));
     if (bias != nullptr) y = hn::Add(y, chunk.load(bias));
@@ -54,7 +57,8 @@ HWY_FLATTEN void normalize_batch(const RowNorm& norm, int64_t first, int64_t cou
     inverse_deviations[i] = moments.inverse_deviation(norm.eps);
   }
   for (int64_t i = 0; i < count; ++i) {
-    write_row<T>(norm, first + i, means[i], inverse_deviations[i]);
+    const int64_t ahead = first + i + count < norm.rows ? count * norm.width : 0;
+    write_row<T>(norm, first + i, means[i], inverse_deviations[i], ahead);
     if (norm.means == nullptr) continue;
     static_cast<T*>(norm.means)[first + i] = static_cast<T>(means[i]);
     static_cast<T*>(norm.inverse_deviations)[first + i] = static_cast<T>(inverse_deviations[i]);

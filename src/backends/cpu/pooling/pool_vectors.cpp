@@ -90,6 +90,20 @@ HWY_INLINE void pool_run(const T* input, int64_t origin, const Taps& taps, T sca
   });
 }
 
+// The processor stops fetching ahead by itself where pixels have gaps between them.
+constexpr int64_t kPixelsAhead = 8;
+
+// The addresses may lie past the input, so they are worked out as integers.
+template <class T>
+HWY_INLINE void fetch_pixels(const T* input, int64_t origin, const Taps& taps, int64_t channels) {
+  taps.for_each(origin, [&](int64_t tap) {
+    const uintptr_t pixel = reinterpret_cast<uintptr_t>(input) + tap * sizeof(T);
+    for (size_t byte = 0; byte < channels * sizeof(T); byte += 64) {
+      __builtin_prefetch(reinterpret_cast<const void*>(pixel + byte));
+    }
+  });
+}
+
 // The lanes hold channels.
 template <class Op, class T = typename Op::T>
 HWY_FLATTEN void pool_channels_last(const PoolProblem& problem, int64_t first, int64_t end) {
@@ -104,6 +118,10 @@ HWY_FLATTEN void pool_channels_last(const PoolProblem& problem, int64_t first, i
     taps.rows = problem.rows_under(row).count;
     for (const PoolSpan& span : problem.horizontal.spans) {
       taps.columns = span.count;
+      if (problem.input_pitch != channels) {
+        fetch_pixels(input, origin + (span.first + kPixelsAhead) * problem.input_pitch, taps,
+                     channels);
+      }
       pool_run<Op>(input, origin + span.first * problem.input_pitch, taps,
                    row_scale * Op::scale(span), output, channels);
       output += problem.output_pitch;
