@@ -126,7 +126,7 @@ TEST_F(ConvolutionPasses, AGateForEachPixelStays) {
 TEST_F(ConvolutionPasses, ANormAndItsReluJoinOnlyAPointwiseConvolutionAfterThem) {
   const Operand x = relu(pointwise(images(), 20));
   EXPECT_EQ(optimised({pointwise(relu(norm(x)), 4), depthwise(relu(norm(x)))}),
-            "_packed_convolution _rescaled_convolution batch_norm relu _packed_convolution");
+            "_packed_convolution _rescaled_convolution addcmul relu _packed_convolution");
 }
 
 TEST_F(ConvolutionPasses, ZeroPaddingJoinsTheConvolution) {

@@ -75,7 +75,7 @@ TEST_F(Passes, AResidualBlockBecomesTwoConvolutions) {
 
 TEST_F(Passes, AResultWithTwoUsersIsNotFusedIntoOne) {
   const Operand y = conv(input(randn({1, 4, 5, 5})));
-  EXPECT_EQ(optimised({norm(y), call("aten::relu", {y})}), "_packed_convolution batch_norm relu");
+  EXPECT_EQ(optimised({norm(y), call("aten::relu", {y})}), "_packed_convolution addcmul relu");
 }
 
 TEST_F(Passes, AResidualIsNotMovedBeforeAnActivation) {

@@ -8,6 +8,7 @@ from torch import nn
 from torch.nn import functional
 
 import harness
+from architectures import well_conditioned
 from comparing import Wired
 
 UNFUSED = ("--disable", "fuse_loops")
@@ -101,10 +102,10 @@ def u_net(x, first, down, up, last):
     return last(torch.cat([skip, up(low), smooth], 1)).mean((2, 3))
 
 
-def dense_block(x, first, grow, grow_more, last):
+def dense_block(x, first, norm, grow, norm_more, grow_more, last):
     features = [functional.avg_pool2d(first(x), 2)]
-    for layer in (grow, grow_more):
-        features.append(layer(torch.cat(features, 1).tanh()))
+    for before, layer in ((norm, grow), (norm_more, grow_more)):
+        features.append(layer(before(torch.cat(features, 1)).relu()))
     return last(torch.cat(features, 1)).mean((2, 3))
 
 
@@ -113,6 +114,13 @@ def split_and_pyramid(x, first, inner, last):
     parts.append(inner(parts[-1]).sigmoid() * parts[-1])
     parts.append(functional.max_pool2d(parts[-1], 5, 1, 2))
     return last(torch.cat([torch.cat(parts[:2], 1), *parts[2:]], 1)).mean((2, 3))
+
+
+def inverted_block(x, first, expand, depthwise, project, last):
+    y = first(x)
+    narrow = project(depthwise(expand(y).relu()).relu())
+    padded = expand(functional.pad(y, (0, 1, 0, 1)))[..., :-1, :-1].tanh()
+    return last(torch.cat([narrow, y, padded], 1)).mean((2, 3))
 
 
 def tokens_and_back(x, first, norm, linear, last):
@@ -131,10 +139,14 @@ WITHOUT_COPIES = {
         *(convolution(3, 16), convolution(16, 24)),
         *(nn.ConvTranspose2d(24, 20, 2, 2), convolution(60, 8)),
     ],
-    dense_block: lambda: (
-        [convolution(*channels) for channels in [(3, 16), (16, 17), (33, 16)]]
-        + [convolution(49, 8, 1)]
-    ),
+    dense_block: lambda: [
+        *(convolution(3, 16), nn.BatchNorm2d(16), convolution(16, 17)),
+        *(nn.BatchNorm2d(33), convolution(33, 16, 1), convolution(49, 8, 1)),
+    ],
+    inverted_block: lambda: [
+        *(convolution(3, 16), convolution(16, 48, 1), nn.Conv2d(48, 48, 3, 1, 1, groups=48)),
+        *(convolution(48, 19, 1), convolution(83, 8)),
+    ],
     split_and_pyramid: lambda: [convolution(3, 32), convolution(16, 16), convolution(64, 8, 1)],
     tokens_and_back: lambda: [
         *(convolution(3, 16), nn.LayerNorm(16)),
@@ -145,7 +157,8 @@ WITHOUT_COPIES = {
 
 @pytest.mark.parametrize("wiring", WITHOUT_COPIES, ids=lambda wiring: wiring.__name__)
 def test_images_are_never_copied(export, wiring):
-    model, x = Wired(wiring, *WITHOUT_COPIES[wiring]()).eval(), torch.randn(2, 3, 12, 10)
+    model, x = Wired(wiring, *WITHOUT_COPIES[wiring]()), torch.randn(2, 3, 12, 10)
+    model = well_conditioned(model, {"x": x}).eval()
     archive = export(model, x=x)
     harness.assert_runs_like(model, archive, {"x": x})
     assert [step for step in steps_of(archive) if "cat" in step or "copy_" in step] == []

@@ -61,6 +61,7 @@ ArrayRef<Pass> optimisation_passes() {
       {"fold_padding", plain<fold_padding>},
       {"fold_rescaling", plain<fold_rescaling>},
       {"remove_dead_code", plain<remove_dead_code>},
+      {"expand_batch_norm", plain<expand_batch_norm>},
       {"chain_convolutions", plain<chain_convolutions>},
       {"remove_dead_code", plain<remove_dead_code>},
       {"relax_layouts", plain<relax_layouts>},

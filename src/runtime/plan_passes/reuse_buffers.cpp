@@ -22,7 +22,7 @@ bool may_overwrite(const Step& step, const TensorBase& input, DeviceType device)
   if (step.fused || (launch.op->traits.pointwise && launch.outputs.size() == 1)) return true;
   const KernelFreedoms freedoms = freedoms_of(*launch.op, device);
   return !freedoms.may_overwrite.empty() &&
-         argument_of(launch, freedoms.may_overwrite).to_tensor().is_same(input) &&
+         &argument_of(launch, freedoms.may_overwrite).to_tensor() == &input &&
          (freedoms.overwrites_if == nullptr || freedoms.overwrites_if(launch));
 }
 

@@ -4,6 +4,8 @@
 #include "backends/cpu/convolution/rescaled.h"
 #include "backends/cpu/convolution/tensors.h"
 #include "backends/cpu/gemm/fused_finish.h"
+#include "backends/cpu/pixel_pitch.h"
+#include "dispatch/kernel_freedoms.h"
 #include "kernels/_convolution_chain.h"
 #include "kernels/_rescaled_convolution.h"
 #include "ops/convolution/chain_layer.h"
@@ -103,6 +105,24 @@ bool accepts_rescaled(const TensorBase& input, const TensorBase& scale, const Te
          lies_as_result(residual, channels_last(result));
 }
 
+// Gaps come only between rows, so vectors stay as they were accepted.
+bool takes_strides(const Launch& launch) {
+  const TensorBase& out = launch.outputs[0];
+  return pixel_pitch(out) && lies_as_result(argument_of(launch, "residual").to_tensor(),
+                                            {out.sizes(), out.strides(), kFloat});
+}
+
+bool chain_takes_strides(const Launch& launch) {
+  const TensorBase& input = launch.arguments[0].to_tensor();
+  const bool has_means = launch.outputs[1].defined() && launch.outputs[1].numel() > 0;
+  return takes_strides(launch) && (pixel_pitch(input) || input.is_contiguous()) &&
+         (!has_means || launch.outputs[1].is_non_overlapping_and_dense());
+}
+
+bool rescaled_takes_strides(const Launch& launch) {
+  return takes_strides(launch) && is_pixel_matrix(launch.arguments[0].to_tensor());
+}
+
 void rescaled_convolution(const TensorBase& input, const TensorBase& scale, const TensorBase& shift,
                           bool rectifies, const TensorBase& packed, int64_t out_channels,
                           const TensorBase& bias, const TensorBase& residual, int64_t activation,
@@ -124,6 +144,9 @@ void rescaled_convolution(const TensorBase& input, const TensorBase& scale, cons
 void register_fused_convolution_kernels() {
   kernels::_convolution_chain.set(kCPU, convolution_chain, accepts_chain);
   kernels::_rescaled_convolution.set(kCPU, rescaled_convolution, accepts_rescaled);
+  declare_freedoms(kernels::_convolution_chain, kCPU, {.takes_strides = chain_takes_strides});
+  declare_freedoms(kernels::_rescaled_convolution, kCPU,
+                   {.takes_strides = rescaled_takes_strides, .may_overwrite = "residual"});
 }
 
 }  // namespace rush::cpu
