@@ -76,6 +76,19 @@ def test_threads_change_no_bit(export):
     assert torch.allclose(one["output_0"], model(x).sin(), atol=0.1)
 
 
+def test_results_may_lie_in_a_concatenation_or_on_their_residual(export):
+    def wiring(x, first, left, right, join):
+        x = first(x)
+        return (join(torch.cat([left(x), right(x).relu()], 1)) + x).tanh()
+
+    layers = [nn.Conv2d(*sizes, 1) for sizes in ((70, 70), (70, 75), (70, 67), (142, 70))]
+    archive = export(Wired(wiring, *layers), x=torch.randn(2, 70, 5, 7))
+    assert steps(archive, *INT8)["_int8_convolution"] == 4
+    apart = ("--disable", "concatenate_in_place", "--disable", "reuse_buffers")
+    ours, plain = (harness.run(archive, options=(*INT8, *more)) for more in ((), apart))
+    assert torch.equal(ours["output_0"], plain["output_0"])
+
+
 def language_model(x, table, up, down):
     hidden = table(x)
     hidden = hidden + functional.gelu(up(hidden)) @ down.weight.t()
