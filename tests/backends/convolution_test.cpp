@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "backends/cpu/convolution/compact_winograd.h"
 #include "backends/cpu/convolution/direct.h"
 #include "backends/cpu/convolution/eager.h"
 #include "backends/cpu/convolution/weight_gradient.h"
@@ -20,7 +21,8 @@ struct Case {
   bool has_extras = false;  // A scale, a bias and an addend.
   Finish<T> finish = {};
   int winograd_tile = 0;
-  T planted = 0;  // If not 0, it replaces one input.
+  T planted = 0;            // If not 0, it replaces one input.
+  bool is_compact = false;  // For tiles of 4.
 };
 
 // Where `tap` of `output` reads, or -1.
@@ -64,8 +66,14 @@ double plain_sum(const Convolution<T>& convolution, const Filter<T>& filter, Pos
 }
 
 template <class T>
-void convolve(const Convolution<T>& convolution, const Filter<T>& filter, int winograd_tile) {
+void convolve(const Convolution<T>& convolution, const Filter<T>& filter, int winograd_tile,
+              bool is_compact) {
   if constexpr (std::is_same_v<T, float>) {
+    if (is_compact) {
+      std::vector<float> packed(9 * convolution.shape.inputs * convolution.shape.outputs);
+      pack_compact_winograd_weight(convolution.shape, filter, packed.data());
+      return convolve_compact_winograd(convolution, packed.data());
+    }
     if (winograd_tile != 0) {
       const ConvolutionShape& shape = convolution.shape;
       std::vector<float> packed(winograd_positions(winograd_tile) * shape.inputs * shape.outputs);
@@ -114,7 +122,7 @@ int64_t first_wrong_element(const Case<T>& c) {
     convolution.finish.bias = bias.data();
     convolution.addend = addend.data();
   }
-  convolve(convolution, filter, c.winograd_tile);
+  convolve(convolution, filter, c.winograd_tile, c.is_compact);
 
   std::vector<double> expected(out.size(), kGuard);
   for (int64_t i = 0; i < static_cast<int64_t>(out.size()); ++i) {
@@ -184,6 +192,11 @@ RC_GTEST_PROP(Convolution, SlidingWindowsMatchThePlainSum, ()) {
     return axis_of(draw(taps, most), taps, draw(0, taps / 2 + 1), draw(1, 2));
   };
   ConvolutionShape shape{1, draw(2, 80 / group), group, group, draw_window(10), draw_window(20)};
+  for (ConvolutionAxis* axis : {&shape.height, &shape.width}) {
+    if (group > 1 || axis->stride > 1 || draw(0, 3) != 0) continue;
+    axis->dilation = draw(2, 3);
+    axis->input = axis->span(axis->output) - 2 * axis->padding;
+  }
   if (draw(0, 7) == 0) shape.depth = axis_of(2, 1, 1);
   const Case<float> c{shape, draw_flag(), draw_flag(), draw_flag(), draw_activation<float>()};
   RC_ASSERT(first_wrong_element(c) == -1);
@@ -201,8 +214,9 @@ RC_GTEST_PROP(Convolution, WinogradMatchesThePlainSum, ()) {
                                axis_of(draw(3, 8), 3, draw(0, 2)),
                                axis_of(draw(3, 8), 3, draw(0, 2))};
   RC_ASSERT(suits_winograd(shape));
-  const Case<float> c{
+  Case<float> c{
       shape, draw_flag(), draw_flag(), draw_flag(), draw_activation<float>(), draw_flag() ? 2 : 4};
+  c.is_compact = c.winograd_tile == 4 && suits_compact_winograd(shape) && draw_flag();
   RC_ASSERT(first_wrong_element(c) == -1);
 }
 
@@ -346,6 +360,11 @@ TEST(Convolution, IsRightWhenItNeedsSeveralBandsOrBlocks) {
       {.shape = {1, 1, 300, 70, axis_of(4, 3, 1), axis_of(4, 3, 1)}},
       {.shape = {1, 1, 100, 70, axis_of(5, 5, 2), axis_of(4, 3, 1)}},
       {.shape = {3, 1, 16, 16, axis_of(50, 3, 1), axis_of(45, 3, 1)}, .winograd_tile = 4},
+      {.shape = {2, 1, 64, 80, axis_of(10, 3, 1), axis_of(9, 3, 1)},
+       .winograd_tile = 4,
+       .is_compact = true},
+      {.shape = {2, 1, 8, 24, {70, 139, 3, 2, 1, 1}, {90, 179, 3, 2, 1, 1}, true}},
+      {.shape = {1, 20, 1, 1, {9, 9, 3, 1, 2, 2}, {25, 23, 5, 1, 3, 5}}},
   };
   for (Case<float> c : cases) {
     c.has_extras = true;
@@ -361,12 +380,14 @@ TEST(Convolution, HugeDilationNeedsNoHugeBuffer) {
 }
 
 TEST(Convolution, WinogradKeepsNanAndInfinityWithinTheirWindow) {
-  const ConvolutionShape shape{1, 1, 16, 80, axis_of(9, 3, 1), axis_of(9, 3, 1)};
-  for (const int tile : {2, 4}) {
+  const ConvolutionShape shape{1, 1, 64, 80, axis_of(6, 3, 1), axis_of(9, 3, 1)};
+  for (const auto& [tile, is_compact] : {std::pair(2, false), {4, false}, {4, true}}) {
     for (const float planted : {NAN, INFINITY}) {
-      EXPECT_EQ(
-          first_wrong_element<float>({.shape = shape, .winograd_tile = tile, .planted = planted}),
-          -1);
+      EXPECT_EQ(first_wrong_element<float>({.shape = shape,
+                                            .winograd_tile = tile,
+                                            .planted = planted,
+                                            .is_compact = is_compact}),
+                -1);
     }
   }
 }

@@ -8,6 +8,7 @@
 #include <rushlight/ops/convolution.h>
 #include <rushlight/ops/empty.h>
 #include <rushlight/ops/linear.h>
+#include <rushlight/parallel.h>
 
 #include "core/thread_pool.h"
 #include "internal_ops/_pack_convolution_weight.h"
@@ -115,6 +116,16 @@ TEST(PackedConvolution, EveryFormServesEverySize) {
     }
   }
   EXPECT_EQ(IntArrayRef(forms), IntArrayRef({1, 16, 36}));
+}
+
+TEST(PackedConvolution, TheFormForFewTilesServesLargerImagesToo) {
+  const Tensor weight = waves({128, 256, 3, 3});
+  const Tensor packed = _pack_convolution_weight(weight, {}, 1, 1, 1, false, 1, {1, 256, 7, 7});
+  EXPECT_EQ(packed.size(0) == 9, get_cpu_capability() == std::string_view("avx512"));
+  const Tensor input = waves({1, 256, 9, 7});
+  EXPECT_TRUE(is_close(
+      _packed_convolution(input, packed, weight.sizes(), {}, {}, 1, 1, 1, false, {0}, 1, 0, 0, 0),
+      convolution(input, weight, {}, 1, 1, 1, false, {0}, 1)));
 }
 
 TEST(PackedConvolution, ScalesTheOutputsOfATransposedGroupedOne) {

@@ -160,7 +160,7 @@ class ChainRunner {
 
   void run() const {
     const int64_t strips = strips_per_image(shape_.batch);
-    if (weights_of(chain_.front) + weights_of(chain_.back) <= cache_floats() / 8 &&
+    if (weights_of(chain_.front) + weights_of(chain_.back) <= cache_floats() / 4 &&
         strips <= most_strips()) {
       return run_strips(chain_, {0, shape_.batch}, {.strips = strips});
     }

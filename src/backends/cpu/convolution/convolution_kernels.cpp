@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/convolution/compact_winograd.h"
 #include "backends/cpu/convolution/direct.h"
 #include "backends/cpu/convolution/eager.h"
 #include "backends/cpu/convolution/integer.h"
@@ -108,13 +109,16 @@ TensorBase pack_weight(const TensorBase& weight, const TensorBase& scale, IntArr
   const ConvolutionWindow window{weight.sizes(), stride, padding, dilation, transposed, {}, groups};
   const ConvolutionShape shape = typical_shape(window, typical_input_size);
   const int tile = window.rank() == 2 ? choose_winograd_tile(shape) : 0;
-  TensorBase packed =
-      allocate_tensor(TensorSpec::contiguous(packed_sizes(shape, tile), kFloat), kCPU);
+  const bool is_compact = window.rank() == 2 && prefers_compact_winograd(shape);
+  const DimVector sizes = is_compact ? compact_sizes(shape) : packed_sizes(shape, tile);
+  TensorBase packed = allocate_tensor(TensorSpec::contiguous(sizes, kFloat), kCPU);
   if (weight.numel() == 0) return packed;
   const PerChannel<float> factors(scale);
   Filter<float> filter = filter_of<float>(weight, window);
   filter.scale = factors.data();
-  if (tile == 0) {
+  if (is_compact) {
+    pack_compact_winograd_weight(shape, filter, packed.data_ptr<float>());
+  } else if (tile == 0) {
     pack_direct_weight(shape, filter, packed.data_ptr<float>());
   } else {
     pack_winograd_weight(shape, tile, filter, packed.data_ptr<float>());

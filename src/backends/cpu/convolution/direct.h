@@ -18,6 +18,12 @@ void pack_direct_weight(const ConvolutionShape& shape, const Filter<T>& filter, 
 template <class T>
 void convolve_direct(const Convolution<T>& convolution, const T* packed);
 
+/// The cases of that. Each group of an ordinary one has a packed matrix, unless it is depthwise.
+template <class T>
+void convolve_ordinary(const Convolution<T>& convolution, const T* packed);
+template <class T>
+void convolve_transposed(const Convolution<T>& convolution, const T* packed);
+
 /// Packs into scratch memory, and convolves.
 template <class T>
 void convolve_unpacked(const Convolution<T>& convolution, const Filter<T>& filter);

@@ -1,5 +1,6 @@
 #include "backends/cpu/convolution/tensors.h"
 
+#include "backends/cpu/convolution/compact_winograd.h"
 #include "backends/cpu/convolution/direct.h"
 #include "backends/cpu/convolution/winograd.h"
 #include "core/check.h"
@@ -40,6 +41,8 @@ DimVector packed_sizes(const ConvolutionShape& shape, int winograd_tile) {
   return {winograd_positions(winograd_tile), shape.inputs * shape.outputs};
 }
 
+DimVector compact_sizes(const ConvolutionShape& shape) { return {9, shape.inputs * shape.outputs}; }
+
 const float* direct_weight(const ConvolutionShape& shape, const TensorBase& packed,
                            IntArrayRef weight_size) {
   check(packed_sizes(shape, 0) == packed.sizes(),
@@ -51,6 +54,8 @@ void convolve_packed(const Convolution<float>& convolution, const TensorBase& pa
                      IntArrayRef weight_size) {
   const ConvolutionShape& shape = convolution.shape;
   if (weight_size.size() == 4 && suits_winograd(shape)) {
+    if (suits_compact_winograd(shape) && compact_sizes(shape) == packed.sizes())
+      return convolve_compact_winograd(convolution, packed.data_ptr<float>());
     for (const int tile : {2, 4}) {
       if (packed_sizes(shape, tile) == packed.sizes())
         return convolve_winograd(convolution, tile, packed.data_ptr<float>());

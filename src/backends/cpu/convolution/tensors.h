@@ -19,9 +19,10 @@ Images<T> images_of(const TensorBase& tensor) {
 /// Whether the kernels can read an optional residual as they write the result.
 bool lies_as_result(const TensorBase& residual, const TensorSpec& result);
 
-/// A packed weight's sizes tell its form: one row if it is direct, or one for each of Winograd's
-/// positions.
+/// A packed weight's sizes tell its form: one row if it is direct, one for each of Winograd's
+/// positions, or one for each tap if it is for compact_winograd.h.
 DimVector packed_sizes(const ConvolutionShape& shape, int winograd_tile);
+DimVector compact_sizes(const ConvolutionShape& shape);
 
 /// The data of a weight that must be in the direct form.
 const float* direct_weight(const ConvolutionShape& shape, const TensorBase& packed,

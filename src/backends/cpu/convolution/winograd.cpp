@@ -325,13 +325,16 @@ bool try_winograd(const Convolution<float>& convolution, int tile_side,
 
 void convolve_winograd(const Convolution<float>& convolution, int tile_side, const float* packed) {
   if (run_blocks(convolution, tile_side, packed, WeightUse::Repeated)) return;
+  const ConvolutionShape& shape = convolution.shape;
+  const Scratch<float> taps(9 * shape.inputs * shape.outputs);
+  recover_taps(shape, tile_side, packed, taps.data());
+  convolve_with_taps(convolution, taps.data());
+}
 
-  // The transforms spread an infinity or a NaN over its whole tile, so start again without them.
+void convolve_with_taps(const Convolution<float>& convolution, const float* taps) {
   const ConvolutionShape& shape = convolution.shape;
   const int64_t matrix_size = shape.inputs * shape.outputs;
-  const Scratch<float> taps(9 * matrix_size);
-  recover_taps(shape, tile_side, packed, taps.data());
-  convolve_unpacked<float>(convolution, {.data = taps.data(),
+  convolve_unpacked<float>(convolution, {.data = taps,
                                          .output_stride = 1,
                                          .input_stride = shape.outputs,
                                          .row_stride = 3 * matrix_size,

@@ -27,6 +27,10 @@ void pack_winograd_weight(const ConvolutionShape& shape, int tile_side, const Fi
 
 void convolve_winograd(const Convolution<float>& convolution, int tile_side, const float* packed);
 
+/// The direct method, for the input's infinities and NaNs, which the transforms would spread over
+/// whole tiles. Each of the nine taps is an inputs x outputs matrix.
+void convolve_with_taps(const Convolution<float>& convolution, const float* taps);
+
 /// For weights that serve this call alone. Returns false if it met an infinity or a NaN, which its
 /// transforms spread over a whole tile.
 bool try_winograd(const Convolution<float>& convolution, int tile_side,
