@@ -130,7 +130,7 @@ void convolve_once(Convolution<T> convolution, Filter<T> filter) {
   simplify(convolution.shape, filter);
   if (multiplies_planes(convolution)) return multiply_planes(convolution, filter);
   if constexpr (std::is_same_v<T, float>) {
-    const int side = choose_winograd_tile(convolution.shape, WeightUse::Once);
+    const int side = choose_accurate_winograd_tile(convolution.shape);
     if (side != 0 && try_winograd(convolution, side, filter)) return;
   }
   const Scratch<T> packed(direct_weight_size<T>(convolution.shape));

@@ -27,9 +27,11 @@ constexpr int64_t kLeastBlockTiles = 24;
 // The inputs that one product sums, with weights that are transformed in advance or as they go.
 constexpr int64_t kMostDepth = 512;
 constexpr int64_t kPanelDepth = 128;
-// The output's transform magnifies the rounding errors of the sums, which grow with their length.
-// Sums this short keep an eager call as close to PyTorch as its other products are.
-constexpr int64_t kAccurateSum = 32;
+// For tiles of 4, the output's transform magnifies the rounding errors of the sums. Partial sums
+// this short, gathered into at most this many parts of a panel's depth, keep an eager call as close
+// to PyTorch as its other products are.
+constexpr int64_t kAccurateSum = 16;
+constexpr int64_t kMostParts = 4;
 // Making one value of the weights, in a call that does.
 constexpr double kPackingCost = 30;
 // A call with fewer multiply-adds is quick anyway, and keeps the accuracy of the plain sum.
@@ -83,7 +85,7 @@ struct PositionProducts {
   TileRows left;
   Positions<const float> right;
   TileRows out;
-  bool adds = false;
+  bool adds = false;  // Only to rows without gaps.
   bool left_is_cold = false;
   /// If it is set, the products are thin ones.
   std::optional<ThinOptions> thin;
@@ -101,10 +103,12 @@ void multiply(const PositionProducts& all) {
   blocking.prefetches_left = blocking.prefetches_out = false;
   // Unlike the chosen depth, this one does not depend on how threads share the tiles.
   blocking.depth = kMostDepth;
+  // What is added is summed on its own first, which rounds better.
+  const Scratch<float> part(all.adds ? all.tiles * all.out.stride : 0);
   for (int64_t position = 0; position < all.positions; ++position) {
     product.left = {all.left.first.at(position, 0), all.left.stride};
     product.out = {all.out.first.at(position, 0), all.out.stride};
-    if (all.adds) product.addend = {product.out.data, product.out.stride};
+    if (all.adds) product.out.data = part.data();
     product.next_right = product.right.data + all.right.stride;
     if (all.left_is_cold) product.next_left = product.left.data + all.left.first.stride;
     if (all.thin) {
@@ -117,6 +121,8 @@ void multiply(const PositionProducts& all) {
     } else {
       multiply_blocks(product, blocking);
     }
+    float* const sums = all.out.first.at(position, 0);
+    std::transform(part.begin(), part.end(), sums, sums, [](float a, float b) { return a + b; });
     product.right.data = product.next_right;
   }
 }
@@ -195,6 +201,10 @@ bool run_blocks(const Convolution<float>& convolution, int side, const float* pa
   return is_finite;
 }
 
+bool runs_in_panels(const ConvolutionShape& shape, int side) {
+  return count_tiles(shape, side) <= shape.outputs / 2;
+}
+
 // Where the tiles are far fewer than the outputs, it is they that are transformed in advance. The
 // weights follow a piece at a time, and are used at once.
 bool run_panels(const Convolution<float>& convolution, int side, const Filter<float>& filter) {
@@ -233,7 +243,7 @@ bool run_panels(const Convolution<float>& convolution, int side, const Filter<fl
                 .out = out,
                 .adds = input > 0,
                 .left_is_cold = true,
-                .thin = ThinOptions{.longest_sum = kAccurateSum}});
+                .thin = ThinOptions{.longest_sum = side == 4 ? kAccurateSum : 0}});
     }
     if (!tiles.write_output(convolution, {0, tiles.count()}, outputs, out)) is_finite = false;
   });
@@ -299,6 +309,12 @@ int choose_winograd_tile(const ConvolutionShape& shape, WeightUse use) {
   return best;
 }
 
+int choose_accurate_winograd_tile(const ConvolutionShape& shape) {
+  const int side = choose_winograd_tile(shape, WeightUse::Once);
+  const bool sums_in_parts = runs_in_panels(shape, 4) && shape.inputs <= kMostParts * kPanelDepth;
+  return shape.inputs <= kPanelDepth || sums_in_parts ? side : std::min(side, 2);
+}
+
 void pack_winograd_weight(const ConvolutionShape& shape, int tile_side, const Filter<float>& filter,
                           float* packed) {
   const int64_t width = micro_kernels<float>().panel_width;
@@ -316,8 +332,7 @@ void pack_winograd_weight(const ConvolutionShape& shape, int tile_side, const Fi
 bool try_winograd(const Convolution<float>& convolution, int tile_side,
                   const Filter<float>& filter) {
   const ConvolutionShape& shape = convolution.shape;
-  if (count_tiles(shape, tile_side) <= shape.outputs / 2)
-    return run_panels(convolution, tile_side, filter);
+  if (runs_in_panels(shape, tile_side)) return run_panels(convolution, tile_side, filter);
   const Scratch<float> packed(winograd_positions(tile_side) * shape.inputs * shape.outputs);
   pack_winograd_weight(shape, tile_side, filter, packed.data());
   return run_blocks(convolution, tile_side, packed.data(), WeightUse::Once);

@@ -21,6 +21,9 @@ enum class WeightUse { Repeated, Once };
 /// The tile side that is fastest at this shape, or 0 if direct convolution is.
 int choose_winograd_tile(const ConvolutionShape& shape, WeightUse use = WeightUse::Repeated);
 
+/// The same for an eager call's result, among the tiles that round as well as other products do.
+int choose_accurate_winograd_tile(const ConvolutionShape& shape);
+
 /// Writes an inputs x outputs packed matrix for each position.
 void pack_winograd_weight(const ConvolutionShape& shape, int tile_side, const Filter<float>& filter,
                           float* packed);
