@@ -185,6 +185,55 @@ TEST_F(Passes, DecomposedAttentionIsPutTogether) {
             "sin permute scaled_dot_product_attention cos");
 }
 
+TEST_F(Passes, AttentionWhoseWeightsAreReturnedStays) {
+  const Operand x = input(randn({2, 3, 3}));
+  const Operand weights = call("aten::softmax.int", {call("aten::bmm", {x, x}), literal(-1)});
+  EXPECT_EQ(optimised({call("aten::bmm", {weights, x}), weights}), "bmm softmax bmm");
+}
+
+TEST_F(Passes, ANormStaysIfItsInputIsWrittenOrItsOperatorHasAUsersKernel) {
+  const auto normed = [&](bool writes) {
+    const Operand x = input(randn({3, 4}));
+    const Operand mean = call("aten::mean.dim", {mul(x, x), ints({-1}), literal(true)});
+    if (writes) call("aten::neg_", {x});
+    return mul(x, call("aten::rsqrt", {mean}));
+  };
+  const std::vector<Operand> outputs{normed(false), normed(true)};
+  EXPECT_EQ(optimised(outputs), "rms_norm mul mean neg_ rsqrt mul");
+  ++get_operator("aten::rms_norm").user_kernels;
+  EXPECT_EQ(optimised(outputs), "mul mean rsqrt mul mul mean neg_ rsqrt mul");
+  --get_operator("aten::rms_norm").user_kernels;
+}
+
+TEST_F(Passes, MergedWeightsArePackedFromWhereTheyLie) {
+  // At every vector width, some panels lie within one weight and others span two or three.
+  const Operand x = input(randn({3, 5}));
+  std::vector<Operand> parts;
+  for (const int64_t outputs : {70, 1, 200, 3}) {
+    parts.push_back(call("aten::mm", {x, weight(randn({5, outputs}))}));
+  }
+  EXPECT_EQ(optimised({call("aten::cat", {Operand::of_list(parts), literal(1)})}),
+            "_packed_linear slice slice slice slice cat");
+  EXPECT_EQ(names_in(recipe_), "permute permute permute permute _pack_stacked_weights");
+}
+
+TEST_F(Passes, ACopyStaysIfItsOriginalIsWrittenOrItsReaderWantsItDense) {
+  const auto copy_of = [&](const Operand& x) {
+    return call("aten::clone", {call("aten::transpose.int", {x, literal(0), literal(1)}),
+                                literal(MemoryFormat::Contiguous)});
+  };
+  const auto squared = [&](const Operand& x) {
+    return call("aten::bmm", {x, input(randn({3, 3, 3}))});
+  };
+  const Operand needless = squared(copy_of(input(randn({3, 3, 3}))));
+  const Operand x = input(randn({3, 3, 3}));
+  const Operand before_write = copy_of(x);
+  call("aten::neg_", {x});
+  EXPECT_EQ(optimised({needless, squared(before_write),
+                       call("aten::cumsum", {copy_of(input(randn({3, 3, 3}))), literal(0)})}),
+            "transpose bmm transpose clone neg_ bmm transpose contiguous cumsum");
+}
+
 TEST_F(Passes, WeightsInBranchesArePackedOnceOutsideThem) {
   ProgramBuilder inner;
   inner.input(ones({}, kBool));

@@ -10,6 +10,7 @@
 #include "graph/random_graph.h"
 #include "graph/verify.h"
 #include "runtime/executable.h"
+#include "runtime/plan_passes/pipeline.h"
 
 namespace rush {
 namespace {
@@ -85,6 +86,9 @@ std::vector<std::string> all_passes_but(std::string_view kept) {
   for (const Pass& pass : optimisation_passes()) {
     if (pass.name != kept) names.emplace_back(pass.name);
   }
+  for (const PlanPass& pass : plan_passes()) {
+    if (pass.name != kept) names.emplace_back(pass.name);
+  }
   return names;
 }
 
@@ -95,6 +99,9 @@ TEST(RandomGraphs, GiveWhatTheInterpreterGivesWithAnyPassOnOrOff) {
     const ExportedProgram program = RandomGraph(seed).build();
     const Comparison comparison(program);
     EXPECT_TRUE(comparison.holds_without({})) << "with all passes";
+    const std::string of_plans = plan_passes()[seed % plan_passes().size()].name;
+    EXPECT_TRUE(comparison.holds_without({of_plans})) << "without " << of_plans;
+    EXPECT_TRUE(comparison.holds_without(all_passes_but(of_plans))) << "with only " << of_plans;
     for (const std::string& name : passes_that_change(program.graph)) {
       // Those that fire on most graphs take turns.
       if (++firings[name] > 20 && firings[name] % 8 != 0 && !HasFailure()) continue;

@@ -214,6 +214,7 @@ FORMULAS = {
         {"mul": 0, "add": 0},
     ),
     "batch_norm_after_linear": (batch_norm_of_tokens, {"_packed_linear": 1, "relu": 0}),
+    "rounding_by_a_large_shift_stays": (lambda m, x: m.q(x) + 3 * 2**22 - 3 * 2**22, {"sub": 1}),
     "shared_weight_is_not_scaled": (lambda m, x: m.q(m.q(x) * 2).sin(), {"mul": 1}),
     "einsum_with_a_weight": (
         lambda m, x: torch.einsum("bld,hdk->bhlk", x, m.q.weight.view(2, WIDTH, -1)),
@@ -233,6 +234,23 @@ FORMULAS = {
         {"_packed_linear": 2},
     ),
 }
+
+QUICK = [
+    "attention_under_a_tril_buffer",
+    "blind_rows_are_nan",
+    "blind_rows_are_means",
+    "expanded_heads",
+    "attention_over_flat_heads",
+    "attention_by_einsum",
+    "rms_norm",
+    "layer_norm_of_channels",
+    "partial_rotary",
+    "rotary_by_complex_numbers",
+    "quick_gelu",
+    "layer_scale",
+    "einsum_with_a_weight",
+    "last_token",
+]
 
 # Decomposition takes this apart further than the passes follow.
 LOST_IN_DECOMPOSITION = {"attention_by_einsum"}
@@ -256,7 +274,10 @@ def occurrences(listing, wanted):
 @pytest.mark.parametrize(
     "decomposed", [False, pytest.param(True, marks=pytest.mark.full)], ids=["whole", "decomposed"]
 )
-@pytest.mark.parametrize("name", FORMULAS)
+@pytest.mark.parametrize(
+    "name",
+    [name if name in QUICK else pytest.param(name, marks=pytest.mark.full) for name in FORMULAS],
+)
 def test_a_formula_at_sizes_other_than_the_examples(tmp_path, name, decomposed):
     formula, wanted = FORMULAS[name]
     model = Model(formula).eval()

@@ -71,13 +71,12 @@ Operand add_before_permute(PatternRewriter& rewriter, const Node& node) {
 
 // A tensor that only lends its sizes would count as used, and so could not be fused away.
 void spell_out_sizes(Graph& graph) {
-  const auto borrows = [](const Node& node) {
-    return calls(&node, {"aten::view_as", "aten::reshape_as"});
-  };
-  if (std::none_of(graph.nodes.begin(), graph.nodes.end(), borrows)) return;
+  const std::initializer_list<std::string_view> borrowers = {"aten::view_as", "aten::reshape_as"};
+  if (!has_call(graph, borrowers)) return;
   PatternRewriter rewriter(graph);
   rewriter.replace_each([&](const Node& node) {
-    const bool fits = borrows(node) && !rewriter.aliases().may_be_output(result_of(node).value);
+    const bool fits =
+        calls(&node, borrowers) && !rewriter.aliases().may_be_output(result_of(node).value);
     return fits ? rewriter.reshaped(node.inputs[0], rewriter.shape_of(result_of(node))) : Operand();
   });
 }

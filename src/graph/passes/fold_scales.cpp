@@ -4,6 +4,8 @@
 // A shift before a layer stays: where it takes a large mean away, the product would lose the digits
 // that remain.
 
+#include <cmath>
+
 #include "graph/passes/constant_layers.h"
 #include "graph/passes/transformer_passes.h"
 
@@ -58,7 +60,11 @@ class ScaleFolder {
 
  private:
   bool is_per_channel(const Operand& constant, const Operand& tensor, int64_t dim) const {
-    if (constant.is_literal()) return literal_number(constant).has_value();
+    if (constant.is_literal()) {
+      // A huge number is there to round or to overflow, as is a division by zero.
+      const double magnitude = std::abs(literal_number(constant).value_or(0));
+      return magnitude >= 0x1p-24 && magnitude <= 0x1p12;
+    }
     if (!rewriter_.is_constant(constant) || rewriter_.dtype_of(constant) != kFloat) return false;
     const Shape full = rewriter_.shape_of(tensor);
     const Shape own = rewriter_.shape_of(constant);

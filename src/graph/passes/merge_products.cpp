@@ -132,6 +132,7 @@ Operand add_merged(PatternRewriter& rewriter, const Group& group) {
 }  // namespace
 
 void merge_products(Graph& graph) {
+  if (!has_call(graph, {"aten::linear", "aten::matmul", "aten::mm", "aten::addmm"})) return;
   if (any_user_kernel({"aten::cat", "aten::slice.Tensor", "aten::new_zeros", "aten::permute"})) {
     return;
   }
@@ -167,6 +168,7 @@ void merge_products(Graph& graph) {
 }
 
 void pack_without_joining(Graph& graph) {
+  if (!has_call(graph, {"aten::cat"})) return;
   PatternRewriter rewriter(graph);
   rewriter.replace_each([&](const Node& node) -> Operand {
     if (!node.is("rush::_pack_linear_weight")) return {};

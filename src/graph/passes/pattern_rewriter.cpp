@@ -12,6 +12,8 @@ namespace {
 
 // How far a search goes back through views, so that a pass takes time in step with the graph.
 constexpr int kMostViews = 8;
+// The count of uses of an added value that needs a call of a user's kernel.
+constexpr int64_t kUnusable = INT64_MIN;
 
 ValueInfo describe(const Shape& shape, ScalarType dtype, std::string name) {
   ValueInfo info{.name = std::move(name), .dtype = dtype};
@@ -30,6 +32,11 @@ bool calls(const Node* node, std::initializer_list<std::string_view> names) {
   return node != nullptr && !node->has_bodies() &&
          std::find(names.begin(), names.end(), node->op->schema().name) != names.end() &&
          !has_effects(*node);
+}
+
+bool has_call(const Graph& graph, std::initializer_list<std::string_view> names) {
+  return std::any_of(graph.nodes.begin(), graph.nodes.end(),
+                     [&](const Node& node) { return calls(&node, names); });
 }
 
 std::optional<OperandPair> operands_of(const Node* node, Arithmetic kind) {
@@ -117,7 +124,11 @@ void PatternRewriter::replace_each(detail::FunctionRef<Operand(const Node&)> rew
     // The node stays for its other results.
     return false;
   });
-  if (replaced || graph_.values.size() > values_before) remove_dead_code(graph_);
+  if (!replaced && graph_.values.size() == values_before) return;
+  // A user's kernel counts as an effect, so these would not go as dead code.
+  std::erase_if(graph_.nodes,
+                [&](const Node& node) { return uses_of(result_of(node)) == kUnusable; });
+  remove_dead_code(graph_);
 }
 
 Shape PatternRewriter::shape_of(const Operand& operand) const {
@@ -232,12 +243,14 @@ Operand PatternRewriter::add(std::string_view name, std::vector<Operand> inputs,
                              ScalarType dtype) {
   const Operand result = emit(name, std::move(inputs));
   const Node& node = *producer(result);
-  failed_ |= has_user_kernel(*node.op);
+  bool is_unusable = has_user_kernel(*node.op);
+  for_each_use(node, [&](ValueId value) { is_unusable |= uses_[value] == kUnusable; });
+  failed_ |= is_unusable;
   const Operand* base = aliased_operand(node, 0);
   if (base != nullptr && is_written(*base)) written_views_.insert(result.value);
   ValueInfo& info = graph_.values[result.value];
   info = describe(shape, dtype, std::move(info.name));
-  uses_.resize(graph_.values.size(), 1);
+  uses_.resize(graph_.values.size(), is_unusable ? kUnusable : 1);
   return result;
 }
 

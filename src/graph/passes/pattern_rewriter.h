@@ -37,6 +37,8 @@ std::vector<OperandPair> either_order(const std::optional<OperandPair>& operands
 bool is_same_value(const Operand& a, const Operand& b);
 /// Whether `node` is a call of one of these, in any overload that has no effects.
 bool calls(const Node* node, std::initializer_list<std::string_view> names);
+/// Whether any node does. It is far quicker than a sweep that finds nothing.
+bool has_call(const Graph& graph, std::initializer_list<std::string_view> names);
 Operand result_of(const Node& node);
 /// A literal dimension, or a list of one, counted from the front.
 std::optional<int64_t> dimension_in(const Operand& argument, size_t rank);

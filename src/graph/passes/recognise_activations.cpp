@@ -142,6 +142,7 @@ class Follower {
 }  // namespace
 
 void recognise_activations(Graph& graph) {
+  if (!has_call(graph, {"aten::tanh", "aten::erf", "aten::sigmoid"})) return;
   PatternRewriter rewriter(graph);
   Follower follower(rewriter);
   rewriter.replace_each([&](const Node& node) {

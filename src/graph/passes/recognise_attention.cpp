@@ -369,6 +369,7 @@ Operand as_attention(PatternRewriter& rewriter, MaskReader& masks, const Batched
 }  // namespace
 
 void recognise_attention(Graph& graph) {
+  if (!has_call(graph, {"aten::softmax", "aten::_softmax", "aten::_safe_softmax"})) return;
   if (any_user_kernel({"aten::bmm", "aten::mm", "aten::_softmax"})) return;
   PatternRewriter rewriter(graph);
   MaskReader masks(rewriter);

@@ -74,6 +74,7 @@ Operand as_linear(PatternRewriter& rewriter, const Node& product) {
 }  // namespace
 
 void recognise_linear_layers(Graph& graph) {
+  if (!has_call(graph, {"aten::einsum", "aten::bmm"})) return;
   if (any_user_kernel({"aten::bmm", "aten::mm"})) return;
   PatternRewriter rewriter(graph);
   rewriter.replace_each([&](const Node& node) {

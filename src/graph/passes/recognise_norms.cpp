@@ -233,6 +233,7 @@ class NormFinder {
 }  // namespace
 
 void recognise_norms(Graph& graph) {
+  if (!has_call(graph, {"aten::rsqrt", "aten::sqrt", "aten::pow"})) return;
   if (any_user_kernel({"aten::native_layer_norm"})) return;
   PatternRewriter rewriter(graph);
   NormFinder finder(rewriter);

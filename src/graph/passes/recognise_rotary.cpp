@@ -257,6 +257,9 @@ class RotaryFinder {
 }  // namespace
 
 void recognise_rotary(Graph& graph) {
+  if (!has_call(graph, {"aten::neg", "aten::negative", "aten::sub", "aten::subtract",
+                        "aten::view_as_complex"}))
+    return;
   PatternRewriter rewriter(graph);
   RotaryFinder finder(rewriter);
   rewriter.replace_each([&](const Node& node) { return finder.rewrite(node); });

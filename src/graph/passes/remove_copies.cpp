@@ -59,6 +59,7 @@ bool makes_contiguous(const Node& node) {
 }  // namespace
 
 void remove_copies(Graph& graph) {
+  if (!has_call(graph, {"aten::contiguous", "aten::clone"})) return;
   PatternRewriter rewriter(graph);
   const std::vector<Readers> readers = find_readers(graph, rewriter);
   rewriter.replace_each([&](const Node& node) -> Operand {

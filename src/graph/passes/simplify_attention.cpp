@@ -149,6 +149,7 @@ class AttentionSimplifier {
 }  // namespace
 
 void simplify_attention(Graph& graph) {
+  if (!has_call(graph, {"aten::scaled_dot_product_attention"})) return;
   PatternRewriter rewriter(graph);
   AttentionSimplifier simplifier(rewriter);
   rewriter.replace_each([&](const Node& node) { return simplifier.rewrite(node); });

@@ -274,6 +274,8 @@ class Narrower {
 
 }  // namespace
 
-void skip_unused_rows(Graph& graph) { Narrower(graph).run(); }
+void skip_unused_rows(Graph& graph) {
+  if (has_call(graph, {"aten::select", "aten::slice", "aten::narrow"})) Narrower(graph).run();
+}
 
 }  // namespace rush
