@@ -121,6 +121,11 @@ Stack Executable::fresh_state() const {
   return copy_unwritten_state(exported_state_);
 }
 
+void Executable::reset(Stack& state) const {
+  const LastingTensors lasting;
+  reset_state(state, exported_state_);
+}
+
 std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs) const {
   return run(inputs, fresh_state());
 }

@@ -33,6 +33,8 @@ class Executable {
   const std::vector<std::string>& state_names() const { return state_names_; }
   /// A copy of those as they were exported.
   Stack fresh_state() const;
+  /// Makes such a copy fresh again.
+  void reset(Stack& state) const;
 
   const Graph& graph() const { return graph_; }
   const Schedule& schedule() const { return *schedule_; }

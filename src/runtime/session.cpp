@@ -51,7 +51,7 @@ std::vector<Tensor> Session::run(const NamedTensors& inputs) {
 
 void Session::reset() {
   const std::lock_guard lock(impl_->mutex);
-  impl_->state = impl_->model->executable.fresh_state();
+  impl_->model->executable.reset(impl_->state);
 }
 
 Session Session::clone() const {

@@ -51,29 +51,41 @@ bool can_be_blank(const TensorBase& tensor, const ExportedProgram& program) {
 
 TensorBase copy_whole(const TensorBase& tensor) { return copy_storages({tensor})[0].to_tensor(); }
 
-TensorBase copy_written_pages(const StorageImpl& blank) {
-  TensorBase copy = make_blank(blank.nbytes);
+bool is_blank(const TensorBase& tensor) { return tensor.impl().storage->release == release_blank; }
+
+// Calls `visit(offset, length)` for each page of a blank storage that holds more than zeros.
+void for_each_written_page(const StorageImpl& blank,
+                           detail::FunctionRef<void(size_t, size_t)> visit) {
   os::for_each_touched_part(blank.data, blank.nbytes, [&](size_t offset, size_t length) {
     for (size_t page = offset; page < offset + length; page += kSmallestPage) {
       const size_t count = std::min(kSmallestPage, offset + length - page);
-      if (are_zeros(blank.data + page, count)) continue;
-      std::memcpy(copy.data_ptr<uint8_t>() + page, blank.data + page, count);
+      if (!are_zeros(blank.data + page, count)) visit(page, count);
     }
+  });
+}
+
+TensorBase copy_written_pages(const StorageImpl& blank) {
+  TensorBase copy = make_blank(blank.nbytes);
+  for_each_written_page(blank, [&](size_t offset, size_t length) {
+    std::memcpy(copy.data_ptr<uint8_t>() + offset, blank.data + offset, length);
   });
   return copy;
 }
 
-// Moves each view to the storage that `replace` gives for its own, if it gives one. Plans know the
-// offsets, so those stay.
-Stack with_new_storages(const Stack& tensors,
-                        detail::FunctionRef<TensorBase(const TensorBase&)> replace) {
+TensorBase copy_unwritten(const TensorBase& tensor) {
+  return is_blank(tensor) ? make_blank(tensor.impl().storage->nbytes) : copy_whole(tensor);
+}
+
+// Moves each view to the storage that `replace` gives for its own, if it gives one. That is told
+// the index of the storage's first view. Plans know the offsets, so those stay.
+Stack with_new_storages(const Stack& tensors, detail::FunctionRef<TensorBase(size_t)> replace) {
   std::unordered_map<const StorageImpl*, TensorBase> storages;
   Stack moved;
   moved.reserve(tensors.size());
-  for (const IValue& value : tensors) {
-    const TensorBase& tensor = value.to_tensor();
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const TensorBase& tensor = tensors[i].to_tensor();
     const auto [entry, is_new] = storages.try_emplace(tensor.impl().storage);
-    if (is_new) entry->second = replace(tensor);
+    if (is_new) entry->second = replace(i);
     moved.emplace_back(entry->second.defined() ? make_view(entry->second, ViewSpec::of(tensor))
                                                : tensor);
   }
@@ -91,24 +103,33 @@ void blank_out_state(Stack& weights, ArrayRef<ValueId> values, const Aliases& al
     slots.push_back(slot);
     state.push_back(weights[slot]);
   }
-  state = with_new_storages(state, [&](const TensorBase& tensor) {
+  state = with_new_storages(state, [&](size_t i) {
+    const TensorBase& tensor = state[i].to_tensor();
     return can_be_blank(tensor, program) ? make_blank(tensor.impl().storage->nbytes) : TensorBase();
   });
   for (size_t i = 0; i < slots.size(); ++i) weights[slots[i]] = state[i];
 }
 
 Stack copy_state(const Stack& state) {
-  return with_new_storages(state, [](const TensorBase& tensor) {
-    const StorageImpl& storage = *tensor.impl().storage;
-    return storage.release == release_blank ? copy_written_pages(storage) : copy_whole(tensor);
+  return with_new_storages(state, [&](size_t i) {
+    const TensorBase& tensor = state[i].to_tensor();
+    return is_blank(tensor) ? copy_written_pages(*tensor.impl().storage) : copy_whole(tensor);
   });
 }
 
 Stack copy_unwritten_state(const Stack& state) {
-  if (state.empty()) return {};
-  return with_new_storages(state, [](const TensorBase& tensor) {
-    const StorageImpl& storage = *tensor.impl().storage;
-    return storage.release == release_blank ? make_blank(storage.nbytes) : copy_whole(tensor);
+  return with_new_storages(state, [&](size_t i) { return copy_unwritten(state[i].to_tensor()); });
+}
+
+void reset_state(Stack& state, const Stack& unwritten) {
+  state = with_new_storages(unwritten, [&](size_t i) {
+    const TensorBase& own = state[i].to_tensor();
+    if (!is_blank(own)) return copy_unwritten(unwritten[i].to_tensor());
+    const StorageImpl& storage = *own.impl().storage;
+    for_each_written_page(storage, [&](size_t offset, size_t length) {
+      std::memset(storage.data + offset, 0, length);
+    });
+    return own;
   });
 }
 

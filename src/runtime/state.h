@@ -18,4 +18,8 @@ Stack copy_state(const Stack& state);
 /// The same, for state that no run has written.
 Stack copy_unwritten_state(const Stack& state);
 
+/// Gives `state` the contents of `unwritten`, of which it is a copy. It keeps its pages, since
+/// clearing one is many times quicker than getting it from the system.
+void reset_state(Stack& state, const Stack& unwritten);
+
 }  // namespace rush

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/make_tensor.h"
 #include "ops/convolution/chain_layer.h"
 
 namespace rush {
@@ -83,6 +84,21 @@ struct Call {
                       static_cast<double>(query.back() + sizes("value").back()));
   }
 
+  // Attention from "first" to "last", as if all queries saw as many keys as the first one does.
+  Work bounded_attention() const {
+    const auto keys = static_cast<double>(sizes("key").end()[-2]);
+    const auto bound = [&](std::string_view name, double otherwise) {
+      const IValue& value = (*this)[name];
+      const bool is_given = value.is_tensor() && value.to_tensor().numel() > 0;
+      return is_given ? read_scalar(value.to_tensor()).toDouble() : otherwise;
+    };
+    const double seen = std::min(bound("last", keys) + 1, keys) - std::max(bound("first", 0), 0.0);
+    const double share = seen > 0 ? seen / keys : 0;
+    const double cache = bytes_of((*this)["key"].tensors()) + bytes_of((*this)["value"].tensors());
+    const Work whole = attention(false);
+    return {whole.flops * share, whole.bytes - cache * (1 - share)};
+  }
+
   // It reads only as much of `table` as it gives.
   Work lookup(std::string_view table) const {
     return {0, arithmetic(0).bytes - bytes_of((*this)[table].tensors()) + bytes_of(outputs)};
@@ -115,6 +131,7 @@ constexpr Formula kFormulas[] = {
 
     {"aten::scaled_dot_product_attention", [](const Call& c) { return c.attention(c["is_causal"].to_bool()); }},
     {"aten::_scaled_dot_product_flash_attention_for_cpu", [](const Call& c) { return c.attention(c["is_causal"].to_bool()); }},
+    {"rush::_attend_between", [](const Call& c) { return c.bounded_attention(); }},
 
     {"aten::gather", [](const Call& c) { return c.lookup("self"); }},
     {"rush::_index", [](const Call& c) { return c.lookup("self"); }},

@@ -1,4 +1,5 @@
 #include "core/thread_pool.h"
+#include "internal_ops/_attend_between.h"
 #include "layer_support.h"
 
 namespace rush::cpu::testing {
@@ -139,6 +140,27 @@ RC_GTEST_PROP(Attention, ReadsOnlyTheFilledPartOfACache, ()) {
   attention.key.masked_fill_(is_empty, kNotANumber);
   attention.value.masked_fill_(is_empty, kNotANumber);
   RC_ASSERT(mismatch(attention.run(), expected, 64) == "");
+}
+
+RC_GTEST_PROP(Attention, TakesBoundsInPlaceOfAMask, ()) {
+  const int64_t queries = draw_flag() ? draw(1, 5) : draw(1, 40), keys = draw(0, 150);
+  const ScalarType dtype = draw_floating_dtype();
+  Attention attention{draw_operand({2, 4, queries, 8}, dtype), draw_operand({2, 2, keys, 8}, dtype),
+                      draw_operand({2, 2, keys, 8}, dtype), arange(keys).view({1, keys}) >= 0};
+  Tensor bounds[2];
+  for (const int side : {0, 1}) {
+    if (draw(0, 3) == 0) continue;
+    DimVector sizes{draw_flag() ? 2 : 1, draw_flag() ? 4 : 1, draw_flag() ? queries : 1, 1};
+    for (int64_t dropped = draw(0, 4); dropped > 0; --dropped) sizes.erase(sizes.begin());
+    const Tensor bound = (draw_tensor(sizes, kFloat) * 60).to(kLong) + draw(-20, 60) + 60 * side;
+    if (draw(0, 9) == 0) bound.fill_(draw_flag() ? INT64_MIN : INT64_MAX);
+    attention.mask =
+        attention.mask.logical_and(side == 0 ? arange(keys) >= bound : arange(keys) <= bound);
+    bounds[side] = bound;
+  }
+  const Tensor result = _attend_between(attention.query, attention.key, attention.value, bounds[0],
+                                        bounds[1], std::nullopt, true);
+  RC_ASSERT(mismatch(result, attention.expected(), 64) == "");
 }
 
 TEST(Attention, KeepsAllKeysForARowThatHidesThemAllWithTheLowestFloat) {

@@ -46,6 +46,7 @@ ArrayRef<Pass> optimisation_passes() {
       {"fold_scales", fold_scales},
       {"absorb_views", plain<absorb_views>},
       {"merge_products", plain<merge_products>},
+      {"bound_attention", plain<bound_attention>},
       {"pack_weights", plain<pack_weights>},
       {"remove_dead_code", plain<remove_dead_code>},
       {"fold_batch_norm", plain<fold_batch_norm>},

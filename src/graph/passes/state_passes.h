@@ -11,4 +11,8 @@ namespace rush {
 /// set alike, then leave one computation of the positions.
 void forward_counters(Graph& graph);
 
+/// Where attention over a cache has a mask that compares the keys' numbers with positions, gives it
+/// the positions instead. The mask, which is as long as the cache, is then never made.
+void bound_attention(Graph& graph);
+
 }  // namespace rush

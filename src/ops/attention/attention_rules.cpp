@@ -121,6 +121,22 @@ std::array<TensorSpec, 2> _scaled_dot_product_flash_attention_for_cpu(
           {rows, dense_strides(rows, {0, 2, 1}), compute_dtype(query.dtype())}};
 }
 
+TensorSpec _attend_between(const TensorBase& query, const TensorBase& key, const TensorBase& value,
+                           const TensorBase& first, const TensorBase& last,
+                           std::optional<double> scale, bool enable_gqa) {
+  TensorSpec result =
+      scaled_dot_product_attention(query, key, value, {}, 0, false, scale, enable_gqa);
+  DimVector column = result.sizes;
+  column.back() = 1;
+  for (const TensorBase* bound : {&first, &last}) {
+    if (!bound->defined()) continue;
+    check(bound->dtype() == kLong && broadcasts_to(bound->sizes(), column),
+          "first and last must be int64 and broadcast to {}, but one is {} {}", column,
+          bound->dtype(), bound->sizes());
+  }
+  return result;
+}
+
 std::array<TensorSpec, 2> _attend(const TensorBase& query, const TensorBase& key,
                                   const TensorBase& value, const TensorBase& mask, bool is_causal,
                                   std::optional<double> scale, bool enable_gqa) {

@@ -17,6 +17,7 @@
 #include <hwy/highway.h>
 
 #include "backends/cpu/attention/query_block-inl.h"
+#include "backends/cpu/attention/span_products-inl.h"
 #include "backends/cpu/target.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -25,16 +26,11 @@ namespace {
 
 // Spans are short where that gives threads enough tasks to share evenly. The values of the longest
 // stay in L2.
-constexpr int64_t kShortestSpan = 32;
+constexpr int64_t kShortestSpan = 64;
 constexpr int64_t kLongestSpan = 256;
 constexpr int64_t kWantedTasks = 32;
 // Reading this many elements takes several times as long as handing them to another thread.
 constexpr int64_t kLeastElementsPerThread = 1 << 12;
-// Keys that are scored at once, and how many are fetched ahead of them.
-constexpr int kKeysAtOnce = 4;
-constexpr int64_t kKeysAhead = 8;
-// So many values stay in L1 while each query takes its sum of them.
-constexpr int64_t kValuesAtOnce = 32;
 
 // `source` as float32 with contiguous rows, in the sizes of `buffer`: in place if it is that.
 Matrix<const float> as_floats(const Tile& source, const Matrix<float>& buffer) {
@@ -44,81 +40,6 @@ Matrix<const float> as_floats(const Tile& source, const Matrix<float>& buffer) {
   }
   read_floats(source, buffer);
   return buffer;
-}
-
-// A row past the end does no harm.
-template <int kLocality>
-HWY_INLINE void prefetch_rows(const Matrix<const float>& matrix, Interval rows) {
-  for (int64_t row = rows.first; row < rows.end(); ++row) {
-    for (int64_t column = 0; column < matrix.columns; column += kLineFloats) {
-      __builtin_prefetch(matrix.data + row * matrix.row_stride + column, 0, kLocality);
-    }
-  }
-}
-
-// Adds up the 128-bit blocks of a vector.
-template <class D>
-HWY_INLINE hn::Vec<hn::Full128<float>> sum_of_blocks(D /*d*/, hn::Vec<D> v) {
-  if constexpr (hn::MaxLanes(D()) == 4) {
-    return v;
-  } else {
-    const hn::Half<D> half;
-    return sum_of_blocks(half, hn::Add(hn::LowerHalf(half, v), hn::UpperHalf(half, v)));
-  }
-}
-
-// scores += scale * (query . key), for `kKeys` keys from `first` on.
-template <int kKeys>
-HWY_INLINE void add_scores(const float* query, const Matrix<const float>& keys, int64_t first,
-                           float scale, float* scores) {
-  const Floats d;
-  Vector sums[kKeys];
-  for (Vector& sum : sums) sum = hn::Zero(d);
-  const float* const key = keys.data + first * keys.row_stride;
-  for_each_chunk<float>(0, keys.columns, [&](auto chunk) HWY_ATTR {
-    const Vector factor = chunk.load(query);
-    for (int i = 0; i < kKeys; ++i) {
-      sums[i] = hn::MulAdd(factor, chunk.load(key + i * keys.row_stride), sums[i]);
-    }
-  });
-  if constexpr (kKeys == 4) {
-    // Summing four vectors together takes under half the shuffles of summing each.
-    const auto fold = [&](Vector a, Vector b) HWY_ATTR {
-      return hn::Add(hn::InterleaveLower(d, a, b), hn::InterleaveUpper(d, a, b));
-    };
-    const hn::Full128<float> four;
-    const auto products = sum_of_blocks(d, fold(fold(sums[0], sums[2]), fold(sums[1], sums[3])));
-    const auto biases = hn::LoadU(four, scores + first);
-    hn::StoreU(hn::MulAdd(products, hn::Set(four, scale), biases), four, scores + first);
-  } else {
-    scores[first] += scale * hn::GetLane(hn::SumOfLanes(d, sums[0]));
-  }
-}
-
-// out += weights x values. `out` has room for whole vectors.
-HWY_INLINE void add_weighted(const float* weights, const Matrix<const float>& values, float* out) {
-  const Floats d;
-  constexpr int kVectors = 4;
-  int64_t column = 0;
-  for (; column + kVectors * kLanes <= values.columns; column += kVectors * kLanes) {
-    Vector sums[kVectors];
-    for (int v = 0; v < kVectors; ++v) sums[v] = hn::Load(d, out + column + v * kLanes);
-    const float* value = values.data + column;
-    for (int64_t row = 0; row < values.rows; ++row, value += values.row_stride) {
-      const Vector weight = hn::Set(d, weights[row]);
-      for (int v = 0; v < kVectors; ++v) {
-        sums[v] = hn::MulAdd(weight, hn::LoadU(d, value + v * kLanes), sums[v]);
-      }
-    }
-    for (int v = 0; v < kVectors; ++v) hn::Store(sums[v], d, out + column + v * kLanes);
-  }
-  for_each_chunk<float>(column, values.columns, [&](auto chunk) HWY_ATTR {
-    Vector sum = hn::Load(d, out + chunk.offset);
-    for (int64_t row = 0; row < values.rows; ++row) {
-      sum = hn::MulAdd(hn::Set(d, weights[row]), chunk.load(values.at(row, 0)), sum);
-    }
-    hn::Store(sum, d, out + chunk.offset);
-  });
 }
 
 // One query's softmax over some keys: its largest score, and the sums of its weights and of its
@@ -163,11 +84,7 @@ class FewQueries {
     const int64_t span_elements =
         checked_numel({span_keys_ + 1, problem_.key_width + problem_.value_width});
     parallel_for(0, families_ * spans_, divide_up(kLeastElementsPerThread, span_elements),
-                 [&](int64_t first, int64_t end) HWY_ATTR {
-                   for (int64_t task = first; task < end; ++task) {
-                     attend(task / spans_, task % spans_);
-                   }
-                 });
+                 [&](int64_t first, int64_t end) HWY_ATTR { run_tasks(first, end); });
     const int64_t head_elements = problem_.queries * spans_ * problem_.value_width;
     parallel_for(0, problem_.heads, divide_up(kLeastElementsPerThread, head_elements),
                  [&](int64_t first, int64_t end) HWY_ATTR {
@@ -221,70 +138,81 @@ class FewQueries {
     return first < end ? Interval{first, end - first} : Interval{};
   }
 
-  // Memory is busiest when it serves two streams, so the values are fetched meanwhile.
-  HWY_INLINE void score(const Matrix<const float>& queries, const Matrix<const float>& keys,
-                        const Matrix<const float>& values, const Matrix<float>& scores) const {
-    const float scale = problem_.scale;
-    int64_t key = 0;
-    for (; key + kKeysAtOnce <= keys.rows; key += kKeysAtOnce) {
-      prefetch_rows<3>(keys, {key + kKeysAhead, kKeysAtOnce});
-      prefetch_rows<2>(values, {key, kKeysAtOnce});
-      for (int64_t row = 0; row < queries.rows; ++row) {
-        add_scores<kKeysAtOnce>(queries.at(row, 0), keys, key, scale, scores.at(row, 0));
+  // Sets `scores` to what is added to the products of a span, and returns the part that is seen.
+  Interval start_scores(int64_t first_head, Interval keys, const Matrix<float>& scores) const {
+    if (!problem_.mask.defined() && !problem_.is_causal) {
+      std::fill_n(scores.data, scores.rows * scores.row_stride, 0.0f);
+      return {0, keys.count};
+    }
+    for (int64_t head = 0, row = 0; head < family_heads_; ++head) {
+      for (int64_t query = 0; query < problem_.queries; ++query, ++row) {
+        read_biases(first_head + head, query, keys, scores.at(row, 0));
       }
     }
-    prefetch_rows<2>(values, {key, keys.rows - key});
-    for (; key < keys.rows; ++key) {
-      for (int64_t row = 0; row < queries.rows; ++row) {
-        add_scores<1>(queries.at(row, 0), keys, key, scale, scores.at(row, 0));
+    return visible_part(scores.block({0, scores.rows}, {0, keys.count}));
+  }
+
+  // A family's operands, and working memory for one span of them.
+  struct Family {
+    int64_t first_head;
+    Tile keys;
+    Tile values;
+    Matrix<float> queries;
+    Matrix<float> scores;
+    float* converted;
+  };
+
+  void run_tasks(int64_t first, int64_t end) const {
+    const int64_t rows = family_heads_ * problem_.queries;
+    const int64_t width = problem_.key_width;
+    const Scratch<float> memory(checked_numel({rows + span_keys_, width + problem_.value_width}) +
+                                rows * span_keys_);
+    Family family{.queries = {memory.data(), rows, width, width},
+                  .scores = {&memory[rows * width], rows, span_keys_, span_keys_},
+                  .converted = &memory[rows * (width + span_keys_)]};
+    family.first_head = first / spans_ * family_heads_;
+    family.keys = problem_.key[family.first_head];
+    for (int64_t left = end - first, span = first % spans_; left > 0; span = 0) {
+      family.values = problem_.value[family.first_head];
+      for (int64_t head = 0; head < family_heads_; ++head) {
+        read_floats(problem_.query[family.first_head + head],
+                    family.queries.block({head * problem_.queries, problem_.queries}, {0, width}));
       }
+      const int64_t next_head = family.first_head + family_heads_;
+      const Tile next_keys = next_head < problem_.heads ? problem_.key[next_head] : family.keys;
+      for (; span < spans_ && left > 0; ++span, --left) {
+        const Tile upcoming =
+            span + 1 < spans_ ? from(family.keys, (span + 1) * span_keys_) : next_keys;
+        attend(family, span, reinterpret_cast<const float*>(upcoming.data));
+      }
+      family.first_head = next_head;
+      family.keys = next_keys;
     }
   }
 
-  void attend(int64_t family, int64_t span) const {
-    const int64_t first_head = family * family_heads_;
-    const int64_t first_row = first_head * problem_.queries;
-    const int64_t rows = family_heads_ * problem_.queries;
-    const int64_t key_width = problem_.key_width;
-    const int64_t value_width = problem_.value_width;
+  // `upcoming` are the keys of the next task.
+  void attend(const Family& family, int64_t span, const float* upcoming) const {
     const int64_t first_key = std::min(span * span_keys_, problem_.keys);
     const Interval range{first_key, std::min(span_keys_, problem_.keys - first_key)};
-
-    const Scratch<float> memory(checked_numel({rows + span_keys_, key_width + value_width}) +
-                                rows * span_keys_);
-    const Matrix<float> biases{memory.data(), rows, range.count, span_keys_};
-    const Matrix<float> queries{biases.data + rows * span_keys_, rows, key_width, key_width};
-    for (int64_t head = 0, row = 0; head < family_heads_; ++head) {
-      read_floats(problem_.query[first_head + head],
-                  queries.block({row, problem_.queries}, {0, key_width}));
-      for (int64_t query = 0; query < problem_.queries; ++query, ++row) {
-        read_biases(first_head + head, query, range, biases.at(row, 0));
-      }
-    }
-
-    const Interval seen = visible_part(biases);
-    const Matrix<float> scores = biases.block({0, rows}, seen);
-    float* const buffer = queries.data + rows * key_width;
+    const Interval seen = start_scores(family.first_head, range, family.scores);
+    const Matrix<float> scores = family.scores.block({0, family.scores.rows}, seen);
+    const int64_t key_width = problem_.key_width;
+    const int64_t value_width = problem_.value_width;
     const Matrix<const float> keys =
-        as_floats(from(problem_.key[first_head], range.first + seen.first),
-                  {buffer, seen.count, key_width, key_width});
-    const Matrix<const float> values =
-        as_floats(from(problem_.value[first_head], range.first + seen.first),
-                  {buffer + seen.count * key_width, seen.count, value_width, value_width});
-    score(queries, keys, values, scores);
+        as_floats(from(family.keys, first_key + seen.first),
+                  {family.converted, seen.count, key_width, key_width});
+    const Matrix<const float> values = as_floats(
+        from(family.values, first_key + seen.first),
+        {family.converted + seen.count * key_width, seen.count, value_width, value_width});
+    add_scores({family.queries, keys, scores, values.data}, problem_.scale);
 
-    for (int64_t row = 0; row < rows; ++row) {
-      Softmax& softmax = softmax_of(first_row + row, span);
-      weigh(scores.at(row, 0), seen.count, softmax);
-      std::fill_n(softmax.values(), round_up(value_width, kLanes), 0.0f);
+    const int64_t first_row = family.first_head * problem_.queries;
+    for (int64_t row = 0; row < scores.rows; ++row) {
+      weigh(scores.at(row, 0), seen.count, softmax_of(first_row + row, span));
     }
-    for (int64_t key = 0; key < seen.count; key += kValuesAtOnce) {
-      const Matrix<const float> some =
-          values.block({key, std::min(kValuesAtOnce, seen.count - key)}, {0, value_width});
-      for (int64_t row = 0; row < rows; ++row) {
-        add_weighted(scores.at(row, key), some, softmax_of(first_row + row, span).values());
-      }
-    }
+    const Matrix<float> sums{softmax_of(first_row, span).values(), scores.rows, value_width,
+                             spans_ * softmax_lines_ * kLineFloats};
+    weigh_values({scores, values, sums, upcoming});
   }
 
   // Merges a row's softmaxes into that of its first span.

@@ -1,9 +1,11 @@
 #include "backends/cpu/attention/attend.h"
 #include "backends/cpu/attention/attend_backward.h"
+#include "backends/cpu/attention/key_range.h"
 #include "backends/cpu/copy.h"
 #include "core/shape.h"
 #include "kernels/_attend.h"
 #include "kernels/_attend_backward.h"
+#include "kernels/_attend_between.h"
 #include "kernels/_scaled_dot_product_flash_attention_for_cpu.h"
 #include "kernels/scaled_dot_product_attention.h"
 #include "ops/attention/scale.h"
@@ -77,6 +79,19 @@ bool accepts_attention(const TensorBase& query, const TensorBase& key, const Ten
   return accepts_flash_attention(query, key, value, dropout_p, is_causal, mask, scale);
 }
 
+void attention_between(const TensorBase& query, const TensorBase& key, const TensorBase& value,
+                       const TensorBase& first, const TensorBase& last, std::optional<double> scale,
+                       bool /*enable_gqa*/, const TensorBase& result) {
+  if (result.numel() == 0) return;
+  attend_between(problem_of({query, key, value, {}, false, scale}, result), {first, last},
+                 leading_sizes(result));
+}
+
+template <class... Others>
+bool accepts_attention_between(const TensorBase& query, Others...) {
+  return is_tiled_attention(query);
+}
+
 void attention_with_statistics(const TensorBase& query, const TensorBase& key,
                                const TensorBase& value, const TensorBase& mask, bool is_causal,
                                std::optional<double> scale, bool /*enable_gqa*/,
@@ -110,6 +125,7 @@ bool accepts_attention_backward(const TensorBase& grad, const TensorBase& query,
 void register_attention_kernels() {
   kernels::_attend.set(kCPU, attention_with_statistics);
   kernels::_attend_backward.set(kCPU, attention_backward, accepts_attention_backward);
+  kernels::_attend_between.set(kCPU, attention_between, accepts_attention_between);
   kernels::scaled_dot_product_attention.set(kCPU, attention, accepts_attention);
   kernels::_scaled_dot_product_flash_attention_for_cpu.set(kCPU, flash_attention,
                                                            accepts_flash_attention);

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "backends/cpu/scratch.h"
+#include "core/shape.h"
+
 namespace rush::cpu {
 namespace {
 
@@ -66,6 +69,31 @@ Interval shown_keys(const AttentionProblem& problem) {
   return first < end ? Interval{first, end - first} : Interval{};
 }
 
+void keep_keys(AttentionProblem& problem, Interval kept) {
+  problem.keys = kept.count;
+  problem.key.start_at(kept.first, 0);
+  problem.value.start_at(kept.first, 0);
+}
+
+// The element of `bound` for a row of the mask of these sizes, to which it broadcasts.
+int64_t bound_at(const TensorBase& bound, IntArrayRef sizes, int64_t row) {
+  const int64_t* element = bound.data_ptr<int64_t>();
+  for (int64_t place = 2; place <= bound.dim() && row > 0; ++place) {
+    const int64_t size = sizes.end()[-place];
+    if (bound.size(-place) > 1) element += row % size * bound.stride(-place);
+    row /= size;
+  }
+  return *element;
+}
+
+Interval seen_by(const KeyBounds& bounds, IntArrayRef sizes, int64_t row, int64_t keys) {
+  const int64_t first = bounds.first.defined() ? bound_at(bounds.first, sizes, row) : 0;
+  const int64_t last = bounds.last.defined() ? bound_at(bounds.last, sizes, row) : keys;
+  const int64_t begin = std::max<int64_t>(first, 0);
+  const int64_t end = std::min(last, keys - 1) + 1;
+  return begin < end ? Interval{begin, end - begin} : Interval{};
+}
+
 }  // namespace
 
 void drop_hidden_keys(AttentionProblem& problem) {
@@ -78,10 +106,41 @@ void drop_hidden_keys(AttentionProblem& problem) {
   if (mask.column_stride != 1 || (mask.dtype != kBool && mask.dtype != kFloat)) return;
   const Interval shown =
       mask.dtype == kBool ? shown_keys<uint8_t>(problem) : shown_keys<float>(problem);
-  problem.keys = shown.count;
-  problem.key.start_at(shown.first, 0);
-  problem.value.start_at(shown.first, 0);
+  keep_keys(problem, shown);
   problem.mask.start_at(0, shown.first);
+}
+
+void attend_between(AttentionProblem problem, const KeyBounds& bounds, IntArrayRef leading) {
+  DimVector sizes{1, 1};
+  for (const TensorBase* bound : {&bounds.first, &bounds.last}) {
+    if (bound->defined() && bound->numel() > 1) sizes = broadcast_sizes(sizes, bound->sizes());
+  }
+  const int64_t rows = checked_numel(sizes);
+  if (rows == 1) {
+    keep_keys(problem, seen_by(bounds, sizes, 0, problem.keys));
+    return attend(std::move(problem));
+  }
+
+  // Queries that differ get a mask, over the keys that any of them sees.
+  const Scratch<Interval> seen(rows);
+  int64_t first = problem.keys;
+  int64_t end = 0;
+  for (int64_t row = 0; row < rows; ++row) {
+    seen[row] = seen_by(bounds, sizes, row, problem.keys);
+    if (seen[row].count == 0) continue;
+    first = std::min(first, seen[row].first);
+    end = std::max(end, seen[row].end());
+  }
+  keep_keys(problem, first < end ? Interval{first, end - first} : Interval{});
+  sizes.back() = problem.keys;
+  const Scratch<bool> mask(checked_numel(sizes));
+  std::fill(mask.begin(), mask.end(), false);
+  for (int64_t row = 0; row < rows; ++row) {
+    if (seen[row].count == 0) continue;
+    std::fill_n(&mask[row * problem.keys + seen[row].first - first], seen[row].count, true);
+  }
+  problem.mask = {{mask.data(), kBool, sizes, contiguous_strides(sizes)}, leading};
+  attend(std::move(problem));
 }
 
 }  // namespace rush::cpu

@@ -2,6 +2,7 @@
 
 #include <rushlight/ops/arange.h>
 #include <rushlight/ops/full.h>
+#include <rushlight/ops/randn.h>
 
 #include "graph/passes/passes.h"
 #include "graph/passes/state_passes.h"
@@ -83,6 +84,68 @@ TEST_F(ForwardCounters, ASourceThatChangesIsNotReadInItsPlace) {
 
 TEST_F(ForwardCounters, ACastIsKept) {
   EXPECT_EQ(forwarded({read(set(counter(kFloat)))}), "copy_ add");
+}
+
+class BoundAttention : public ::testing::Test, public ProgramBuilder {
+ protected:
+  static constexpr int64_t kCapacity = 9;
+
+  Operand keys(int64_t start = 0) {
+    return call("aten::arange.start", {literal(start), literal(start + kCapacity)});
+  }
+  Operand column() { return call("aten::unsqueeze", {positions_, literal(1)}); }
+
+  // Checks that the result stays, and returns whether the mask is gone.
+  bool is_bounded(const Operand& mask, int64_t queries = 3) {
+    const Operand cache = call(
+        "aten::index_copy_",
+        {weight(randn({1, 2, kCapacity, 4})), literal(2), positions_, input(randn({1, 2, 3, 4}))});
+    const Operand query = input(randn({1, 2, queries, 4}));
+    const ExportedProgram program =
+        finish({call("aten::scaled_dot_product_attention", {query, cache, cache, mask})});
+    Graph graph = program.graph;
+    bound_attention(graph);
+    verify(graph);
+    EXPECT_TRUE(
+        matches(interpret_on(graph, program, program.example_inputs)[0].to_tensor(),
+                interpret_on(program.graph, program, program.example_inputs)[0].to_tensor()));
+    return graph.nodes.back().is("rush::_attend_between");
+  }
+
+  const Operand positions_ = input(arange(4, 7));
+};
+
+TEST_F(BoundAttention, EachComparisonBoundsTheKeysFromEitherSide) {
+  for (const char* name : {"le", "lt", "ge", "gt"}) {
+    const std::string comparison = std::string("aten::") + name + ".Tensor";
+    EXPECT_TRUE(is_bounded(call(comparison, {keys(), column()}))) << name;
+    EXPECT_TRUE(is_bounded(call(comparison, {column(), keys()}))) << name;
+  }
+}
+
+TEST_F(BoundAttention, AWindowHasTwoBoundsAndMayBeCutToItsLastRow) {
+  const Operand before = call("aten::sub.Scalar", {column(), literal(3)});
+  const Operand window = call("aten::logical_and", {call("aten::le.Tensor", {keys(), column()}),
+                                                    call("aten::gt.Tensor", {keys(), before})});
+  EXPECT_TRUE(is_bounded(window));
+  EXPECT_TRUE(is_bounded(call("aten::slice.Tensor", {window, literal(0), literal(-1)}), 1));
+}
+
+TEST_F(BoundAttention, OtherMasksStay) {
+  const Operand causal = call("aten::le.Tensor", {keys(), column()});
+  const Operand padding = input(arange(kCapacity).gt(1));
+  EXPECT_FALSE(is_bounded(call("aten::logical_and", {causal, padding})));
+  EXPECT_FALSE(is_bounded(call("aten::le.Tensor", {keys(1), column()})));
+  EXPECT_FALSE(is_bounded(call("aten::ne.Tensor", {keys(), column()})));
+  const Operand bound_for_each_key = input(arange(3 * kCapacity).view({3, -1}).remainder(5));
+  EXPECT_FALSE(is_bounded(call("aten::le.Tensor", {keys(), bound_for_each_key})));
+}
+
+TEST_F(BoundAttention, PositionsThatChangeAfterTheMaskIsMadeAreNotRead) {
+  const Operand counter = weight(arange(4, 7).view({3, 1}));
+  const Operand mask = call("aten::le.Tensor", {keys(), counter});
+  call("aten::add_.Scalar", {counter, literal(2)});
+  EXPECT_FALSE(is_bounded(mask));
 }
 
 }  // namespace
