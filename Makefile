@@ -48,6 +48,7 @@ bench: release peers ## Run the benchmarks, beside PyTorch and other runtimes
 	$(PYTHON) -m bench.models
 	$(PYTHON) -m bench.int8
 	$(PYTHON) -m bench.startup
+	$(PYTHON) -m bench.language
 	$(PYTHON) -m bench.gemm
 	PYTHONPATH=build/release/python $(PYTHON) -m bench.operators
 	$(PYTHON) -m bench.training

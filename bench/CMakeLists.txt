@@ -7,3 +7,6 @@ target_include_directories(gemm_bench PRIVATE .)  # Highway includes it once for
 
 add_executable(training_steps training/training_steps.cpp)
 target_link_libraries(training_steps PRIVATE rushlight::torch)
+
+add_executable(rushlight_decoder language/rushlight_decoder.cpp)
+target_link_libraries(rushlight_decoder PRIVATE rushlight_internal)
