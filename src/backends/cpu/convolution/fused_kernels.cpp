@@ -17,6 +17,16 @@ TensorSpec channels_last(const DimVector& sizes) {
   return {sizes, channels_last_strides_of(sizes), kFloat};
 }
 
+// Whether all the pixels of all the images are the evenly spaced rows of one matrix.
+bool is_pixel_matrix(const TensorBase& images) {
+  int64_t stride = images.stride(3);
+  for (const int64_t dim : {3, 2, 0}) {
+    if (images.size(dim) > 1 && images.stride(dim) != stride) return false;
+    stride *= images.size(dim);
+  }
+  return images.stride(1) == 1;
+}
+
 // The layers of a chain, for an input of some sizes.
 struct SizedLayers {
   SizedLayers(IntArrayRef input, IntArrayRef numbers, ArrayRef<double> parameters)
@@ -85,16 +95,6 @@ void convolution_chain(const TensorBase& input, ArrayRef<TensorBase> packed,
   run_chain(chain);
 }
 
-// Whether all the pixels of all the images are the evenly spaced rows of one matrix.
-bool is_pixel_matrix(const TensorBase& images) {
-  int64_t stride = images.stride(3);
-  for (const int64_t dim : {3, 2, 0}) {
-    if (images.size(dim) > 1 && images.stride(dim) != stride) return false;
-    stride *= images.size(dim);
-  }
-  return images.stride(1) == 1;
-}
-
 bool accepts_rescaled(const TensorBase& input, const TensorBase& scale, const TensorBase& shift,
                       bool /*rectifies*/, const TensorBase& /*packed*/, int64_t out_channels,
                       const TensorBase& bias, const TensorBase& residual, int64_t /*activation*/,
@@ -108,15 +108,18 @@ bool accepts_rescaled(const TensorBase& input, const TensorBase& scale, const Te
 // Gaps come only between rows, so vectors stay as they were accepted.
 bool takes_strides(const Launch& launch) {
   const TensorBase& out = launch.outputs[0];
-  return pixel_pitch(out) && lies_as_result(argument_of(launch, "residual").to_tensor(),
-                                            {out.sizes(), out.strides(), kFloat});
+  return is_pixel_matrix(out) && lies_as_result(argument_of(launch, "residual").to_tensor(),
+                                                {out.sizes(), out.strides(), kFloat});
 }
 
 bool chain_takes_strides(const Launch& launch) {
   const TensorBase& input = launch.arguments[0].to_tensor();
   const bool has_means = launch.outputs[1].defined() && launch.outputs[1].numel() > 0;
-  return takes_strides(launch) && (pixel_pitch(input) || input.is_contiguous()) &&
-         (!has_means || launch.outputs[1].is_non_overlapping_and_dense());
+  const SizedLayers sized(input.sizes(), argument_of(launch, "layers").to_int_list(),
+                          argument_of(launch, "parameters").to_double_list());
+  // Only a front reads images whose channels are first.
+  const bool reads_input = pixel_pitch(input) || (sized.middle() == 1 && input.is_contiguous());
+  return takes_strides(launch) && reads_input && (!has_means || launch.outputs[1].is_contiguous());
 }
 
 bool rescaled_takes_strides(const Launch& launch) {
