@@ -44,13 +44,11 @@ def first_result(model: TextModel, options: argparse.Namespace) -> None:
     for threads in options.threads:
         ours = (model.archive(), model.inputs_file(), "--threads", threads)
         peer = ("-m", "bench.startup.peer", onnx_file(model), model.inputs_file(), threads)
-        # The fastest round is one that found both files in the page cache.
-        rounds = [
-            (our_whole_process(*ours), figures_of(sys.executable, *peer))
-            for _ in range(options.rounds)
-        ]
-        our_ms = min(ms for ms, _ in rounds)
-        peer_ms, peer_mb = (min(each[key] for _, each in rounds) for key in ("ms", "peak_rss_mb"))
+        # A runtime's rounds follow one another, so that the fastest finds its file in the page
+        # cache, and memory that a virtual machine's host has not taken back.
+        our_ms = min(our_whole_process(*ours) for _ in range(options.rounds))
+        rounds = [figures_of(sys.executable, *peer) for _ in range(options.rounds)]
+        peer_ms, peer_mb = (min(each[key] for each in rounds) for key in ("ms", "peak_rss_mb"))
         table.row(
             f"{model.name}, {threads} threads",
             *(f"{our_ms:.0f}", f"{peer_ms:.0f}", f"{peer_ms / our_ms:.2f}"),
