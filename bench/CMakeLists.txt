@@ -3,7 +3,6 @@ foreach(program compile_bench gemm_bench memory_probe model_timer text_bench)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE rushlight_internal)
 endforeach()
-target_include_directories(gemm_bench PRIVATE .)  # Highway includes it once for each target.
 
 add_executable(training_steps training/training_steps.cpp)
 target_link_libraries(training_steps PRIVATE rushlight::torch)

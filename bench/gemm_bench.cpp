@@ -13,44 +13,11 @@
 #include <rushlight/ops/empty.h>
 #include <rushlight/tensor.h>
 
+#include "core/machine_limits.h"
 #include "core/thread_pool.h"
 #include "internal_ops/_pack_linear_weight.h"
 #include "internal_ops/_packed_linear.h"
 
-#undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "gemm_bench.cpp"
-#include <hwy/foreach_target.h>
-
-#include <hwy/highway.h>
-
-#include "backends/cpu/target.h"
-
-HWY_BEFORE_NAMESPACE();
-namespace rush::cpu::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-// Multiplies and adds in registers only, and returns how many operations that was.
-double spin(int64_t rounds) {
-  // Enough independent chains for two units with a latency of six, and few enough for 16 registers.
-  constexpr int kChains = 12;
-  const hn::ScalableTag<float> d;
-  volatile float opaque = 0.5f;
-  const auto half = hn::Set(d, static_cast<float>(opaque));
-  hn::Vec<decltype(d)> chains[kChains];
-  for (auto& chain : chains) chain = hn::Set(d, static_cast<float>(opaque));
-  for (int64_t round = 0; round < rounds; ++round) {
-#pragma GCC unroll 12
-    for (auto& chain : chains) chain = hn::MulAdd(chain, half, half);
-  }
-  for (const auto& chain : chains) opaque = hn::GetLane(chain);
-  return 2.0 * kChains * static_cast<double>(hn::Lanes(d)) * static_cast<double>(rounds);
-}
-
-}  // namespace rush::cpu::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
 namespace rush::cpu {
 namespace {
 
@@ -72,14 +39,6 @@ void keep_best(double& best, const Work& work) {
   best = std::max(best, operations / time.count());
 }
 
-double spin_on_all_threads() {
-  constexpr int64_t kRounds = 300'000;
-  std::vector<double> operations(get_num_threads());
-  parallel_tasks(get_num_threads(),
-                 [&](int64_t task) { operations[task] = RUSH_FOR_THIS_CPU(spin)(kRounds); });
-  return operations[0] * get_num_threads();
-}
-
 // Zeros would draw less power, and so run at a higher clock than real data does.
 Tensor noise(int64_t size) {
   Tensor matrix = empty({size, size});
@@ -99,7 +58,7 @@ Rates measure(int64_t size) {
   Rates rates;
   const Clock::time_point end = Clock::now() + kDuration;
   for (int round = 0; round < kLeastRounds || Clock::now() < end; ++round) {
-    keep_best(rates.peak, spin_on_all_threads);
+    rates.peak = std::max(rates.peak, measure_peak_flops() / 1e9);
     // The first of two calls in a row warms the caches for the second.
     for (int call = 0; call < 2; ++call) {
       keep_best(rates.mm, [&] {
@@ -153,4 +112,3 @@ int main(int count, char** arguments) {
   if (sizes.empty()) sizes = {256, 1024, 2048};
   for (const int64_t size : sizes) rush::cpu::report(size, as_json);
 }
-#endif

@@ -27,7 +27,7 @@ size_t plan_cache_bytes(const ExportedProgram& program) {
   constexpr size_t kPerNode = size_t{8} << 10;
   size_t for_weights = 0;
   for (const Weight& weight : program.weights) {
-    for_weights = std::min(for_weights + weight.tensor.nbytes() / 8, kMostForWeights);
+    for_weights = std::min(for_weights + weight.tensor.nbytes() / 6, kMostForWeights);
   }
   size_t nodes = 0;
   for_each_graph(program.graph, [&](const Graph& graph) { nodes += graph.nodes.size(); });

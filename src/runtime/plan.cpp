@@ -52,10 +52,11 @@ void Step::run() const {
 }
 
 size_t Plan::footprint() const {
-  // The allocator's overhead and the lists among the arguments come to about as much again.
-  constexpr size_t kPerArgument = 2 * sizeof(IValue);
+  // With the allocator's overhead. A buffer has a handle in its storage's block, and about one
+  // more.
+  constexpr size_t kPerArgument = sizeof(IValue) * 3 / 2;
   constexpr size_t kPerBuffer = sizeof(Buffer) + sizeof(detail::StorageImpl);
-  size_t bytes = buffers.size() * (kPerBuffer + 4 * sizeof(detail::TensorImpl));
+  size_t bytes = buffers.size() * (kPerBuffer + 2 * sizeof(detail::TensorImpl));
   for (const Step& step : steps) {
     bytes += sizeof step + step.launch.arguments.size() * kPerArgument;
     if (step.fused) bytes += step.fused->kernel->footprint();

@@ -5,6 +5,33 @@
 
 namespace rush {
 
+namespace {
+
+// Tracing gives each use of a tensor a handle of its own, and those are half of a plan's memory.
+void share_equal_handles(Plan& plan) {
+  std::vector<TensorBase> latest;
+  latest.reserve(plan.buffers.size());
+  for (const Buffer& buffer : plan.buffers) latest.push_back(buffer.view);
+  const auto shared = [&](const TensorBase& tensor) -> const TensorBase& {
+    if (!tensor.defined() || !tensor.is_meta()) return tensor;
+    TensorBase& known = latest[Accesses::buffer_of(tensor)];
+    const bool is_equal = known.dtype() == tensor.dtype() && known.sizes() == tensor.sizes() &&
+                          known.strides() == tensor.strides() &&
+                          known.storage_offset() == tensor.storage_offset() &&
+                          known.is_alias_of(tensor) && detail::layers_of(known.impl()) == 0;
+    if (!is_equal) known = tensor;
+    return known;
+  };
+  for (Step& step : plan.steps) {
+    for (IValue& argument : step.launch.arguments) {
+      if (argument.is_tensor()) argument = shared(argument.to_tensor());
+    }
+    for (TensorBase& output : step.launch.outputs) output = TensorBase(shared(output));
+  }
+}
+
+}  // namespace
+
 void plan_memory(Plan& plan) {
   const Accesses accesses(plan);
   ArenaLayout arena;
@@ -37,6 +64,7 @@ void plan_memory(Plan& plan) {
   }
   plan.arena_bytes = arena.size();
   plan.constant_bytes = constants.size();
+  share_equal_handles(plan);
 
   // The outputs refer to buffers that come before all of these, and so keep their indices.
   std::erase_if(plan.buffers, [&](const Buffer& buffer) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <memory_resource>
 #include <unordered_map>
 
 #include "core/make_tensor.h"
@@ -30,7 +31,8 @@ class BufferList {
 
  private:
   std::vector<Buffer>& buffers_;
-  std::unordered_map<const StorageImpl*, size_t> indices_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<const StorageImpl*, size_t> indices_{&memory_};
 };
 
 // Conjugate, zero, nested and quantized tensors are more than views of a storage.
@@ -81,6 +83,7 @@ class StandIns {
   Stack for_weights(Stack weights) {
     // An input that views a weight in this run need not in the next.
     storages_.clear();
+    storages_.reserve(weights.size());
     for (size_t i = 0; i < weights.size(); ++i) {
       if (!weights[i].is_tensor()) continue;
       weights[i] = anchored(weights[i].to_tensor(), Buffer::Home::Weight, i);
@@ -92,15 +95,16 @@ class StandIns {
   // Tensors that share a storage share a buffer, so that an operator sees where they overlap.
   TensorBase anchored(const TensorBase& tensor, Buffer::Home home, size_t place) {
     TensorBase& storage = storages_[tensor.impl().storage];
-    if (!storage.defined()) {
-      storage = borrow_bytes(nullptr, tensor.impl().storage->nbytes, kMeta);
-      buffers_.add(storage, home, place);
-    }
-    return make_view(storage, ViewSpec::of(tensor));
+    if (storage.defined()) return make_view(storage, ViewSpec::of(tensor));
+    storage = borrow_bytes(nullptr, tensor.impl().storage->nbytes, kMeta);
+    set_view(storage, ViewSpec::of(tensor));
+    buffers_.add(storage, home, place);
+    return storage;
   }
 
   BufferList& buffers_;
-  std::unordered_map<const StorageImpl*, TensorBase> storages_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<const StorageImpl*, TensorBase> storages_{&memory_};
 };
 
 // Its buffer is born with the first step that writes to it.
@@ -160,6 +164,7 @@ Plan specialise(const Section& section, const Stack& inputs, const Stack& weight
 
   optimise(plan, device.type(), disabled_passes);
   plan_memory(plan);
+  plan.steps.shrink_to_fit();
   // From here on the traced tensors are real ones, which get their data when a run starts.
   for (const Buffer& buffer : plan.buffers) buffer.view.impl().storage->device = device;
   return plan;

@@ -20,13 +20,13 @@ def megabytes_allowed(module):
     return 1.2 * sum(parameter.nbytes for parameter in module.parameters()) / 1e6 + 50
 
 
-def assert_memory_is_bounded(module, archive, max_batch, max_length):
+def assert_memory_is_bounded(module, archive, max_batch, max_length, settling=SETTLING_RUNS):
     command = [harness.CLI.with_name("memory_probe"), archive, RUNS, max_batch, max_length]
     report = json.loads(subprocess.check_output(list(map(str, command))))
     resident = report["resident_mb"]
     print(f"peak {report['peak_mb']:.0f} MB; after each 125 runs:", resident[124::125])
     assert report["peak_mb"] <= megabytes_allowed(module)
-    assert max(resident[SETTLING_RUNS:]) <= max(resident[:SETTLING_RUNS]) + JITTER_MB
+    assert max(resident[settling:]) <= max(resident[:settling]) + JITTER_MB
 
 
 def test_memory_does_not_grow_when_nearly_every_run_has_a_new_shape(tmp_path):
@@ -40,7 +40,8 @@ def test_memory_does_not_grow_when_nearly_every_run_has_a_new_shape(tmp_path):
 @pytest.mark.full
 def test_bert_base_stays_near_its_weights_over_runs_of_varying_shape():
     bert = MODELS["bert"]
-    assert_memory_is_bounded(bert.load(), bert.archive(), max_batch=2, max_length=64)
+    # Its cache holds the plans of all 128 shapes, and it takes this long to meet nearly all of them.
+    assert_memory_is_bounded(bert.load(), bert.archive(), max_batch=2, max_length=64, settling=500)
 
 
 @pytest.mark.full
