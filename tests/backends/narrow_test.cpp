@@ -330,23 +330,25 @@ TEST(NarrowProduct, TheLargestLevelsAndBytesDoNotOverflow) {
   }
 }
 
-TEST(NarrowProduct, RoundsAnInputToHalfAStepOfItsGroup) {
+TEST(NarrowProduct, RoundsInputsToHalfAStepAndAt8BitsOneRowsCoarseGroupsTwice) {
   constexpr int64_t kDepth = 80;
-  std::vector<float> input = noise<float>(kDepth, 1);
-  for (int64_t i = 0; i < kWeightGroup; ++i) input[i] *= 1000;
+  constexpr double kHalfStep = 1.0 / 253;
   std::vector<float> identity(kDepth * kDepth);
   for (int64_t i = 0; i < kDepth; ++i) identity[i * kDepth + i] = 1;
-  const Packed packed(formats()[2], identity, kDepth);
-  const std::vector<float> weights = packed.read_back();
-  const std::vector<float> out = product_of(input, packed);
-  for (int64_t column = 0; column < kDepth; ++column) {
-    double sum = 0;
-    double bound = 0;
-    for (int64_t i = 0; i < kDepth; ++i) {
-      sum += double{input[i]} * weights[column * kDepth + i];
-      bound += std::abs(weights[column * kDepth + i]) * (i < kWeightGroup ? 1000 : 1) / 253;
+  for (const size_t index : {0, 1, 2}) {
+    const Packed packed(formats()[index], identity, kDepth);
+    const std::vector<float> weights = packed.read_back();
+    for (const int64_t rows : {1, 2}) {
+      std::vector<float> input = noise<float>(rows * kDepth, 1);
+      for (int64_t i = 2 * kWeightGroup; i < kDepth; ++i) input[i] *= 1000;
+      const std::vector<float> out = product_of(input, packed);
+      const double coarse = 1000 * kHalfStep * (rows == 1 && index == 2 ? kHalfStep : 1);
+      for (int64_t i = 0; i < kDepth; ++i) {
+        const double weight = weights[i * kDepth + i];
+        EXPECT_NEAR(out[i], input[i] * weight, (i < 2 * kWeightGroup ? kHalfStep : coarse) * weight)
+            << rows << " rows, at " << i;
+      }
     }
-    EXPECT_NEAR(out[column], sum, bound) << column;
   }
 }
 

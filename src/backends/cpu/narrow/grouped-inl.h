@@ -205,23 +205,25 @@ HWY_INLINE void add_group_by_nibbles(const uint8_t* group, const LeftGroup* left
 
 template <class Dots, int kBits>
 HWY_FLATTEN void multiply_grouped(const PanelProduct& product) {
-  const auto add = [rows = product.rows](const uint8_t* group, const uint8_t* values, float* sums)
-                       HWY_ATTR {
-                         const auto* const left = reinterpret_cast<const LeftGroup*>(values);
-                         fetch_ahead(group, kGroupBytes<kBits>);
-                         if constexpr (kRun<Dots, kBits> == 0) {
-                           add_group_by_nibbles<Dots>(group, left, rows, sums);
-                         } else {
-                           Quads levels[kVectors];
-                           Grid grids[kVectors];
+  const auto add = [all_rows = product.rows](const uint8_t* group, const uint8_t* values,
+                                             float* sums) HWY_ATTR {
+    const auto* const left = reinterpret_cast<const LeftGroup*>(values);
+    // A row of remainders comes last, and is mostly zero.
+    const int64_t rows = kBits == 8 && left[all_rows - 1].step == 0 ? all_rows - 1 : all_rows;
+    fetch_ahead(group, kGroupBytes<kBits>);
+    if constexpr (kRun<Dots, kBits> == 0) {
+      add_group_by_nibbles<Dots>(group, left, rows, sums);
+    } else {
+      Quads levels[kVectors];
+      Grid grids[kVectors];
 #pragma GCC unroll 2
-                           for (int v = 0; v < kVectors; ++v) {
-                             load_levels<kBits>(group, v, levels[v]);
-                             grids[v] = load_grid<kBits>(group, v);
-                           }
-                           add_group<Dots, kBits>(levels, grids, left, rows, sums);
-                         }
-                       };
+      for (int v = 0; v < kVectors; ++v) {
+        load_levels<kBits>(group, v, levels[v]);
+        grids[v] = load_grid<kBits>(group, v);
+      }
+      add_group<Dots, kBits>(levels, grids, left, rows, sums);
+    }
+  };
   sum_over_groups<kGroupBytes<kBits>>(product, add);
 }
 

@@ -165,30 +165,60 @@ HWY_FLATTEN void widen(const uint8_t* panel, Interval groups, float* out, int64_
   }
 }
 
+constexpr hn::Rebind<int8_t, decltype(kWords)> kBytes;
+
 // A group that is not finite gets a step of NaN, which reaches all results of its row.
-HWY_FLATTEN void round_left(const float* row, int64_t depth, uint8_t* left, int64_t stride) {
+HWY_INLINE void round_group(const Floats (&values)[kGroupVectors], LeftGroup& group) {
   // Below this, 127 / largest could overflow.
   constexpr float kNegligible = 0x1p-120f;
-  const hn::Rebind<int8_t, decltype(kWords)> d8;
+  Words magnitudes = hn::Zero(kWords);
+  for (const Floats value : values) magnitudes = hn::Max(magnitudes, magnitude_bits(value));
+  const int32_t bits = hn::GetLane(hn::MaxOfLanes(kWords, magnitudes));
+  const auto largest = std::bit_cast<float>(bits);
+  const bool counts = largest > kNegligible;
+  const Floats inverse = hn::Set(kFloats, counts ? 127 / largest : 0);
+
+  Words sum = hn::Zero(kWords);
+  for (int i = 0; i < kGroupVectors; ++i) {
+    const Words bytes = hn::NearestInt(hn::Mul(values[i], inverse));
+    hn::StoreU(hn::DemoteTo(kBytes, bytes), kBytes, group.bytes + i * kLanes);
+    sum = hn::Add(sum, bytes);
+  }
+  group.step = bits >= kInfinityBits ? kNan : counts ? largest * (1.0f / 127) : 0;
+  group.byte_sum = static_cast<float>(hn::GetLane(hn::SumOfLanes(kWords, sum)));
+}
+
+HWY_FLATTEN void round_left(const float* row, int64_t depth, uint8_t* left, int64_t stride) {
   for (int64_t first = 0; first < depth; first += kWeightGroup, left += stride) {
     Floats values[kGroupVectors];
     load_group(row + first, depth - first, values);
-    Words magnitudes = hn::Zero(kWords);
-    for (const Floats value : values) magnitudes = hn::Max(magnitudes, magnitude_bits(value));
-    const int32_t bits = hn::GetLane(hn::MaxOfLanes(kWords, magnitudes));
-    const auto largest = std::bit_cast<float>(bits);
-    const bool counts = largest > kNegligible;
-    const Floats inverse = hn::Set(kFloats, counts ? 127 / largest : 0);
+    round_group(values, *reinterpret_cast<LeftGroup*>(left));
+  }
+}
 
-    auto& group = *reinterpret_cast<LeftGroup*>(left);
-    Words sum = hn::Zero(kWords);
+// A language model has a few inputs that dwarf the rest, and their groups make most of the error.
+// Only those get a remainder, so that a product stays bound by memory.
+HWY_FLATTEN void round_remainder(const float* row, int64_t depth, uint8_t* left, int64_t stride) {
+  const int64_t groups = divide_up(depth, kWeightGroup);
+  const auto rows_of = [&](int64_t group) {
+    return reinterpret_cast<LeftGroup*>(left + group * stride);
+  };
+  float total = 0;
+  for (int64_t group = 0; group < groups; ++group) total += rows_of(group)->step;
+  const float coarse = 2 * total / static_cast<float>(groups);
+  for (int64_t group = 0; group < groups; ++group) {
+    const LeftGroup& rounded = rows_of(group)[0];
+    LeftGroup& remainder = rows_of(group)[1];
+    remainder = {};
+    if (!(rounded.step > coarse)) continue;
+    Floats values[kGroupVectors];
+    load_group(row + group * kWeightGroup, depth - group * kWeightGroup, values);
     for (int i = 0; i < kGroupVectors; ++i) {
-      const Words bytes = hn::NearestInt(hn::Mul(values[i], inverse));
-      hn::StoreU(hn::DemoteTo(d8, bytes), d8, group.bytes + i * kLanes);
-      sum = hn::Add(sum, bytes);
+      const Words bytes = hn::PromoteTo(kWords, hn::LoadU(kBytes, rounded.bytes + i * kLanes));
+      values[i] =
+          hn::NegMulAdd(hn::ConvertTo(kFloats, bytes), hn::Set(kFloats, rounded.step), values[i]);
     }
-    group.step = bits >= kInfinityBits ? kNan : counts ? largest * (1.0f / 127) : 0;
-    group.byte_sum = static_cast<float>(hn::GetLane(hn::SumOfLanes(kWords, sum)));
+    round_group(values, remainder);
   }
 }
 
@@ -222,6 +252,8 @@ PanelFormat format_with() {
           .widen = widen<kBits>,
           .left_group_bytes = sizeof(LeftGroup),
           .prepare_left = round_left,
+          // With fewer bits, the weights' own error hides that of the input.
+          .prepare_remainder = kBits == 8 ? round_remainder : nullptr,
           .multiply = multiply_grouped<Dots, kBits>,
           .most_rows = kRun<Dots, kBits> == 0 ? kRowsToRepayWidening : INT64_MAX,
           .allows_bfloat16 = true};

@@ -37,6 +37,9 @@ struct PanelFormat {
   int64_t left_group_bytes = 0;
   /// Converts one row of the left operand, whose groups then lie `stride` bytes apart.
   void (*prepare_left)(const float* row, int64_t depth, uint8_t* left, int64_t stride) = nullptr;
+  /// Optional. Adds a second row, with what `prepare_left` rounded away where that matters most.
+  void (*prepare_remainder)(const float* row, int64_t depth, uint8_t* left,
+                            int64_t stride) = nullptr;
   void (*multiply)(const PanelProduct&) = nullptr;
   /// For more rows, widening the panel for the float32 micro-kernels is faster than `multiply`.
   int64_t most_rows = 0;

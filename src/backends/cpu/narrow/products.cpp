@@ -1,6 +1,7 @@
 #include "backends/cpu/narrow/products.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "backends/cpu/gemm/blocked_product.h"
 #include "backends/cpu/gemm/micro_kernels.h"
@@ -32,9 +33,10 @@ void for_each_block(Interval all, int64_t limit, int64_t unit, const Body& body)
   }
 }
 
-// With few rows the columns are cut into runs, which are read side by side.
+// With few rows the columns are cut into runs, which are read side by side. A row of remainders
+// is added to the row before it.
 void pass_panels(const NarrowMatrix& weight, Interval columns, PanelProduct pass,
-                 const Results& results) {
+                 bool has_remainder, const Results& results) {
   const int64_t width = weight.format->width;
   const int64_t panels = divide_up(columns.count, width);
   const int64_t run =
@@ -50,8 +52,9 @@ void pass_panels(const NarrowMatrix& weight, Interval columns, PanelProduct pass
     for (int64_t i = 0; i < pass.count; ++i) {
       const int64_t column = columns.first + (first + i * run) * width;
       const int64_t used = std::min(width, columns.end() - column);
-      store_results({&sums[i * pass.rows * width], pass.rows, used, width},
-                    results.from(0, column));
+      float* const sum = &sums[i * pass.rows * width];
+      if (has_remainder) std::transform(sum, sum + width, sum + width, sum, std::plus());
+      store_results({sum, has_remainder ? 1 : pass.rows, used, width}, results.from(0, column));
     }
   }
 }
@@ -60,7 +63,9 @@ void multiply_as_packed(const NarrowProduct& product) {
   const NarrowMatrix& weight = product.weight;
   const PanelFormat& format = *weight.format;
   const int64_t groups = weight.groups();
-  const int64_t stride = product.rows * format.left_group_bytes;
+  // A single row waits for memory, and has time to spare.
+  const bool has_remainder = product.rows == 1 && format.prepare_remainder != nullptr;
+  const int64_t stride = (has_remainder ? 2 : product.rows) * format.left_group_bytes;
   const Scratch<uint8_t> left(groups * stride);
   const int64_t grain = divide_up(kValuesPerThread, weight.depth);
   parallel_for(0, product.rows, grain, [&](int64_t begin, int64_t end) {
@@ -69,6 +74,7 @@ void multiply_as_packed(const NarrowProduct& product) {
                           &left[row * format.left_group_bytes], stride);
     }
   });
+  if (has_remainder) format.prepare_remainder(product.left, weight.depth, left.data(), stride);
 
   const Workload work{.rows = product.rows,
                       .columns = weight.columns,
@@ -81,8 +87,8 @@ void multiply_as_packed(const NarrowProduct& product) {
       const PanelProduct pass{.groups = groups,
                               .left = &left[rows.first * format.left_group_bytes],
                               .left_stride = stride,
-                              .rows = rows.count};
-      pass_panels(weight, share.columns, pass, product.results.from(rows.first, 0));
+                              .rows = has_remainder ? 2 : rows.count};
+      pass_panels(weight, share.columns, pass, has_remainder, product.results.from(rows.first, 0));
     });
   });
 }
