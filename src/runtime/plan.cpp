@@ -1,5 +1,8 @@
 #include "runtime/plan.h"
 
+#include <algorithm>
+
+#include "core/backend.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/sanitizer.h"
@@ -42,6 +45,17 @@ TensorBase view_within(const TensorBase& owner, const TensorBase& view) {
         owner.storage_offset(), view.dtype());
   spec.offset += start / view.element_size();
   return make_view(owner, std::move(spec));
+}
+
+// Straight from the back end: in the allocator's cache, those of dropped plans would add up.
+TensorBase allocate_constants(size_t bytes, Device device) {
+  Backend& backend = load_backend(device.type());
+  const size_t size = std::max(bytes, kAlignment);
+  void* data = backend.allocate(size, device.index());
+  check<OutOfMemoryError>(data != nullptr, "out of memory: cannot allocate {} bytes", size);
+  return borrow_bytes(data, size, device, [&backend, size, device](void* block) {
+    backend.release(block, size, device.index());
+  });
 }
 
 }  // namespace
@@ -88,10 +102,7 @@ Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
 
   const size_t first_step = constants.defined() ? setup_steps : 0;
   TensorBase kept = constants;
-  if (first_step < setup_steps) {
-    const auto bytes = static_cast<int64_t>(constant_bytes);
-    kept = allocate_tensor({{bytes}, {1}, kByte}, device);
-  }
+  if (first_step < setup_steps) kept = allocate_constants(constant_bytes, device);
   for (const Buffer& buffer : buffers) {
     std::byte*& data = buffer.view.impl().storage->data;
     if (buffer.home == Buffer::Home::Arena) {

@@ -40,7 +40,7 @@ def test_memory_does_not_grow_when_nearly_every_run_has_a_new_shape(tmp_path):
 @pytest.mark.full
 def test_bert_base_stays_near_its_weights_over_runs_of_varying_shape():
     bert = MODELS["bert"]
-    # Its cache holds the plans of all 128 shapes, and it takes this long to meet nearly all of them.
+    # Its cache holds all 128 shapes, and it takes this long to meet nearly all of them.
     assert_memory_is_bounded(bert.load(), bert.archive(), max_batch=2, max_length=64, settling=500)
 
 
