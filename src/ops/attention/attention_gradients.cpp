@@ -16,6 +16,11 @@ Tensor summed_like(const Tensor& by_head, const Tensor& shared) {
   return by_head.unflatten(-3, {heads, by_head.size(-3) / heads}).sum({-3});
 }
 
+// The layout [batch, length, heads, width], in which PyTorch's operator returns its gradients.
+Tensor heads_innermost(const Tensor& gradient) {
+  return gradient.transpose(1, 2).contiguous().transpose(1, 2);
+}
+
 }  // namespace
 
 gradients::AttentionGradients gradients::summed_over_groups(const AttentionGradients& by_head,
@@ -35,9 +40,11 @@ gradients::AttentionGradients _scaled_dot_product_flash_attention_for_cpu_backwa
       query, key, value, dropout_p, is_causal, attn_mask, scale);
   check_like("logsumexp", logsumexp, specs[1].sizes, specs[1].dtype);
   const Tensor statistics = stack({logsumexp, zeros_like(logsumexp)}, -1);
-  return gradients::summed_over_groups(_attend_backward(grad_out, query, key, value, attn_mask, out,
-                                                        statistics, is_causal, scale, true),
-                                       key, value);
+  const auto [of_query, of_key, of_value] =
+      gradients::summed_over_groups(_attend_backward(grad_out, query, key, value, attn_mask, out,
+                                                     statistics, is_causal, scale, true),
+                                    key, value);
+  return {heads_innermost(of_query), heads_innermost(of_key), heads_innermost(of_value)};
 }
 
 }  // namespace composite
