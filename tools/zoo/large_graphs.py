@@ -16,7 +16,7 @@ Json = dict[str, Any]
 FEATURES = 8
 DTYPE_CODES = {torch.int64: 5, torch.float32: 7}
 STRIDED = 7
-LEAF = {"type": None, "context": None, "children_spec": []}
+LEAF: Json = {"type": None, "context": None, "children_spec": []}
 
 
 def tensor_record(tensor: Tensor) -> Json:
