@@ -3,9 +3,9 @@
 #include "backends/cpu/gemm/fused_finish.h"
 #include "backends/cpu/gemm/gemm.h"
 #include "backends/cpu/gemm/packing.h"
+#include "backends/cpu/looked_up_rows.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
-#include "core/thread_pool.h"
 #include "dispatch/kernel_freedoms.h"
 #include "kernels/_pack_linear_weight.h"
 #include "kernels/_packed_embedding.h"
@@ -88,15 +88,9 @@ void packed_embedding(const TensorBase& packed, int64_t rows, const TensorBase& 
   const int64_t features = packed.size(0);
   // Every element is in a cache line of its own, so a few rows are worth a thread.
   constexpr int64_t kRowsPerThread = 8;
-  parallel_for(0, indices.numel(), kRowsPerThread, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t row =
-          indices.dtype() == kInt ? indices.data_ptr<int32_t>()[i] : indices.data_ptr<int64_t>()[i];
-      check<IndexError>(row >= 0 && row < rows,
-                        "index {} is out of range for dimension 0 of size {}", row, rows);
-      unpack_column(packed.data_ptr<float>(), features, rows, row,
-                    out.data_ptr<float>() + i * features);
-    }
+  for_each_looked_up_row(indices, rows, kRowsPerThread, [&](int64_t i, int64_t row) {
+    unpack_column(packed.data_ptr<float>(), features, rows, row,
+                  out.data_ptr<float>() + i * features);
   });
 }
 

@@ -8,6 +8,7 @@
 #include "backends/cpu/int8/product.h"
 #include "backends/cpu/int8/sum_kernels.h"
 #include "backends/cpu/int8/windows.h"
+#include "backends/cpu/looked_up_rows.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "dispatch/int8_speed.h"
@@ -170,14 +171,8 @@ void embedding(const TensorBase& packed, IntArrayRef weight_size, const TensorBa
   const PackedWeight weight = weight_of(packed, weight_size);
   // Every four elements are in a cache line of their own, so a few rows are worth a thread.
   constexpr int64_t kRowsPerThread = 16;
-  parallel_for(0, indices.numel(), kRowsPerThread, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t row =
-          indices.dtype() == kInt ? indices.data_ptr<int32_t>()[i] : indices.data_ptr<int64_t>()[i];
-      check<IndexError>(row >= 0 && row < weight.columns,
-                        "index {} is out of range for dimension 0 of size {}", row, weight.columns);
-      unpack_column(weight, row, out.data_ptr<float>() + i * weight.depth);
-    }
+  for_each_looked_up_row(indices, weight.columns, kRowsPerThread, [&](int64_t i, int64_t row) {
+    unpack_column(weight, row, out.data_ptr<float>() + i * weight.depth);
   });
 }
 

@@ -1,9 +1,8 @@
 // Turns the narrow operators' tensors into the descriptions that the products take.
 
-#include <rushlight/parallel.h>
-
 #include "backends/cpu/convolution/tensors.h"
 #include "backends/cpu/gemm/fused_finish.h"
+#include "backends/cpu/looked_up_rows.h"
 #include "backends/cpu/narrow/products.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
@@ -68,14 +67,8 @@ void narrow_embedding(const TensorBase& packed, int64_t format, int64_t rows, in
   const NarrowMatrix table = matrix_in(packed, format, rows, features);
   // A row brings its whole panel from memory, so a few are worth a thread.
   constexpr int64_t kRowsPerThread = 4;
-  parallel_for(0, indices.numel(), kRowsPerThread, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      const int64_t row =
-          indices.dtype() == kInt ? indices.data_ptr<int32_t>()[i] : indices.data_ptr<int64_t>()[i];
-      check<IndexError>(row >= 0 && row < rows,
-                        "index {} is out of range for dimension 0 of size {}", row, rows);
-      read_column(table, row, out.data_ptr<float>() + i * features);
-    }
+  for_each_looked_up_row(indices, rows, kRowsPerThread, [&](int64_t i, int64_t row) {
+    read_column(table, row, out.data_ptr<float>() + i * features);
   });
 }
 
