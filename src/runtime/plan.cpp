@@ -108,6 +108,8 @@ Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
     if (buffer.home == Buffer::Home::Arena) {
       data = arena + buffer.place;
     } else if (buffer.home == Buffer::Home::Constant) {
+      // No step sets up a constant that is left uninitialised.
+      if (!kept.defined()) kept = allocate_constants(constant_bytes, device);
       data = static_cast<std::byte*>(kept.data_ptr()) + buffer.place;
     } else if (buffer.home == Buffer::Home::Input) {
       data = static_cast<std::byte*>(owner_of(buffer).data_ptr());
