@@ -60,6 +60,7 @@ lint: configure ## Check formatting, Python's types, and changed C++ files (BASE
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy --cache-dir $(CACHE)/mypy
+	$(BUILD) build/release --target unicode_tables
 	$(PYTHON) tools/tidy.py --build build/release --cache $(CACHE)/tidy --jobs $(JOBS) --base '$(BASE)'
 
 format: environment ## Format the C++ and Python sources

@@ -29,11 +29,13 @@ add_custom_command(OUTPUT "${unicode_tables}"
                    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tools"
                    DEPENDS tools/unicode/tables.py tools/unicode/classes.py tools/unicode/classes.txt
                    COMMENT "Writing the Unicode tables")
+add_custom_target(unicode_tables DEPENDS "${unicode_tables}")
 set_source_files_properties(src/text/unicode.cpp PROPERTIES
                             INCLUDE_DIRECTORIES "${PROJECT_BINARY_DIR}/unicode")
 
 add_library(rushlight SHARED ${library_sources} ${generated_sources} "${unicode_tables}"
                              "${rush_generated}/registration.stamp")
+add_dependencies(rushlight unicode_tables)
 add_library(rushlight::rushlight ALIAS rushlight)
 set_target_properties(rushlight PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                            INSTALL_RPATH_USE_LINK_PATH ON)
