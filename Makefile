@@ -47,6 +47,7 @@ test-full: release ## Also: pretrained models, whole conformance, and every test
 bench: release peers ## Run the benchmarks, beside PyTorch and other runtimes
 	$(PYTHON) -m bench.models
 	$(PYTHON) -m bench.int8
+	$(PYTHON) -m bench.bfloat16
 	$(PYTHON) -m bench.startup
 	$(PYTHON) -m bench.language
 	$(PYTHON) -m bench.gemm

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import mean, median
 
@@ -21,6 +22,7 @@ from tools.zoo.pretrained import TEXT_MODELS, TextModel
 
 PROGRAM = BUILD / "bin" / "rushlight"
 PEER = "ONNX Runtime"
+PEERS_FOR_ANY_LENGTH = (PEER, "OpenVINO")
 SHORTEST, LONGEST = 8, 256
 
 
@@ -60,29 +62,29 @@ def new_lengths(model: TextModel, options: argparse.Namespace) -> None:
     """Each length is met once, which is the worst case for a cache of plans."""
     lengths = random.Random(0).sample(range(SHORTEST, LONGEST + 1), options.requests)
     longest = model.inputs([LONGEST])
-    sources = model.archive(), onnx_file_for_any_length(model)
-    table = Table(["new lengths", "Rushlight ms", "of it planning", f"{PEER} ms", "ratio"], 18)
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Runtime.rushlight() as ours,
-        Runtime.peer(PEER) as peer,
-    ):
-        request = Path(folder) / "inputs.safetensors"
+    peer_times = [f"{name} ms" for name in PEERS_FOR_ANY_LENGTH]
+    table = Table(["new lengths", "Rushlight ms", "of it planning", *peer_times, "vs fastest"], 18)
+    with ExitStack() as stack:
+        request = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "inputs.safetensors"
+        ours = stack.enter_context(Runtime.rushlight())
+        peers = [stack.enter_context(Runtime.peer(name)) for name in PEERS_FOR_ANY_LENGTH]
         for threads in options.threads:
-            outputs = ours.load(sources[0], model.inputs_file(), threads)
-            expected = peer.load(sources[1], model.inputs_file(), threads)
-            assert_outputs_match(outputs, list(expected.values()))
+            outputs = ours.load(model.archive(), model.inputs_file(), threads)
+            for peer in peers:
+                expected = peer.load(onnx_file_for_any_length(model), model.inputs_file(), threads)
+                assert_outputs_match(outputs, list(expected.values()))
             times = []
             for length in lengths:
                 save_file({name: x[:, :length].clone() for name, x in longest.items()}, request)
-                ours.request("inputs", request)
-                peer.request("inputs", request)
-                times.append([*ours.request("profile"), *peer.time(1)])
-            our_ms, planning_ms, peer_ms = zip(*times, strict=True)
+                for runtime in (ours, *peers):
+                    runtime.request("inputs", request)
+                times.append([*ours.request("profile"), *(peer.time(1)[0] for peer in peers)])
+            our_ms, planning_ms, *peer_ms = zip(*times, strict=True)
             table.row(
                 f"{model.name}, {threads} threads",
-                *(f"{mean(our_ms):.1f}", f"{median(planning_ms):.2f}", f"{mean(peer_ms):.1f}"),
-                f"{mean(peer_ms) / mean(our_ms):.2f}",
+                *(f"{mean(our_ms):.1f}", f"{median(planning_ms):.2f}"),
+                *(f"{mean(each):.1f}" for each in peer_ms),
+                f"{min(map(mean, peer_ms)) / mean(our_ms):.2f}",
             )
 
 
@@ -114,7 +116,7 @@ def main() -> None:
     parser.add_argument("--requests", type=int, default=100)
     parser.add_argument("--nodes", nargs="+", type=int, default=[5_000, 50_000])
     options = parser.parse_args()
-    print_setting("onnxruntime")
+    print_setting("onnxruntime", "openvino")
     for part in options.parts:
         PARTS[part](models[options.model], options)
         print()
