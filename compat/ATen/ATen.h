@@ -17,6 +17,7 @@
 #include <c10/core/Types.h>
 #include <c10/util/Exception.h>
 #include <c10/util/irange.h>
+#include <rushlight/context.h>
 #include <rushlight/from_data.h>
 #include <rushlight/functions.h>
 #include <rushlight/indexing.h>

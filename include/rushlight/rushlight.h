@@ -5,6 +5,7 @@
 #include <rushlight/autocast.h>
 #include <rushlight/autograd.h>
 #include <rushlight/compile.h>
+#include <rushlight/context.h>
 #include <rushlight/data.h>
 #include <rushlight/error.h>
 #include <rushlight/exported.h>
