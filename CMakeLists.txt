@@ -5,6 +5,7 @@ project(rushlight VERSION 0.1.0 DESCRIPTION "PyTorch for C++ programs, without t
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RUSH_BUILD_EXAMPLES "Build the examples and benchmarks" OFF)
 option(RUSH_BUILD_PYTHON "Build the Python module" OFF)
+option(RUSH_BUILD_CUDA "Build the CUDA back end, if the toolkit is found" ON)
 option(RUSH_WARNINGS_AS_ERRORS "Stop at a compiler warning" OFF)
 set(RUSH_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 set(RUSH_SANITIZE_ONLY "" CACHE STRING
@@ -14,6 +15,7 @@ include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
+include(cmake/cuda.cmake)
 include(cmake/install.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -1,0 +1,84 @@
+# librushlight_cuda: the CUDA back end, which librushlight loads on first use.
+#
+# If it is built, `rush_has_cuda` is true, and these serve to build the same code another way:
+#   rush_cuda_host_sources, rush_cuda_device_sources   the .cpp and the .cu files
+#   rush_cuda_registration                             a source that the target
+#                                                      cuda_registration writes
+#   rush_cuda_include_folders                          the toolkit's and cuDNN's headers
+
+set(rush_has_cuda OFF)
+if(NOT RUSH_BUILD_CUDA)
+  return()
+endif()
+find_package(CUDAToolkit 12.4 QUIET)
+if(CUDAToolkit_FOUND)
+  find_path(RUSH_CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(RUSH_CUDNN_LIBRARY cudnn HINTS "${CUDAToolkit_LIBRARY_DIR}")
+endif()
+if(NOT CUDAToolkit_NVCC_EXECUTABLE OR NOT RUSH_CUDNN_INCLUDE_DIR OR NOT RUSH_CUDNN_LIBRARY)
+  message(STATUS "The CUDA back end is left out: it needs the CUDA toolkit and cuDNN")
+  return()
+endif()
+set(rush_has_cuda ON)
+
+# One virtual architecture for all the real ones, so that nvcc's front end runs once for each file.
+set(RUSH_CUDA_ARCHITECTURE compute_80 CACHE STRING "The oldest GPU that the kernels are written for")
+set(RUSH_CUDA_CODE "sm_80,sm_90,compute_80" CACHE STRING
+    "The machine code (sm_*) and PTX (compute_*) that the CUDA back end holds")
+
+set(cuda_folder "${PROJECT_SOURCE_DIR}/src/backends/cuda")
+file(GLOB_RECURSE rush_cuda_host_sources CONFIGURE_DEPENDS "${cuda_folder}/*.cpp")
+file(GLOB_RECURSE rush_cuda_device_sources CONFIGURE_DEPENDS "${cuda_folder}/*.cu")
+set(rush_cuda_include_folders ${CUDAToolkit_INCLUDE_DIRS} "${RUSH_CUDNN_INCLUDE_DIR}")
+
+set(rush_cuda_registration "${PROJECT_BINARY_DIR}/cuda/register_cuda.cpp")
+add_custom_command(OUTPUT "${rush_cuda_registration}"
+                   COMMAND "${Python_EXECUTABLE}" -B -m generator.registration "${cuda_folder}"
+                           rush::cuda_backend "${rush_cuda_registration}"
+                   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tools"
+                   DEPENDS ${rush_cuda_host_sources} ${rush_cuda_device_sources}
+                   COMMENT "Listing the CUDA kernels")
+add_custom_target(cuda_registration DEPENDS "${rush_cuda_registration}")
+
+# nvcc is called directly, since CMake's CUDA language knows C++20 only from 3.25.2 on.
+set(include_folders "$<TARGET_PROPERTY:rushlight_cuda,INCLUDE_DIRECTORIES>")
+set(include_folders "$<FILTER:${include_folders},EXCLUDE,^/usr/include$>")
+set(nvcc ${CMAKE_CXX_COMPILER_LAUNCHER} "${CUDAToolkit_NVCC_EXECUTABLE}" -ccbin "${CMAKE_CXX_COMPILER}"
+         -std=c++20 -O1 --expt-relaxed-constexpr --gpu-architecture=${RUSH_CUDA_ARCHITECTURE}
+         --gpu-code=${RUSH_CUDA_CODE} -Xcompiler=-fPIC,-fvisibility-inlines-hidden
+         "-I$<JOIN:${include_folders},$<SEMICOLON>-I>")
+if(RUSH_WARNINGS_AS_ERRORS)
+  list(APPEND nvcc --Werror=all-warnings)
+endif()
+set(cuda_objects)
+foreach(source ${rush_cuda_device_sources})
+  file(RELATIVE_PATH name "${cuda_folder}" "${source}")
+  set(object "${PROJECT_BINARY_DIR}/cuda/${name}.o")
+  cmake_path(GET object PARENT_PATH object_folder)
+  file(MAKE_DIRECTORY "${object_folder}")
+  add_custom_command(OUTPUT "${object}"
+                     COMMAND ${nvcc} -MD -MF "${object}.d" -c "${source}" -o "${object}"
+                     DEPENDS "${source}"
+                     DEPFILE "${object}.d"
+                     COMMENT "Building CUDA object cuda/${name}.o"
+                     COMMAND_EXPAND_LISTS VERBATIM)
+  list(APPEND cuda_objects "${object}")
+endforeach()
+
+add_library(rushlight_cuda MODULE ${rush_cuda_host_sources} "${rush_cuda_registration}"
+                                  ${cuda_objects})
+add_dependencies(rushlight_cuda cuda_registration)
+set_target_properties(rushlight_cuda PROPERTIES INSTALL_RPATH "$ORIGIN"
+                                                INSTALL_RPATH_USE_LINK_PATH ON)
+target_include_directories(rushlight_cuda SYSTEM PRIVATE ${rush_cuda_include_folders})
+# Not the driver's library: without one, the back end must still load, to say so.
+target_link_libraries(rushlight_cuda PRIVATE
+  rushlight_internal CUDA::cudart CUDA::cublasLt CUDA::cublas CUDA::cufft CUDA::cusolver CUDA::nvrtc
+  "${RUSH_CUDNN_LIBRARY}" ${CMAKE_DL_LIBS})
+# Host code only prepares launches.
+target_compile_options(rushlight_cuda PRIVATE $<$<CONFIG:Release>:-O1> -fno-semantic-interposition)
+target_link_options(rushlight_cuda PRIVATE -Wl,-Bsymbolic-functions)
+if(NOT RUSH_SANITIZE)
+  target_link_options(rushlight_cuda PRIVATE -Wl,-z,defs)
+endif()
+install(TARGETS rushlight_cuda LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
