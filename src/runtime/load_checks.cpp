@@ -7,6 +7,8 @@
 #include "core/check.h"
 #include "core/text.h"
 #include "graph/passes/pipeline.h"
+#include "graph/passes/precision_passes.h"
+#include "kernels/_int8_linear.h"
 #include "runtime/plan_passes/pipeline.h"
 
 namespace rush {
@@ -44,6 +46,11 @@ ScalarType exported_precision(const Graph& graph) {
   return narrowest == ScalarType::Undefined ? kFloat : narrowest;
 }
 
+bool has_kernels_for(Precision precision, DeviceType device) {
+  if (precision == Precision::Int8) return kernels::_int8_linear.find(device) != nullptr;
+  return precision != Precision::Int4 || holds_narrow_weights(device);
+}
+
 void warn_of_unknown_passes(const LoadOptions& options) {
   std::set<std::string_view> known;
   for (const Pass& pass : optimisation_passes()) known.insert(pass.name);
@@ -72,6 +79,11 @@ void check_options(const LoadOptions& options) {
                     options.threads);
   warn_of_unknown_passes(options);
   load_backend(options.device.type());
+  if (!has_kernels_for(options.precision, options.device.type())) {
+    fail<NotImplementedError>(
+        "the device {} has no kernels for the precision {}. Use fp16 or bf16, or the device cpu.",
+        options.device, info_of(options.precision).name);
+  }
 }
 
 void check_program(const ExportedProgram& program, const LoadOptions& options) {

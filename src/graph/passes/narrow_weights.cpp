@@ -4,6 +4,7 @@
 #include "graph/passes/passes.h"
 #include "graph/passes/precision_passes.h"
 #include "graph/rewriter.h"
+#include "kernels/_narrow_linear.h"
 #include "ops/narrow/weight_format.h"
 
 namespace rush {
@@ -194,6 +195,10 @@ class Narrower {
 };
 
 }  // namespace
+
+bool holds_narrow_weights(DeviceType device) {
+  return kernels::_narrow_linear.find(device) != nullptr;
+}
 
 void narrow_weights(Graph& graph, const LoadOptions& options) {
   const auto is_widening = [](const Node& node) { return node.is("rush::_widen"); };

@@ -10,6 +10,10 @@ namespace rush {
 /// such regions cannot run.
 void apply_autocast(Graph& graph);
 
+/// Makes every tensor that the graph creates or converts lie on `device`, in nested graphs too.
+/// Export bakes in the device of its example.
+void place_on_device(Graph& graph, Device device);
+
 /// Where a functional graph computes a buffer's or an input's new contents and then copies them
 /// back, updates it in place instead.
 void update_in_place(Graph& graph);

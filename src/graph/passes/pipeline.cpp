@@ -9,6 +9,13 @@
 #include "graph/passes/precision_passes.h"
 #include "graph/passes/state_passes.h"
 #include "graph/passes/transformer_passes.h"
+#include "kernels/_attend_between.h"
+#include "kernels/_convolution_chain.h"
+#include "kernels/_int8_linear.h"
+#include "kernels/_narrow_linear.h"
+#include "kernels/_pack_stacked_weights.h"
+#include "kernels/_packed_linear.h"
+#include "kernels/_rescaled_convolution.h"
 
 namespace rush {
 namespace {
@@ -46,24 +53,25 @@ ArrayRef<Pass> optimisation_passes() {
       {"fold_scales", fold_scales},
       {"absorb_views", plain<absorb_views>},
       {"merge_products", plain<merge_products>},
-      {"bound_attention", plain<bound_attention>},
-      {"pack_weights", plain<pack_weights>},
+      {"bound_attention", plain<bound_attention>, &kernels::_attend_between},
+      {"narrow_products", narrow_products},
+      {"pack_weights", plain<pack_weights>, &kernels::_packed_linear},
       {"remove_dead_code", plain<remove_dead_code>},
       {"fold_batch_norm", plain<fold_batch_norm>},
       {"remove_dead_code", plain<remove_dead_code>},
       {"fuse_epilogues", plain<fuse_epilogues>},
       {"remove_dead_code", plain<remove_dead_code>},
-      {"multiply_exported_levels", plain<multiply_exported_levels>},
-      {"narrow_weights", narrow_weights},
-      {"quantize_to_int8", quantize_to_int8},
+      {"multiply_exported_levels", plain<multiply_exported_levels>, &kernels::_int8_linear},
+      {"narrow_weights", narrow_weights, &kernels::_narrow_linear},
+      {"quantize_to_int8", quantize_to_int8, &kernels::_int8_linear},
       {"remove_dead_code", plain<remove_dead_code>},
       {"merge_duplicates", plain<merge_duplicates>},
-      {"pack_without_joining", plain<pack_without_joining>},
+      {"pack_without_joining", plain<pack_without_joining>, &kernels::_pack_stacked_weights},
       {"fold_padding", plain<fold_padding>},
-      {"fold_rescaling", plain<fold_rescaling>},
+      {"fold_rescaling", plain<fold_rescaling>, &kernels::_rescaled_convolution},
       {"remove_dead_code", plain<remove_dead_code>},
       {"expand_batch_norm", plain<expand_batch_norm>},
-      {"chain_convolutions", plain<chain_convolutions>},
+      {"chain_convolutions", plain<chain_convolutions>, &kernels::_convolution_chain},
       {"remove_dead_code", plain<remove_dead_code>},
       {"relax_layouts", plain<relax_layouts>},
       {"keep_channels_last", plain<keep_channels_last>},
@@ -80,7 +88,9 @@ bool is_disabled(std::string_view pass, const LoadOptions& options) {
 
 void optimise(Graph& graph, const LoadOptions& options) {
   for (const Pass& pass : optimisation_passes()) {
-    if (!is_disabled(pass.name, options)) pass.run(graph, options);
+    const bool suits_device =
+        pass.needs == nullptr || pass.needs->find(options.device.type()) != nullptr;
+    if (suits_device && !is_disabled(pass.name, options)) pass.run(graph, options);
   }
 }
 

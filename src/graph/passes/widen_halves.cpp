@@ -30,6 +30,16 @@ bool is_half_model(const Graph& graph) {
          std::any_of(graph.nodes.begin(), graph.nodes.end(), is_half_layer);
 }
 
+// A device that multiplies in the half types takes a model that is in the right one as it is.
+bool stays_as_exported(const Graph& graph, const LoadOptions& options) {
+  const bool keeps_halves = !holds_narrow_weights(options.device.type());
+  if (options.precision == Precision::AsExported) return keeps_halves || !is_half_model(graph);
+  const auto is_other_half = [&](const ValueInfo& info) {
+    return is_half(info.dtype) && info.dtype != half_dtype_of(options.precision);
+  };
+  return keeps_halves && std::none_of(graph.values.begin(), graph.values.end(), is_other_half);
+}
+
 // Their results depend on the dtype by more than its rounding, or they have kernels for it alone.
 bool needs_its_dtype(const Node& node) {
   const std::string_view name = node.op->short_name();
@@ -155,7 +165,7 @@ class Widener {
 void widen_halves(Graph& graph, const LoadOptions& options) {
   const bool has_halves = std::any_of(graph.values.begin(), graph.values.end(),
                                       [](const ValueInfo& info) { return is_half(info.dtype); });
-  if (!has_halves || (options.precision == Precision::AsExported && !is_half_model(graph))) return;
+  if (!has_halves || stays_as_exported(graph, options)) return;
   Widener(graph).run();
   // Casts between the two types have become idle.
   remove_identities(graph);
