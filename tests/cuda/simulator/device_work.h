@@ -8,6 +8,8 @@
 #include <functional>
 #include <string>
 
+#include "cuda/simulator/language/threads.h"
+
 namespace rush::simulator {
 
 /// Runs `work` in the order of `stream`, or records it if that stream is being captured, so it must
@@ -21,11 +23,5 @@ bool is_capturing(cudaStream_t stream);
 
 /// For what a GPU would answer with a fault, a hang or a wrong result: prints why, and aborts.
 [[noreturn]] void fail(const std::string& reason);
-
-/// Checks a launch against the device's limits, and enqueues it. Each of its threads calls `run`
-/// with a copy of `parameters`. `kernel` is the address of the `__global__` function.
-cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
-                   void (*run)(const void* kernel, const void* parameters), const void* parameters,
-                   size_t parameter_bytes);
 
 }  // namespace rush::simulator
