@@ -7,9 +7,10 @@
 #include <cstring>
 #include <type_traits>
 
+#include "backends/cuda/runtime/geometry.h"
+
 namespace rush::cuda_backend {
 
-inline constexpr int kWarpSize = 32;
 inline constexpr unsigned kAllLanes = 0xFFFFFFFF;
 
 __device__ inline int lane_index() { return static_cast<int>(threadIdx.x % kWarpSize); }
