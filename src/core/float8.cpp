@@ -1,79 +1,13 @@
 #include <rushlight/float8.h>
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
-#include <limits>
+#include "core/float8_codes.h"
 
 namespace rush::detail {
-namespace {
 
-constexpr uint8_t kSign = 0x80;
-constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
-
-// A format with a sign bit. Each code here is that of a positive number.
-struct SignedFormat {
-  int mantissa_bits;
-  int bias;
-  uint8_t largest;
-  // What a larger number becomes: the largest, infinity or NaN.
-  uint8_t overflow;
-  // The "uz" formats have one zero, and spend the code of the negative one on NaN.
-  uint8_t nan;
-};
-
-// In the order of `Float8Format`.
-constexpr SignedFormat kSignedFormats[] = {
-    {.mantissa_bits = 3, .bias = 7, .largest = 0x7e, .overflow = 0x7e, .nan = 0x7f},
-    {.mantissa_bits = 2, .bias = 15, .largest = 0x7b, .overflow = 0x7c, .nan = 0x7f},
-    {.mantissa_bits = 3, .bias = 8, .largest = 0x7f, .overflow = kSign, .nan = kSign},
-    {.mantissa_bits = 2, .bias = 16, .largest = 0x7f, .overflow = kSign, .nan = kSign},
-};
-
-// To nearest, ties to even.
-uint32_t encode_magnitude(float magnitude, const SignedFormat& format) {
-  const auto bits = std::bit_cast<uint32_t>(magnitude);
-  const uint32_t rebias = static_cast<uint32_t>(127 - format.bias) << 23;
-  if (bits < rebias + (1U << 23)) {
-    const auto steps_per_unit = static_cast<float>(1 << (format.bias - 1 + format.mantissa_bits));
-    return static_cast<uint32_t>(std::nearbyint(magnitude * steps_per_unit));
-  }
-  const int dropped = 23 - format.mantissa_bits;
-  return (bits - rebias + (1U << (dropped - 1)) - 1 + ((bits >> dropped) & 1)) >> dropped;
+uint8_t encode_float8(float value, Float8Format format) {
+  return float8_codes::encode(value, format);
 }
 
-// An exponent alone. With no mantissa bit to make even, ties go up, except that to the lowest code.
-uint8_t encode_power_of_two(float value) {
-  const uint32_t bits = std::bit_cast<uint32_t>(std::abs(value));
-  constexpr uint32_t kHalfStep = 1U << 22;
-  return bits == kHalfStep ? 0 : static_cast<uint8_t>(std::min((bits + kHalfStep) >> 23, 255U));
-}
-
-}  // namespace
-
-uint8_t encode_float8(float value, Float8Format name) {
-  if (name == Float8Format::E8m0fnu) return encode_power_of_two(value);
-  const SignedFormat& format = kSignedFormats[static_cast<size_t>(name)];
-  uint32_t code = std::isnan(value) ? format.nan : encode_magnitude(std::abs(value), format);
-  if (!std::isnan(value) && code > format.largest) code = format.overflow;
-  const bool is_negative = std::signbit(value) && (code != 0 || format.nan != kSign);
-  return static_cast<uint8_t>(is_negative ? code | kSign : code);
-}
-
-float decode_float8(uint8_t bits, Float8Format name) {
-  if (name == Float8Format::E8m0fnu) return bits == 255 ? kNaN : std::ldexp(1.0F, bits - 127);
-  const SignedFormat& format = kSignedFormats[static_cast<size_t>(name)];
-  if (bits == format.nan) return kNaN;
-  const int code = bits & ~kSign;
-  const int exponent = code >> format.mantissa_bits;
-  const int unit = 1 << format.mantissa_bits;
-  const int significand = code % unit + (exponent == 0 ? 0 : unit);
-  float magnitude = std::ldexp(static_cast<float>(significand),
-                               std::max(exponent, 1) - format.bias - format.mantissa_bits);
-  if (code > format.largest) {
-    magnitude = code == format.overflow ? std::numeric_limits<float>::infinity() : kNaN;
-  }
-  return (bits & kSign) != 0 ? -magnitude : magnitude;
-}
+float decode_float8(uint8_t bits, Float8Format format) { return float8_codes::decode(bits, format); }
 
 }  // namespace rush::detail
