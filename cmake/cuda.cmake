@@ -10,7 +10,7 @@ set(rush_has_cuda OFF)
 if(NOT RUSH_BUILD_CUDA)
   return()
 endif()
-find_package(CUDAToolkit 12.4 QUIET)
+find_package(CUDAToolkit 12.8 QUIET)
 if(CUDAToolkit_FOUND)
   find_path(RUSH_CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   find_library(RUSH_CUDNN_LIBRARY cudnn HINTS "${CUDAToolkit_LIBRARY_DIR}")
@@ -65,7 +65,7 @@ foreach(source ${rush_cuda_device_sources})
   list(APPEND cuda_objects "${object}")
 endforeach()
 
-add_library(rushlight_cuda MODULE ${rush_cuda_host_sources} "${rush_cuda_registration}"
+add_library(rushlight_cuda SHARED ${rush_cuda_host_sources} "${rush_cuda_registration}"
                                   ${cuda_objects})
 add_dependencies(rushlight_cuda cuda_registration)
 set_target_properties(rushlight_cuda PROPERTIES INSTALL_RPATH "$ORIGIN"

@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 
+#include <rushlight/device.h>
 #include <rushlight/generator.h>
 
 #include "core/mersenne_twister.h"
@@ -18,11 +19,15 @@ struct RandomSequence {
   MersenneTwister engine;
   /// Normal numbers come in pairs. This is the second, until it is asked for.
   std::optional<double> spare_normal;
+  /// An accelerator's generator is counter-based, and has this in place of the engine.
+  uint64_t offset = 0;
 };
 
 struct GeneratorState {
   /// The state of `generator`, or the default one if there is none.
   static GeneratorState& of(const std::optional<Generator>& generator);
+  /// The same for a kernel on `device`. Throws if the generator is for another type of device.
+  static GeneratorState& on(Device device, const std::optional<Generator>& generator);
 
   explicit GeneratorState(uint64_t seed) : sequence(seed) {}
 
@@ -38,6 +43,8 @@ struct GeneratorState {
   /// A kernel holds it for all its draws, so that they are consecutive.
   std::mutex mutex;
   RandomSequence sequence;
+  /// It is set before the generator is shared.
+  Device device = kCPU;
 };
 
 }  // namespace rush::detail

@@ -1,12 +1,16 @@
 #include "core/make_tensor.h"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <memory>
 #include <new>
 
+#include "core/accelerator.h"
 #include "core/caching_allocator.h"
 #include "core/check.h"
+#include "core/current_device.h"
+#include "core/device_memory.h"
 #include "core/inference_mode.h"
 #include "core/lasting_memory.h"
 #include "core/sanitizer.h"
@@ -62,6 +66,7 @@ void set_dtype_and_flags(TensorImpl& impl, ScalarType dtype, int64_t numel) {
 }
 
 TensorBase make_block(Device device, size_t inline_bytes) {
+  if (is_accelerator(device.type())) device = resolve_device(device);
   const size_t room = inline_bytes == 0 ? 0 : inline_bytes + kAlignment;
   auto* block = new (::operator new(sizeof(Block) + room)) Block;
   block->storage.device = device;
@@ -80,15 +85,33 @@ void return_to_allocator(StorageImpl& storage) {
   static_cast<CachingAllocator*>(storage.context)->release(storage.data, storage.nbytes);
 }
 
+CachingAllocator* allocator_of(const StorageImpl& storage) {
+  const bool has_one = storage.release == return_to_allocator;
+  return has_one ? static_cast<CachingAllocator*>(storage.context) : nullptr;
+}
+
+void copy_out_of(const StorageImpl& storage, std::byte* to) {
+  if (storage.device.is_cpu()) {
+    std::memcpy(to, storage.data, storage.nbytes);
+    return;
+  }
+  Accelerator& accelerator = load_accelerator(storage.device.type());
+  const DeviceScope scope(storage.device);
+  accelerator.copy_within(to, storage.data, storage.nbytes);
+  allocator_of(storage)->record_stream(storage.data, accelerator.current(storage.device.index()));
+}
+
 void grow_storage(StorageImpl& storage, size_t bytes) {
-  if (!storage.device.is_meta()) {
-    CachingAllocator& allocator = CachingAllocator::of(storage.device);
-    auto* data = static_cast<std::byte*>(allocator.allocate(bytes));
-    if (storage.nbytes != 0) std::memcpy(data, storage.data, storage.nbytes);
+  if (!storage.device.is_meta() && bytes != 0) {
+    // Pinned memory stays pinned.
+    CachingAllocator* allocator = allocator_of(storage);
+    if (allocator == nullptr) allocator = &CachingAllocator::of(storage.device);
+    auto* data = static_cast<std::byte*>(allocator->allocate(bytes));
+    if (storage.nbytes != 0) copy_out_of(storage, data);
     if (storage.release != nullptr) storage.release(storage);
     storage.data = data;
     storage.release = return_to_allocator;
-    storage.context = &allocator;
+    storage.context = allocator;
   }
   storage.nbytes = bytes;
 }
@@ -110,6 +133,12 @@ bool take_lasting_memory(StorageImpl& storage, size_t bytes) {
   if (!has_warned.exchange(true)) {
     warn("ComplexHalf (complex32) support is experimental, and many operators refuse it.");
   }
+}
+
+void read_first_element(const TensorBase& tensor, void* element) {
+  const DeviceScope scope(tensor.device());
+  Accelerator& accelerator = load_accelerator(tensor.device().type());
+  accelerator.copy_to_host(element, tensor.data_ptr(), tensor.itemsize());
 }
 
 // True for the last owner. A sole owner cannot race with anyone, so it skips the atomic write.
@@ -168,9 +197,29 @@ TensorBase allocate_tensor(const TensorSpec& spec, Device device) {
   return tensor;
 }
 
+TensorBase allocate_pinned(const TensorSpec& spec, DeviceType accelerator) {
+  CachingAllocator& allocator = CachingAllocator::pinned_for(accelerator);
+  TensorBase tensor = make_without_memory(spec, kCPU);
+  StorageImpl& storage = *tensor.impl().storage;
+  // Even an empty tensor gets a byte, since its address tells that it is pinned.
+  storage.nbytes = std::max<size_t>(storage.nbytes, 1);
+  storage.data = static_cast<std::byte*>(allocator.allocate(storage.nbytes));
+  storage.release = return_to_allocator;
+  storage.context = &allocator;
+  storage.resizable = true;
+  return tensor;
+}
+
+void record_stream(const TensorBase& tensor, DeviceStream stream) {
+  const StorageImpl& storage = *tensor.impl().storage;
+  if (CachingAllocator* allocator = allocator_of(storage)) {
+    allocator->record_stream(storage.data, stream);
+  }
+}
+
 TensorBase make_without_memory(const TensorSpec& spec, Device device) {
   TensorBase tensor = allocate_tensor(spec, kMeta);
-  tensor.impl().storage->device = device;
+  tensor.impl().storage->device = resolve_device(device);
   tensor.impl().storage->resizable = false;
   return tensor;
 }
@@ -273,10 +322,14 @@ TensorBase wrap_number(const Scalar& value) {
 }
 
 Scalar read_scalar(const TensorBase& tensor) {
-  check(tensor.is_cpu() && tensor.numel() > 0, "there is no value in a {} tensor of sizes {}",
+  check(!tensor.is_meta() && tensor.numel() > 0, "there is no value in a {} tensor of sizes {}",
         tensor.device(), tensor.sizes());
   const Scalar stored = visit_any_dtype(tensor.dtype(), [&]<class T>() {
-    return Scalar(tensor._is_zerotensor() ? T(0) : *tensor.data_ptr<T>());
+    if (tensor._is_zerotensor()) return Scalar(T(0));
+    if (tensor.is_cpu()) return Scalar(*tensor.data_ptr<T>());
+    T element;
+    read_first_element(tensor, &element);
+    return Scalar(element);
   });
   const Scalar value = tensor.is_conj() ? stored.conj() : stored;
   return tensor.is_neg() ? -value : value;

@@ -125,9 +125,15 @@ def _primitive(operator: Operator) -> list[str]:
 
 
 def _dynamic(operator: Operator) -> list[str]:
-    call = _call(f"kernels::{operator.symbol}.get(on.type())", *_kernel_arguments(operator))
+    may_mix = sum(parameter.holds_tensors for parameter in operator.parameters) > 1
+    arguments = [
+        f"moved_to({p.for_kernel}, on)" if may_mix and p.holds_tensors else p.for_kernel
+        for p in operator.parameters
+    ]
+    call = _call(f"kernels::{operator.symbol}.get(on.type())", *arguments)
     lines = _admit_dtypes(operator, composite_body(operator))
     lines += [_find_device(operator), f"{_rule_call(operator)};", "glue::require_data(on);"]
+    lines.append("const DeviceScope scope(on);")
     count = len(operator.schema.returns)
     if count > 1:
         results = [f"Tensor(results[{i}])" for i in range(count)]

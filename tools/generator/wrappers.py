@@ -36,12 +36,13 @@ def _is_fused(operator: Operator) -> bool:
 def _launcher(operator: Operator) -> str:
     outputs = kernel_outputs(operator)
     everything = ", ".join(filter(None, [_names(operator), *outputs]))
-    recorded = f"{_record_name(operator)}, {{{_names(operator)}}}, {{{', '.join(outputs)}}}"
+    boxed = f"{_record_name(operator)}, on, {{{_names(operator)}}}, {{{', '.join(outputs)}}}"
+    launch = "launch_across_devices" if "mixed_devices" in operator.options else "launch_off_cpu"
     return _function(
         f"static void launch_{operator.symbol}(Device on, {kernel_parameters(operator)})",
         [
-            f"if (on.is_meta()) return glue::launch_on_meta({recorded});",
-            f"kernels::{operator.symbol}.get(on.type())({everything});",
+            f"if (!on.is_cpu()) return glue::{launch}({boxed});",
+            f"kernels::{operator.symbol}.get(kCPU)({everything});",
         ],
     )
 
@@ -164,6 +165,8 @@ def _declare_records(operators: list[Operator]) -> str:
 
 def source(table: list[Operator]) -> str:
     paths = sorted({function_header_path(operator) for operator in table} | {"ops/glue.h"})
+    if any(operator.has_kernel for operator in table):
+        paths.append("ops/device_launch.h")
     if any("distinct_out" in operator.options for operator in table):
         paths.append("ops/distinct_out.h")
     includes = "".join(f'#include "{path}"\n' for path in paths)

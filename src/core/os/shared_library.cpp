@@ -15,6 +15,13 @@ SharedLibrary::SharedLibrary(const std::string& name) {
   if (handle_ == nullptr) fail<FileError>("cannot load the library: {}", escaped(dlerror()));
 }
 
+std::string SharedLibrary::beside_rushlight(const std::string& name) {
+  static const char kMarker = 0;
+  Dl_info info{};
+  const std::string own = dladdr(&kMarker, &info) != 0 ? info.dli_fname : "";
+  return own.substr(0, own.rfind('/') + 1) + name;
+}
+
 void* SharedLibrary::find(const char* symbol) const { return dlsym(handle_, symbol); }
 
 }  // namespace rush::os

@@ -12,6 +12,9 @@ class SharedLibrary {
   /// gives the cause; the caller adds the name as context.
   explicit SharedLibrary(const std::string& name);
 
+  /// The path of the file `name` in the folder that Rushlight's own library was loaded from.
+  static std::string beside_rushlight(const std::string& name);
+
   /// Null if neither the library nor those that it depends on have the symbol.
   void* find(const char* symbol) const;
 

@@ -4,6 +4,7 @@
 #include <rushlight/ops/empty_like.h>
 
 #include "core/check.h"
+#include "core/current_device.h"
 
 namespace rush::composite {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 bool already_is(const Tensor& self, TensorOptions wanted, std::optional<MemoryFormat> format) {
   const Device device = wanted.device_opt().value_or(self.device());
   return wanted.dtype_opt().value_or(self.dtype()) == self.dtype() &&
-         (device == self.device() || device == Device(self.device().type())) &&
+         (device == self.device() ||
+          (device.type() == self.device().type() && resolve_device(device) == self.device())) &&
          (format.value_or(MemoryFormat::Preserve) == MemoryFormat::Preserve ||
           format == self.suggest_memory_format());
 }

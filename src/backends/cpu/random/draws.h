@@ -18,7 +18,7 @@ namespace rush::cpu {
 class Draws {
  public:
   explicit Draws(const std::optional<Generator>& generator)
-      : Draws(detail::GeneratorState::of(generator)) {}
+      : Draws(detail::GeneratorState::on(kCPU, generator)) {}
 
   uint32_t bits32() { return sequence_.engine(); }
   uint64_t bits64() {
