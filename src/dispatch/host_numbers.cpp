@@ -32,7 +32,8 @@ void move_host_numbers(const Operator& op, Stack& arguments, Device device) {
     if (op.traits.pointwise) continue;
     std::vector<TensorBase> moved;
     for (const TensorBase& tensor : tensors) moved.push_back(moved_to(tensor, device));
-    arguments[i] = arguments[i].is_tensor() ? IValue(moved[0]) : IValue(ArrayRef<TensorBase>(moved));
+    arguments[i] =
+        arguments[i].is_tensor() ? IValue(moved[0]) : IValue(ArrayRef<TensorBase>(moved));
   }
 }
 

@@ -19,6 +19,14 @@ struct Geometry {
   size_t shared_bytes = 0;
 };
 
+struct DeviceLimits;
+
+/// Throws if a device with these limits would refuse the launch.
+void check_geometry(const Geometry& geometry, const DeviceLimits& limits);
+
+/// How many blocks of `threads` fill such a device several times.
+int64_t most_strided_blocks(int threads, const DeviceLimits& limits);
+
 /// For a kernel whose blocks take `tasks` in a loop, `gridDim.x` apart: a block for each, up to as
 /// many as fill the device several times. The grid has fewer than 2^27 threads.
 Geometry block_stride_geometry(int64_t tasks, int threads = kBlockThreads, size_t shared_bytes = 0);

@@ -32,6 +32,12 @@ cudaStream_t current_stream();
 /// Whether the current stream is being captured in a CUDA graph.
 bool is_capturing();
 
+/// Throws if it is. `what` completes "a CUDA graph cannot ...", as in "copy to the host".
+void refuse_capture(const char* what);
+
+/// Whether it is a green context's stream.
+bool is_confined(cudaStream_t stream);
+
 /// Waits for the current stream, and throws if a kernel recorded a fault.
 void synchronize_stream();
 
