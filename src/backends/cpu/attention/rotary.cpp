@@ -5,25 +5,13 @@
 #include "backends/cpu/staged.h"
 #include "backends/cpu/strided_iterator.h"
 #include "kernels/_rotate.h"
+#include "ops/attention/rotary_pairs.h"
 
 namespace rush::cpu {
 namespace {
 
-// Where the members of a row's pairs lie.
-struct Pairs {
-  int64_t step;
-  // From the first member to the second. It is 0 in a table with one entry for both.
-  int64_t gap;
-
-  static Pairs in(const TensorBase& tensor, int64_t width, bool are_neighbours) {
-    const int64_t stride = tensor.stride(-1);
-    if (tensor.size(-1) < width) return {stride, 0};
-    return are_neighbours ? Pairs{2 * stride, stride} : Pairs{stride, width / 2 * stride};
-  }
-};
-
 struct RowLayout {
-  Pairs result, input, cos, sin;
+  RotaryPairs result, input, cos, sin;
   int64_t count;
 };
 
@@ -32,7 +20,7 @@ template <int64_t kStep>
 void turn_pairs(const RowLayout& layout, float* __restrict firsts, float* __restrict seconds,
                 const float* input, const float* cos, const float* sin) {
   const RowLayout at = layout;
-  const auto place = [](const Pairs& pairs, int64_t i) { return i * (kStep ? kStep : pairs.step); };
+  const auto place = [](const RotaryPairs& pairs, int64_t i) { return i * (kStep ? kStep : pairs.step); };
   for (int64_t i = 0; i < at.count; ++i) {
     const float* const x = input + place(at.input, i);
     const float* const c = cos + place(at.cos, i);
@@ -52,10 +40,10 @@ StridedView rows_of(const TensorBase& tensor) {
 void rotate(const TensorBase& self, const TensorBase& cos, const TensorBase& sin, int64_t width,
             bool reads_neighbours, bool writes_neighbours, const TensorBase& result) {
   if (result.numel() == 0) return;
-  const RowLayout layout{Pairs::in(result, width, writes_neighbours),
-                         Pairs::in(self, width, reads_neighbours),
-                         Pairs::in(cos, width, writes_neighbours),
-                         Pairs::in(sin, width, writes_neighbours), width / 2};
+  const RowLayout layout{RotaryPairs::in(result, width, writes_neighbours),
+                         RotaryPairs::in(self, width, reads_neighbours),
+                         RotaryPairs::in(cos, width, writes_neighbours),
+                         RotaryPairs::in(sin, width, writes_neighbours), width / 2};
   const bool is_dense = layout.result.step == 1 && layout.input.step == 1 && layout.cos.step == 1 &&
                         layout.sin.step == 1;
   const auto turn = is_dense ? turn_pairs<1> : turn_pairs<0>;
