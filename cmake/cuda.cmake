@@ -50,21 +50,27 @@ set(nvcc ${CMAKE_CXX_COMPILER_LAUNCHER} "${CUDAToolkit_NVCC_EXECUTABLE}" -ccbin 
 if(RUSH_WARNINGS_AS_ERRORS)
   list(APPEND nvcc --Werror=all-warnings)
 endif()
-set(cuda_objects)
-foreach(source ${rush_cuda_device_sources})
-  file(RELATIVE_PATH name "${cuda_folder}" "${source}")
-  set(object "${PROJECT_BINARY_DIR}/cuda/${name}.o")
-  cmake_path(GET object PARENT_PATH object_folder)
-  file(MAKE_DIRECTORY "${object_folder}")
-  add_custom_command(OUTPUT "${object}"
-                     COMMAND ${nvcc} -MD -MF "${object}.d" -c "${source}" -o "${object}"
-                     DEPENDS "${source}"
-                     DEPFILE "${object}.d"
-                     COMMENT "Building CUDA object cuda/${name}.o"
-                     COMMAND_EXPAND_LISTS VERBATIM)
-  list(APPEND cuda_objects "${object}")
-endforeach()
 
+# Sets `objects` to what the .cu files that follow compile to.
+function(rush_compile_with_nvcc objects)
+  set(list)
+  foreach(source ${ARGN})
+    file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}" "${source}")
+    set(object "${PROJECT_BINARY_DIR}/cuda/${name}.o")
+    cmake_path(GET object PARENT_PATH object_folder)
+    file(MAKE_DIRECTORY "${object_folder}")
+    add_custom_command(OUTPUT "${object}"
+                       COMMAND ${nvcc} -MD -MF "${object}.d" -c "${source}" -o "${object}"
+                       DEPENDS "${source}"
+                       DEPFILE "${object}.d"
+                       COMMENT "Building CUDA object ${name}.o"
+                       COMMAND_EXPAND_LISTS VERBATIM)
+    list(APPEND list "${object}")
+  endforeach()
+  set(${objects} ${list} PARENT_SCOPE)
+endfunction()
+
+rush_compile_with_nvcc(cuda_objects ${rush_cuda_device_sources})
 add_library(rushlight_cuda SHARED ${rush_cuda_host_sources} "${rush_cuda_registration}"
                                   ${cuda_objects})
 add_dependencies(rushlight_cuda cuda_registration)

@@ -130,7 +130,7 @@ TEST(SimulatedKernel, LaunchesPastTheLimitsAreRefused) {
   const Shape greedy{1, 1, kDefaultSharedBytes + 1};
   EXPECT_EQ(start(greedy, nothing), cudaErrorInvalidValue);
   const auto allow = [&](size_t bytes) {
-    return cudaFuncSetAttribute(call<std::decay_t<decltype(nothing)>>,
+    return cudaFuncSetAttribute(reinterpret_cast<void*>(&call<std::decay_t<decltype(nothing)>>),
                                 cudaFuncAttributeMaxDynamicSharedMemorySize,
                                 static_cast<int>(bytes));
   };
