@@ -53,6 +53,8 @@ set(kernel_options ${sanitize} -O1 -fsanitize=alignment -fno-sanitize-recover=al
                    -fno-sanitize-address-use-after-scope --param=asan-use-after-return=0
                    --param=asan-instrumentation-with-call-threshold=0 -fno-plt -Wno-unknown-pragmas
                    -include cuda/simulator/language/language.h)
+# GCC gives a template's __shared__ variable a type of section that the assembler warns of.
+list(APPEND kernel_options -Wa,--no-warn)
 # nvcc fuses a multiplication with the addition after it, which changes the last bit.
 list(APPEND kernel_options -ffp-contract=fast -fexpensive-optimizations)
 include(CheckCXXSourceRuns)

@@ -11,7 +11,7 @@ constexpr size_t kAlignment = 256;
 // Wide enough for a block of 256 threads that each read 16 bytes past the end.
 constexpr size_t kGapBytes = 4096;
 // Freed memory is not given out again until the search has come this far, so stale pointers show.
-constexpr size_t kRoundBytes = size_t{1} << 20;
+constexpr size_t kRoundBytes = size_t{1} << 18;
 constexpr size_t kGrowthBytes = size_t{1} << 18;
 
 size_t end_with_gap(size_t offset, size_t bytes) {
@@ -38,10 +38,10 @@ void* Heap::allocate(size_t bytes) {
   if (offset + bytes > allocated_bytes_ + kRoundBytes) offset = find_gap(0, bytes);
   const size_t end = end_with_gap(offset, bytes);
   if (end > addresses_.bytes) return nullptr;
-  if (end > used_bytes_) {
-    const size_t more = round_up(end - used_bytes_, kGrowthBytes);
-    __asan_poison_memory_region(addresses_.begin + used_bytes_, more);
-    used_bytes_ += more;
+  if (end > poisoned_bytes_) {
+    const size_t more = round_up(end - poisoned_bytes_, kGrowthBytes);
+    __asan_poison_memory_region(addresses_.begin + poisoned_bytes_, more);
+    poisoned_bytes_ += more;
   }
   allocations_[offset] = bytes;
   allocated_bytes_ += bytes;
@@ -57,6 +57,12 @@ bool Heap::free(void* data) {
   allocated_bytes_ -= found->second;
   allocations_.erase(found);
   return true;
+}
+
+Range Heap::used_pages() const {
+  if (allocations_.empty()) return {addresses_.begin, 0};
+  const auto [offset, bytes] = *allocations_.rbegin();
+  return {addresses_.begin, end_with_gap(offset, bytes)};
 }
 
 bool Heap::is_allocated(const void* data, size_t bytes) const {

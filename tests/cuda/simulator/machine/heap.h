@@ -20,8 +20,8 @@ class Heap {
   /// Whether one allocation holds all these bytes.
   bool is_allocated(const void* data, size_t bytes) const;
   size_t allocated_bytes() const { return allocated_bytes_; }
-  /// The pages that have ever been in use. The others are never accessible.
-  Range used_pages() const { return {addresses_.begin, used_bytes_}; }
+  /// Up to the end of the last allocation, and the gap after it.
+  Range used_pages() const;
 
  private:
   size_t find_gap(size_t from, size_t bytes) const;
@@ -30,7 +30,7 @@ class Heap {
   /// Sizes by offset.
   std::map<size_t, size_t> allocations_;
   size_t allocated_bytes_ = 0;
-  size_t used_bytes_ = 0;
+  size_t poisoned_bytes_ = 0;
   size_t next_offset_ = 0;
 };
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cuda/simulator/device_work.h"
@@ -19,6 +20,7 @@ namespace {
 
 size_t limit = kDeviceBytes;
 int open_count = 0;
+Range open_pages[kPageable];
 struct sigaction earlier_handler;
 
 void explain_fault(int, siginfo_t* fault, void*) {
@@ -48,10 +50,11 @@ Heap& heap_of(int place) {
   return (*heaps)[place];
 }
 
-void set_devices_accessible(bool accessible) {
-  for (int device = 0; device < kMostDevices; ++device) {
-    set_accessible(heap_of(device).used_pages(), accessible);
-  }
+void open_pages_of(int place) {
+  const Range used = heap_of(place).used_pages();
+  if (used.bytes <= open_pages[place].bytes) return;
+  set_accessible(used, true);
+  open_pages[place] = used;
 }
 
 }  // namespace
@@ -63,13 +66,16 @@ void* allocate(int place, size_t bytes) {
   auto* data = static_cast<std::byte*>(heap.allocate(bytes));
   if (data == nullptr) return nullptr;
 
-  const auto page_bytes = static_cast<size_t>(getpagesize());
-  const size_t lead = reinterpret_cast<uintptr_t>(data) % page_bytes;
-  const bool stays_open = place == kPinned || open_count > 0;
-  const Range pages = stays_open ? heap.used_pages() : Range{data - lead, lead + bytes};
+  if (place == kPinned || open_count > 0) {
+    open_pages_of(place);
+    fill_with_garbage({data, bytes});
+    return data;
+  }
+  const size_t lead = reinterpret_cast<uintptr_t>(data) % static_cast<size_t>(getpagesize());
+  const Range pages{data - lead, lead + bytes};
   set_accessible(pages, true);
   fill_with_garbage({data, bytes});
-  if (!stays_open) set_accessible(pages, false);
+  set_accessible(pages, false);
   return data;
 }
 
@@ -104,11 +110,15 @@ bool& peer_access(int device, int peer) {
 }
 
 OpenDeviceMemory::OpenDeviceMemory() {
-  if (open_count++ == 0) set_devices_accessible(true);
+  ++open_count;
+  for (int device = 0; device < kMostDevices; ++device) open_pages_of(device);
 }
 
 OpenDeviceMemory::~OpenDeviceMemory() {
-  if (--open_count == 0) set_devices_accessible(false);
+  if (--open_count > 0) return;
+  for (int device = 0; device < kMostDevices; ++device) {
+    set_accessible(std::exchange(open_pages[device], {}), false);
+  }
 }
 
 }  // namespace rush::simulator
