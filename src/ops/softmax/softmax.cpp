@@ -2,10 +2,12 @@
 
 #include <rushlight/ops/_log_softmax.h>
 #include <rushlight/ops/_softmax.h>
+#include <rushlight/ops/_softmax_backward_data.h>
 #include <rushlight/tensor_operators.h>
 
 #include "core/check.h"
 #include "core/visit_dtype.h"
+#include "internal_ops/_softmax_excluding.h"
 #include "ops/softmax/score_mask.h"
 #include "ops/softmax/softmax_rules.h"
 
@@ -54,9 +56,19 @@ Tensor _masked_softmax(const Tensor& self, const Tensor& mask, std::optional<int
                        std::optional<int64_t> mask_type) {
   check<NotImplementedError>(self.is_floating_point(), "expected floating-point scores, but got {}",
                              self.dtype());
-  const Tensor excluded = aligned_score_mask(mask, self.sizes(), mask_type);
-  return _softmax(self.masked_fill(excluded, -std::numeric_limits<double>::infinity()),
-                  dim.value_or(-1), false);
+  return rush::_softmax_excluding(self, aligned_score_mask(mask, self.sizes(), mask_type),
+                                  dim.value_or(-1));
+}
+
+Tensor _softmax_excluding(const Tensor& self, const Tensor& mask, int64_t dim) {
+  return _softmax(self.masked_fill(mask, -std::numeric_limits<double>::infinity()), dim, false);
+}
+
+Tensor _softmax_excluding_backward(const Tensor& grad_output, const Tensor& output,
+                                   const Tensor& mask, int64_t dim) {
+  return rush::_softmax_backward_data(grad_output, output, dim, output.dtype())
+      .masked_fill(mask, 0)
+      .contiguous();
 }
 
 Tensor _softmax_backward_data(const Tensor& grad_output, const Tensor& output, int64_t dim,

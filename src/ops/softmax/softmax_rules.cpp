@@ -3,6 +3,15 @@
 #include "core/check.h"
 
 namespace rush::rules {
+namespace {
+
+void check_mask(const TensorBase& mask, const TensorBase& scores) {
+  check(mask.dtype() == kBool && broadcasts_to(mask.sizes(), scores.sizes()),
+        "the mask must be bools that broadcast to the scores' sizes {}, but is {} of sizes {}",
+        scores.sizes(), mask.dtype(), mask.sizes());
+}
+
+}  // namespace
 
 TensorSpec _safe_softmax(const TensorBase& self, int64_t dim, std::optional<ScalarType> dtype) {
   wrap_dim(dim, self.dim());
@@ -29,6 +38,17 @@ TensorSpec _softmax_backward_data(const TensorBase& grad_output, const TensorBas
   wrap_dim(dim, output.dim());
   const bool was_half_to_float = output.dtype() == kFloat && input_dtype == kHalf;
   return TensorSpec::contiguous(output.sizes(), was_half_to_float ? kHalf : output.dtype());
+}
+
+TensorSpec _softmax_excluding(const TensorBase& self, const TensorBase& mask, int64_t dim) {
+  check_mask(mask, self);
+  return _softmax(self, dim, false);
+}
+
+TensorSpec _softmax_excluding_backward(const TensorBase& grad_output, const TensorBase& output,
+                                       const TensorBase& mask, int64_t dim) {
+  check_mask(mask, output);
+  return _softmax_backward_data(grad_output, output, dim, output.dtype());
 }
 
 }  // namespace rush::rules
