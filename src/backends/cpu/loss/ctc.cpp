@@ -1,5 +1,4 @@
-// The forward and backward algorithms of connectionist temporal classification. A target of n
-// labels has 2n + 1 states: the odd ones are its labels, and the even ones the blanks around them.
+// The forward and backward algorithms of connectionist temporal classification.
 
 #include <algorithm>
 #include <cmath>
@@ -12,36 +11,14 @@
 #include "core/visit_dtype.h"
 #include "kernels/_ctc_backward.h"
 #include "kernels/_ctc_forward.h"
+#include "ops/loss/ctc_states.h"
 
 namespace rush::cpu {
 namespace {
 
-template <class T>
-constexpr T kImpossible = -std::numeric_limits<T>::infinity();
-
-template <class T>
-T log_sum_exp(T a, T b, T c) {
-  const T largest = std::max({a, b, c});
-  const T shift = largest == kImpossible<T> ? 0 : largest;
-  return std::log(std::exp(a - shift) + std::exp(b - shift) + std::exp(c - shift)) + shift;
-}
-
-template <class T>
-struct Utterance {
-  const T* log_probs;
-  int64_t step_stride;
-  int64_t steps;
-  IntArrayRef labels;
-  int64_t blank;
-
-  int64_t states() const { return 2 * std::ssize(labels) + 1; }
-  int64_t class_of(int64_t state) const { return state % 2 == 1 ? labels[state / 2] : blank; }
-  // Whether a path may reach `state` without the blank before it.
-  bool may_skip_to(int64_t state) const {
-    return state % 2 == 1 && state > 1 && state < states() &&
-           labels[state / 2] != labels[state / 2 - 1];
-  }
-};
+using ctc::kImpossible;
+using ctc::log_sum_exp;
+using ctc::Utterance;
 
 // Keeps the forward variables of the first `kept_states` states at each step in `history`.
 template <class T>
@@ -142,7 +119,8 @@ class Sequences {
         body(i, Utterance<T>{.log_probs = log_probs_.data<T>() + i * classes_,
                              .step_stride = size_ * classes_,
                              .steps = steps_.data<int64_t>()[i],
-                             .labels = labels_[i],
+                             .labels = labels_[i].data(),
+                             .label_count = std::ssize(labels_[i]),
                              .blank = blank_});
       }
     });

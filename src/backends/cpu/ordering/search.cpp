@@ -7,25 +7,12 @@
 #include "backends/cpu/staged.h"
 #include "kernels/_bisect.h"
 #include "kernels/_row_order.h"
+#include "ops/search/place_of.h"
 
 namespace rush::cpu {
 namespace {
 
 constexpr int64_t kGrain = 1024;
-
-// A NaN goes after everything. The steps use no branch, which would be mispredicted half the time.
-template <bool kRight, class T>
-int64_t place_of(T value, const T* sorted, int64_t length) {
-  int64_t first = 0;
-  while (length > 0) {
-    const int64_t half = length / 2;
-    const T middle = sorted[first + half];
-    const int64_t goes_on = (kRight ? middle > value : middle >= value) ? 0 : 1;
-    first += goes_on * (half + 1);
-    length = (length - goes_on) / 2;
-  }
-  return first;
-}
 
 void bisect(const TensorBase& sorted, const TensorBase& values, bool right, const TensorBase& out) {
   if (out.numel() == 0) return;

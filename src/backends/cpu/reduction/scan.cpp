@@ -11,6 +11,7 @@
 #include "kernels/cumprod.h"
 #include "kernels/cumsum.h"
 #include "kernels/logcumsumexp.h"
+#include "ops/reduction/log_add_exp.h"
 
 namespace rush::cpu {
 namespace {
@@ -40,10 +41,7 @@ struct Product {
 // The larger term is taken out, so that no exponential overflows.
 struct LogSum {
   static constexpr double kIdentity = -std::numeric_limits<double>::infinity();
-  static double combine(double a, double b) {
-    if (std::isinf(a) && a == b) return a;
-    return (a < b ? b : a) + std::log1p(std::exp(-std::abs(a - b)));
-  }
+  static double combine(double a, double b) { return log_add_exp(a, b); }
   static Complex<double> combine(std::complex<double> a, std::complex<double> b) {
     if (a.real() < b.real()) std::swap(a, b);
     if (!std::isinf(a.real()) || a.real() != b.real()) return a + std::log(1.0 + std::exp(b - a));
