@@ -16,6 +16,9 @@ rush_forward_headers(ATen/ATen.h c10/core
   Device DeviceType GradMode InferenceMode MemoryFormat Scalar ScalarType TensorOptions)
 rush_forward_headers(ATen/ATen.h c10/util
   ArrayRef BFloat16 Half Optional SmallVector StringUtil accumulate complex)
+rush_forward_headers(torch/cuda.h ATen/cuda
+  CUDAContext CUDAEvent CUDAGeneratorImpl CUDAGreenContext)
+rush_forward_headers(torch/cuda.h c10/cuda CUDACachingAllocator CUDAFunctions CUDAGuard CUDAStream)
 rush_forward_headers(torch/library.h ATen/core/dispatch Dispatcher)
 
 rush_forward_headers(torch/torch.h torch arg enum expanding_array mps ordered_dict script)

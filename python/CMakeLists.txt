@@ -40,4 +40,8 @@ if(SKBUILD)
   install(DIRECTORY "${generated}/" DESTINATION rushlight COMPONENT python)
   install(PROGRAMS $<TARGET_FILE:rushlight> RENAME $<TARGET_SONAME_FILE_NAME:rushlight>
           DESTINATION rushlight COMPONENT python)
+  if(rush_has_cuda)
+    add_dependencies(rushlight_python rushlight_cuda)
+    install(TARGETS rushlight_cuda LIBRARY DESTINATION rushlight COMPONENT python)
+  endif()
 endif()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    *("core", "dispatch", "ops", "autograd", "graph", "io", "runtime"),
+    *("core", "dispatch", "ops", "gpu", "autograd", "graph", "io", "runtime"),
     *("serialize", "nn", "optim", "data", "exported", "compile", "text"),
 ]
 # What a back end may know: it implements operators, and never calls them.

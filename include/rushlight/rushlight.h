@@ -6,6 +6,7 @@
 #include <rushlight/autograd.h>
 #include <rushlight/compile.h>
 #include <rushlight/context.h>
+#include <rushlight/cuda.h>
 #include <rushlight/data.h>
 #include <rushlight/error.h>
 #include <rushlight/exported.h>

@@ -1,6 +1,6 @@
 """Runs what `torch.export` saved, and PyTorch's operators, without PyTorch."""
 
-from . import _backend, _tensor, autograd, library, ops, overrides, utils
+from . import _backend, _tensor, autograd, cuda, library, ops, overrides, utils
 
 # isort: split
 # The build generates these and `_functions`.
@@ -55,6 +55,7 @@ __all__ = [
     "as_tensor",
     "autocast",
     "autograd",
+    "cuda",
     "default_generator",
     "device",
     "dtype",

@@ -46,8 +46,10 @@ def is_tensor(value: object) -> bool:
 
 
 def manual_seed(seed: int) -> _C.Generator:
-    """Seeds the generator that random operators use when they are given none."""
-    return _C.default_generator.manual_seed(seed)
+    """Seeds the generators that random operators use when they are given none, on all devices."""
+    generator = _C.default_generator.manual_seed(seed)
+    _C.cuda_manual_seed_all(generator.initial_seed())
+    return generator
 
 
 def initial_seed() -> int:
@@ -55,8 +57,8 @@ def initial_seed() -> int:
 
 
 def seed() -> int:
-    """Restarts the default generator from an unpredictable seed, and returns it."""
-    return _C.default_generator.seed()
+    """Restarts the default generators from an unpredictable seed, and returns it."""
+    return manual_seed(_C.default_generator.seed()).initial_seed()
 
 
 def get_rng_state() -> _C.Tensor:

@@ -40,6 +40,11 @@ class ExportedModule:
     def parameters(self) -> Iterator[_C.Tensor]:
         return (tensor for _, tensor in self.named_parameters())
 
+    def to(self, device: _C.device | str) -> "ExportedModule":
+        """Moves the module itself, with its gradients, and returns it."""
+        self._flat_module.to(str(device))
+        return self
+
     def zero_grad(self) -> None:
         for parameter in self.parameters():
             parameter.grad = None

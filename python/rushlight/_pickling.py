@@ -14,7 +14,9 @@ def reduce(tensor: _C.Tensor) -> tuple[Any, ...]:
     permuted = aten.permute.default(plain, order)
     elements = None if plain.is_meta else _C.to_bytes(permuted)
     arguments = (type(tensor), plain.dtype.name, permuted.shape, order, elements)
-    options = (True,) if plain.requires_grad else ()
+    options: tuple[Any, ...] = (True,) if plain.requires_grad else ()
+    if plain.is_cuda:
+        options = (plain.requires_grad, str(plain.device))
     return rebuild, arguments + options, getattr(tensor, "__dict__", None) or None
 
 
@@ -25,11 +27,12 @@ def rebuild(
     order: list[int],
     elements: bytes | None,
     requires_grad: bool = False,
+    device: str = "cpu",
 ) -> _C.Tensor:
     """Existing pickles name this function, and give it these arguments."""
     permuted = aten.empty.memory_format(sizes, dtype=_C.dtype[dtype], device="meta")
     if elements is not None:
-        permuted = _C.from_bytes(elements, permuted)
+        permuted = aten.to.dtype_layout(_C.from_bytes(elements, permuted), device=device)
     inverse = sorted(range(len(order)), key=order.__getitem__)
     return as_leaf(aten.permute.default(permuted, inverse), cls, requires_grad)
 

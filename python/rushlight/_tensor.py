@@ -161,6 +161,8 @@ class TensorMethods:
             if _C.is_grad_enabled() and not force:
                 raise RuntimeError("this tensor requires gradients. Call detach().numpy().")
             self = self.detach()
+        if self.is_cuda and not force:
+            raise TypeError(f"NumPy cannot share memory on {self.device}. Call cpu() first.")
         if self.is_nested:
             raise RuntimeError("NumPy has no nested tensors. Unbind or pad this one first.")
         if self.dtype.name.startswith(_NOT_IN_NUMPY):
@@ -202,6 +204,37 @@ class TensorMethods:
     @overridable_method
     def cpu(self: Any) -> _C.Tensor:
         return aten.to.dtype_layout(self, device="cpu")
+
+    @overridable_method
+    def cuda(
+        self: Any,
+        device: Any = None,
+        non_blocking: builtins.bool = False,
+        memory_format: _C.memory_format | None = None,
+    ) -> _C.Tensor:
+        return aten.to.dtype_layout(
+            self,
+            device=f"cuda:{_C.cuda_device_index(device)}",
+            non_blocking=non_blocking,
+            memory_format=memory_format,
+        )
+
+    @overridable_method
+    def pin_memory(self: Any) -> _C.Tensor:
+        return self if _C.is_pinned(self) else _C.pin_memory(self)
+
+    @overridable_method
+    def is_pinned(self: Any) -> builtins.bool:
+        return _C.is_pinned(self)
+
+    @overridable_method
+    def record_stream(self: Any, stream: _C.Stream) -> None:
+        """Keeps the memory, once it is freed, until `stream` has done the work that uses it."""
+        _C.record_stream(self, stream)
+
+    @overridable_method
+    def get_device(self: Any) -> builtins.int:
+        return -1 if self.device.index is None else builtins.int(self.device.index)
 
     @overridable_method
     def new_tensor(

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include <rushlight/cuda.h>
+
 #include "core/check.h"
+#include "core/current_device.h"
 #include "core/dtype_set.h"
 #include "core/make_tensor.h"
 #include "ops/kinds/tensor_kind.h"
@@ -67,10 +70,22 @@ std::byte* first_element(const Description& description) {
   return static_cast<std::byte*>(description.data) + description.byte_offset;
 }
 
-ViewSpec view_of(const Description& description) {
-  if (description.device.device_type != nb::device::cpu::value) {
-    refuse("only CPU memory can be shared. Move the data to the CPU first.");
+Device device_of(const Description& description) {
+  const auto [type, index] = description.device;
+  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return kCPU;
+  if (type != nb::device::cuda::value || index < 0 || index > INT8_MAX) {
+    refuse("only CPU and CUDA memory can be shared. Move the data to the CPU first.");
   }
+  return resolve_device({kCUDA, static_cast<DeviceIndex>(index)});
+}
+
+nb::dlpack::device encode(Device device) {
+  if (device.is_cpu()) return {nb::device::cpu::value, 0};
+  if (!device.is_cuda()) refuse(format_message("a {} tensor cannot be shared", device));
+  return {nb::device::cuda::value, device.index()};
+}
+
+ViewSpec view_of(const Description& description) {
   const IntArrayRef sizes(description.shape, description.ndim);
   ViewSpec view{sizes, contiguous_strides(sizes), 0, decode(description.dtype)};
   if (description.strides == nullptr) return view;
@@ -90,10 +105,11 @@ struct Borrowed {
 
 template <class Loan>
 Borrowed take_loan(nb::handle capsule, Loan* loan) {
+  const Device device = device_of(loan->description);
   ViewSpec view = view_of(loan->description);
   std::byte* data = first_element(loan->description);
   if (checked_numel(view.sizes) == 0) {
-    return {allocate_tensor({view.sizes, view.strides, view.dtype}, kCPU)};
+    return {allocate_tensor({view.sizes, view.strides, view.dtype}, device)};
   }
   if (data == nullptr) refuse("the source has elements, but no memory");
   if (std::any_of(view.strides.begin(), view.strides.end(), [](int64_t s) { return s < 0; })) {
@@ -102,8 +118,13 @@ Borrowed take_loan(nb::handle capsule, Loan* loan) {
   const size_t element_size = elementSize(view.dtype);
   if (reinterpret_cast<uintptr_t>(data) % element_size != 0) return {.obstacle = "is misaligned"};
 
+  if (device.is_cuda()) {
+    // The producer was asked to order its work before the default stream's.
+    const DeviceIndex index = device.index();
+    cuda::getCurrentCUDAStream(index).wait_stream(cuda::getDefaultCUDAStream(index));
+  }
   const size_t bytes = span_of(view.sizes, view.strides) * element_size;
-  const TensorBase storage = borrow_bytes(data, bytes, kCPU, [loan](void*) {
+  const TensorBase storage = borrow_bytes(data, bytes, device, [loan](void*) {
     if (loan->give_back != nullptr) loan->give_back(loan);
   });
   PyCapsule_SetName(capsule.ptr(), Loan::kUsedName);
@@ -131,10 +152,10 @@ nb::object ask_for_capsule(nb::handle source, std::optional<bool> copy) {
                    Py_TYPE(source.ptr())->tp_name);
   const nb::object method = source.attr("__dlpack__");
   try {
-    return method(nb::arg("max_version") = nb::make_tuple(1, 0),
+    return method(nb::arg("stream") = nb::none(), nb::arg("max_version") = nb::make_tuple(1, 0),
                   nb::arg("copy") = copy ? nb::object(nb::bool_(*copy)) : nb::none());
   } catch (const nb::python_error& error) {
-    // A producer from before DLPack 1 knows neither keyword, and never copies.
+    // A producer from before DLPack 1 does not know these keywords, and never copies.
     if (!error.matches(PyExc_TypeError) || copy == true) throw;
     return method();
   }
@@ -148,7 +169,7 @@ nb::object lend(const TensorBase& tensor, Loan terms) {
   auto* loan = new Loan(terms);
   loan->context = view;
   loan->description = {.data = view->data_ptr(),
-                       .device = {nb::device::cpu::value, 0},
+                       .device = encode(view->device()),
                        .ndim = static_cast<int32_t>(view->dim()),
                        .dtype = dtype,
                        .shape = view->impl().sizes.data(),
@@ -163,8 +184,18 @@ nb::object lend(const TensorBase& tensor, Loan terms) {
   }));
 }
 
-void check_on_cpu(const TensorBase& tensor) {
-  if (!tensor.is_cpu()) refuse(format_message("a {} tensor cannot be shared", tensor.device()));
+// In the protocol, None and 1 are CUDA's default stream, and -1 asks for no ordering.
+void order_before(const TensorBase& tensor, nb::handle stream) {
+  intptr_t handle = 1;
+  check<TypeError>(stream.is_none() || nb::try_cast(stream, handle),
+                   "a stream is an int or None, but got this {}", type_name_of(stream));
+  if (handle == -1) return;
+  check<ValueError>(tensor.is_cuda() || stream.is_none(), "the CPU has no streams");
+  check<ValueError>(handle > 0, "{} is no CUDA stream. The default one is 1.", handle);
+  if (!tensor.is_cuda()) return;
+  auto* consumer = handle == 1 ? nullptr : reinterpret_cast<CUstream_st*>(handle);
+  cuda::getStreamFromExternal(consumer, tensor.get_device())
+      .wait_stream(cuda::getCurrentCUDAStream(tensor.get_device()));
 }
 
 }  // namespace
@@ -186,8 +217,9 @@ TensorBase import_dlpack(nb::handle source, std::optional<bool> copy) {
   return std::move(borrowed.tensor);
 }
 
-nb::object export_dlpack(const TensorBase& tensor, bool versioned, bool is_copy) {
-  check_on_cpu(tensor);
+nb::object export_dlpack(const TensorBase& tensor, nb::handle stream, bool versioned,
+                         bool is_copy) {
+  encode(tensor.device());
   if (tensor.is_nested() || tensor.is_quantized()) {
     refuse("a nested or quantized tensor cannot be shared. Pad or dequantize it first.");
   }
@@ -197,6 +229,7 @@ nb::object export_dlpack(const TensorBase& tensor, bool versioned, bool is_copy)
   if (is_lazy(tensor)) {
     refuse("a conjugated, negated or zero tensor does not hold its values. Clone it first.");
   }
+  order_before(tensor, stream);
   // Growing would move the data from under the consumer.
   detail::StorageImpl& storage = *tensor.impl().storage;
   if (storage.nbytes != 0) storage.resizable = false;
@@ -205,8 +238,8 @@ nb::object export_dlpack(const TensorBase& tensor, bool versioned, bool is_copy)
 }
 
 nb::tuple dlpack_device(const TensorBase& tensor) {
-  check_on_cpu(tensor);
-  return nb::make_tuple(int{nb::device::cpu::value}, 0);
+  const auto [type, index] = encode(tensor.device());
+  return nb::make_tuple(type, index);
 }
 
 }  // namespace rush::python

@@ -14,8 +14,9 @@ namespace rush::python {
 /// misaligned, or negative strides) is copied, unless `copy` is false.
 TensorBase import_dlpack(nb::handle source, std::optional<bool> copy);
 
-/// A capsule that keeps `tensor`'s memory alive, and in place, for a consumer.
-nb::object export_dlpack(const TensorBase& tensor, bool versioned, bool is_copy);
+/// A capsule that keeps `tensor`'s memory alive, and in place, for a consumer that will use it on
+/// `stream`.
+nb::object export_dlpack(const TensorBase& tensor, nb::handle stream, bool versioned, bool is_copy);
 
 /// What `__dlpack_device__` returns.
 nb::tuple dlpack_device(const TensorBase& tensor);

@@ -67,6 +67,8 @@ void bind_exported_module(nb::module_& module) {
       .def("buffers", [](const FlatModule& self) { return distinct(self.module->named_buffers()); })
       .def("state", [](const FlatModule& self) { return to_dict(self.module->state_dict()); })
       .def("load_state", load_state)
+      .def("to", [](const FlatModule& self,
+                    const std::string& device) { self.module->to(Device(device)); })
       .def("save", save_archive);
   module.def("load_flat_module", load_flat);
 }

@@ -3,6 +3,7 @@
 #include <rushlight/tensor.h>
 
 #include "core/check.h"
+#include "core/device_generators.h"
 #include "values.h"
 
 namespace rush::python {
@@ -21,15 +22,30 @@ uint64_t to_seed(nb::handle object) {
   return seed->type() == kUInt64 ? seed->toUInt64() : static_cast<uint64_t>(seed->toLong());
 }
 
+Generator fresh_generator(nb::handle device) {
+  return make_generator(Device(nb::str(device).c_str()), kFirstSeed);
+}
+
 void construct(Generator* self, nb::handle device) {
-  check<NotImplementedError>(Device(nb::str(device).c_str()).is_cpu(),
-                             "there are generators only for the CPU");
-  new (self) Generator(kFirstSeed);
+  new (self) Generator(fresh_generator(device));
 }
 
 nb::object get_state(const Generator& self) { return to_python(TensorBase(self.get_state())); }
 
 void set_state(Generator& self, nb::handle state) { self.set_state(Tensor(to_tensor(state))); }
+
+// That of a CPU generator is the state alone, as existing pickles have it.
+nb::object pickled(const Generator& self) {
+  if (device_of(self).is_cpu()) return get_state(self);
+  return nb::make_tuple(device_of(self).str(), get_state(self));
+}
+
+void unpickle(Generator* self, nb::handle saved) {
+  const bool has_device = PyTuple_Check(saved.ptr());
+  Generator generator = has_device ? fresh_generator(nb::object(saved[0])) : Generator(kFirstSeed);
+  set_state(generator, has_device ? nb::object(saved[1]) : nb::borrow(saved));
+  new (self) Generator(generator);
+}
 
 }  // namespace
 
@@ -37,7 +53,7 @@ bool is_torch_generator(nb::handle object) { return type_name_of(object) == "tor
 
 Generator to_generator(nb::handle object) {
   if (!is_torch_generator(object)) return nb::cast<Generator>(object);
-  Generator generator(kFirstSeed);
+  Generator generator = fresh_generator(object.attr("device"));
   set_state(generator, object.attr("get_state")());
   return generator;
 }
@@ -50,7 +66,7 @@ void copy_state_to_torch(const Generator& generator, nb::handle torch_generator)
 void bind_generator(nb::module_& module) {
   nb::class_<Generator>(module, "Generator", "A source of random numbers.")
       .def("__init__", construct, "device"_a = "cpu")
-      .def_prop_ro("device", [](const Generator&) { return Device(kCPU); })
+      .def_prop_ro("device", [](const Generator& self) { return device_of(self); })
       .def(
           "manual_seed",
           [](nb::handle self, nb::handle seed) {
@@ -69,10 +85,8 @@ void bind_generator(nb::module_& module) {
             return nb::borrow(self);
           },
           "new_state"_a)
-      .def("__getstate__", get_state)
-      .def("__setstate__", [](Generator* self, nb::handle state) {
-        set_state(*new (self) Generator(kFirstSeed), state);
-      });
+      .def("__getstate__", pickled)
+      .def("__setstate__", unpickle);
   module.attr("default_generator") = nb::cast(default_generator());
 }
 

@@ -1,6 +1,7 @@
 // The module's entry point.
 
 #include "bindings.h"
+#include "cuda_bindings.h"
 #include "errors.h"
 
 NB_MODULE(_C, module) {
@@ -13,6 +14,7 @@ NB_MODULE(_C, module) {
   bind_elements(module);
   bind_subscripts(module);
   bind_generator(module);
+  bind_cuda(module);
   bind_functions(module);
   bind_overrides(module);
   bind_autograd(module);

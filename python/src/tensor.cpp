@@ -33,12 +33,11 @@ int64_t length(const TensorBase& self) {
 
 nb::object dunder_dlpack(const TensorBase& self, nb::handle stream, nb::handle max_version,
                          nb::handle device, std::optional<bool> copy) {
-  check<ValueError>(stream.is_none() || stream.equal(nb::int_(-1)), "the CPU has no streams");
   if (!device.is_none() && !device.equal(dlpack_device(self))) {
     throw nb::buffer_error("a tensor can be shared only on its own device");
   }
   const bool versioned = !max_version.is_none() && nb::cast<int>(max_version[0]) >= 1;
-  return export_dlpack(copy == true ? compute("aten::clone", {self}) : self, versioned,
+  return export_dlpack(copy == true ? compute("aten::clone", {self}) : self, stream, versioned,
                        copy == true);
 }
 

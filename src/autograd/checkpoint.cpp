@@ -1,5 +1,6 @@
 #include <rushlight/autograd/checkpoint.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include <rushlight/autograd/grad_mode.h>
@@ -8,6 +9,7 @@
 #include "autograd/autocast_state.h"
 #include "autograd/saved_tensor.h"
 #include "core/check.h"
+#include "core/device_generators.h"
 #include "core/shape.h"
 
 namespace rush::autograd {
@@ -23,23 +25,48 @@ struct Placeholder {
   Tensor value;
 };
 
-// Puts the default generator in a given state while it lives.
+struct GeneratorAndState {
+  Device device;
+  Tensor state = default_generator(device).get_state();
+};
+
+// Those of the CPU, and of the devices that `inputs` are on.
+std::vector<GeneratorAndState> random_states(const variable_list& inputs) {
+  std::vector<GeneratorAndState> states{{kCPU}};
+  for (const Tensor& input : inputs) {
+    if (!input.defined() || input.is_meta()) continue;
+    const auto is_its = [&](const auto& each) { return each.device == input.device(); };
+    if (std::none_of(states.begin(), states.end(), is_its)) states.push_back({input.device()});
+  }
+  return states;
+}
+
+// Puts default generators in given states while it lives.
 class ReplayedRandomness {
  public:
-  explicit ReplayedRandomness(const Tensor& state) { default_generator().set_state(state); }
+  explicit ReplayedRandomness(const std::vector<GeneratorAndState>& states) {
+    for (const GeneratorAndState& each : states) current_.push_back({each.device});
+    apply(states);
+  }
   ReplayedRandomness(const ReplayedRandomness&) = delete;
   ReplayedRandomness& operator=(const ReplayedRandomness&) = delete;
-  ~ReplayedRandomness() { default_generator().set_state(current_); }
+  ~ReplayedRandomness() { apply(current_); }
 
  private:
-  Tensor current_ = default_generator().get_state();
+  static void apply(const std::vector<GeneratorAndState>& states) {
+    for (const auto& [device, state] : states) default_generator(device).set_state(state);
+  }
+
+  std::vector<GeneratorAndState> current_;
 };
 
 class Region : public std::enable_shared_from_this<Region> {
  public:
   // The inputs are saved as any tensor is, so an outer checkpoint or hook takes them too.
   Region(Body body, const variable_list& inputs)
-      : body_(std::move(body)), inputs_(inputs.begin(), inputs.end()) {}
+      : body_(std::move(body)),
+        inputs_(inputs.begin(), inputs.end()),
+        random_states_(random_states(inputs)) {}
 
   variable_list run_forward(const variable_list& inputs) {
     const SavedTensorHooks hooks([this](const Tensor& tensor) -> SavedTensorHooks::Unpack {
@@ -60,7 +87,7 @@ class Region : public std::enable_shared_from_this<Region> {
   void recompute() {
     variable_list inputs;
     for (const SavedTensor& input : inputs_) inputs.push_back(input.unpack_argument());
-    const ReplayedRandomness randomness(random_state_);
+    const ReplayedRandomness randomness(random_states_);
     const AutocastScope autocast(autocast_);
     const AutoGradMode recording(true);
     size_t count = 0;
@@ -86,7 +113,7 @@ class Region : public std::enable_shared_from_this<Region> {
 
   Body body_;
   std::vector<SavedTensor> inputs_;
-  Tensor random_state_ = default_generator().get_state();
+  std::vector<GeneratorAndState> random_states_;
   AutocastState autocast_ = autocast_state();
   std::vector<std::weak_ptr<Placeholder>> placeholders_;
   std::recursive_mutex mutex_;

@@ -68,6 +68,9 @@ class Accelerator : public Backend, public Streams {
   virtual void throw_recorded_fault(DeviceIndex device) = 0;
 };
 
+/// Makes the later work of `waiting` wait for what `other` has been given so far.
+void order_after(Accelerator& accelerator, DeviceStream waiting, DeviceStream other);
+
 constexpr bool is_accelerator(DeviceType type) { return type != kCPU && type != kMeta; }
 
 /// Loads the back end on first use. If it cannot, throws a `NotImplementedError` that says whether

@@ -48,7 +48,8 @@ DeviceDefaults& device_defaults() {
 }  // namespace
 
 Generator make_generator(Device device, uint64_t seed) {
-  check<ValueError>(!device.is_meta(), "the meta device has no random numbers, and no generator");
+  check<NotImplementedError>(!device.is_meta(),
+                             "the meta device has no random numbers, and no generator");
   Generator generator(seed);
   GeneratorState::of(generator).device = resolve_device(device);
   return generator;

@@ -9,7 +9,7 @@ namespace rush {
 namespace {
 
 template <class Example>
-Tensor stack_member(std::vector<Example>& examples, Tensor Example::* member, const char* name) {
+Tensor stack_member(std::vector<Example>& examples, Tensor Example::*member, const char* name) {
   std::vector<Tensor> tensors;
   tensors.reserve(examples.size());
   for (Example& example : examples) {
@@ -31,7 +31,7 @@ Tensor detail::per_channel(ArrayRef<double> values) {
 }
 
 Tensor detail::normalize_image(const Tensor& image, const Tensor& mean, const Tensor& stddev) {
-  return image.sub(mean).div(stddev);
+  return image.sub(mean.to(image.device())).div(stddev.to(image.device()));
 }
 
 namespace data {

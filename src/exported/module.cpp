@@ -3,6 +3,7 @@
 
 #include <rushlight/exported/module.h>
 
+#include "core/current_device.h"
 #include "exported/trainable_program.h"
 #include "io/error_context.h"
 #include "io/pt2.h"
@@ -111,19 +112,20 @@ void ExportedModuleImpl::check_weights() const {
     const Tensor& tensor = weights_[i];
     const ValueInfo& exported = graph.values[graph.weights[i]];
     if (tensor.dtype() == exported.dtype && exported.example_sizes == tensor.sizes() &&
-        tensor.is_cpu())
+        tensor.device() == device_)
       continue;
     fail<ValueError>(
-        "{} is now {} {} on {}, but the graph is for {} {} on the CPU. Change the model in Python, "
-        "and export it again",
+        "{} is now {} {} on {}, but the graph is for {} {} on {}. Move the whole module with to(), "
+        "or "
+        "change the model in Python and export it again",
         rush::quoted(program_->weights[i].name), tensor.dtype(), tensor.sizes(), tensor.device(),
-        exported.dtype, IntArrayRef(exported.example_sizes));
+        exported.dtype, IntArrayRef(exported.example_sizes), device_);
   }
 }
 
 std::vector<Tensor> ExportedModuleImpl::forward(const std::vector<Tensor>& inputs) try {
   check_weights();
-  return program_->run(inputs, weights_);
+  return program_->run(inputs, weights_, device_);
 } catch (Error& error) {
   error.add_context(program_->interface.shown_path);
   throw;
@@ -169,9 +171,22 @@ void ExportedModuleImpl::save(const std::string& path) const {
   });
 }
 
+void ExportedModuleImpl::to(Device device, bool non_blocking) {
+  check<NotImplementedError>(!device.is_meta(), "an exported module cannot run without its data");
+  device = resolve_device(device);
+  Module::to(device, non_blocking);
+  for (const Tensor& tensor : weights_) {
+    if (tensor.device() != device) tensor.set_data(tensor.detach().to(device));
+  }
+  device_ = device;
+}
+
+void ExportedModuleImpl::to(Device device, ScalarType dtype, bool non_blocking) {
+  to(device, non_blocking);
+  Module::to(dtype, non_blocking);
+}
+
 std::shared_ptr<nn::Module> ExportedModuleImpl::clone(const std::optional<Device>& device) const {
-  check<NotImplementedError>(!device || device->is_cpu(),
-                             "an exported module runs only on the CPU");
   check_weights();
   std::vector<Tensor> copies =
       tied_handles(copy_storages(Stack(weights_.begin(), weights_.end())), program_->weights);
@@ -180,6 +195,7 @@ std::shared_ptr<nn::Module> ExportedModuleImpl::clone(const std::optional<Device
       copies[i].requires_grad_();
   }
   const auto copy = std::make_shared<ExportedModuleImpl>(program_, std::move(copies));
+  copy->to(device.value_or(device_));
   copy->train(is_training());
   return copy;
 }

@@ -2,6 +2,7 @@
 
 #include "graph/aliases.h"
 #include "graph/interpreter.h"
+#include "graph/passes/passes.h"
 #include "io/stored_tensor.h"
 #include "runtime/executable.h"
 
@@ -35,10 +36,19 @@ TrainableProgram::TrainableProgram(std::string_view source, ExportedProgram prog
   }
 }
 
+const Graph& TrainableProgram::graph_on(Device device) const {
+  if (device.is_cpu()) return graph;
+  const std::lock_guard lock(mutex_);
+  const auto [placed, is_new] = placed_graphs_.try_emplace(device.str(), graph);
+  if (is_new) place_on_device(placed->second, device);
+  return placed->second;
+}
+
 std::vector<Tensor> TrainableProgram::run(const std::vector<Tensor>& inputs,
-                                          const std::vector<Tensor>& weight_tensors) const {
+                                          const std::vector<Tensor>& weight_tensors,
+                                          Device device) const {
   Stack prepared =
-      input_checks.prepare(std::vector<TensorBase>(inputs.begin(), inputs.end()), kCPU);
+      input_checks.prepare(std::vector<TensorBase>(inputs.begin(), inputs.end()), device);
   input_checks.check_sizes(prepared);
   // Where the layout fits, the caller's own tensor goes in, with its history.
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -51,7 +61,7 @@ std::vector<Tensor> TrainableProgram::run(const std::vector<Tensor>& inputs,
   }
 
   const Stack results =
-      interpret(graph, prepared, Stack(weight_tensors.begin(), weight_tensors.end()),
+      interpret(graph_on(device), prepared, Stack(weight_tensors.begin(), weight_tensors.end()),
                 {.follows_regions = true});
   for (const size_t i : written_inputs) {
     const Tensor written(prepared[i].to_tensor());

@@ -112,7 +112,7 @@ Tensor orthogonal_(const Tensor& tensor, double gain) {
                     tensor.sizes());
   if (tensor.numel() == 0) return tensor;
   const NoGradGuard no_grad;
-  const Tensor noise = randn({tensor.size(0), tensor.numel() / tensor.size(0)});
+  const Tensor noise = randn({tensor.size(0), tensor.numel() / tensor.size(0)}, tensor.device());
   const bool is_wide = noise.size(0) < noise.size(1);
   const auto [q, r] = linalg_qr(is_wide ? noise.t() : noise);
   // With a positive diagonal in R, Q is uniform over the orthogonal matrices.

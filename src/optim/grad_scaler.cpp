@@ -62,11 +62,17 @@ void GradScaler::unscale_(optim::Optimizer& optimizer) {
   }
   const NoGradGuard no_grad;
   bool finite = true;
-  // One at a time, so that the second pass finds the gradient in the cache.
+  std::vector<Tensor> on_gpus;
   for (const Tensor& grad : gradients) {
     grad.mul_(static_cast<float>(1.0 / scale_));
-    finite = finite && std::isfinite(optim::total_norm(grad, INFINITY));
+    // The CPU looks at once, while the gradient is in its cache. A GPU is waited for only once.
+    if (grad.is_cpu()) {
+      finite = finite && std::isfinite(optim::total_norm(grad, INFINITY));
+    } else {
+      on_gpus.push_back(grad);
+    }
   }
+  finite = finite && std::isfinite(optim::total_norm(on_gpus, INFINITY));
   unscaled_.push_back({&optimizer, finite});
 }
 

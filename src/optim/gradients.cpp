@@ -4,9 +4,9 @@
 #include <unordered_set>
 
 #include <rushlight/autograd/grad_mode.h>
-#include <rushlight/from_data.h>
 #include <rushlight/nn/clip_grad.h>
 #include <rushlight/ops/linalg_vector_norm.h>
+#include <rushlight/ops/stack.h>
 
 #include "core/check.h"
 
@@ -26,12 +26,14 @@ std::vector<Tensor> distinct_gradients(TensorList parameters) {
 
 double total_norm(TensorList gradients, double order) {
   if (gradients.empty()) return 0;
-  std::vector<double> norms;
+  std::vector<Tensor> norms;
   for (const Tensor& grad : gradients) {
     const auto dtype = grad.element_size() < 4 ? std::optional(kFloat) : std::nullopt;
-    norms.push_back(linalg_vector_norm(grad, order, std::nullopt, false, dtype).item<double>());
+    const Tensor norm = linalg_vector_norm(grad, order, std::nullopt, false, dtype);
+    norms.push_back(norm.to(gradients[0].device()));
   }
-  return linalg_vector_norm(tensor(norms, kDouble), order).item<double>();
+  // One read for all, since each waits for a GPU.
+  return linalg_vector_norm(stack(norms).to(kDouble), order).item<double>();
 }
 
 }  // namespace rush::optim

@@ -42,6 +42,11 @@ class ExportedModuleImpl : public nn::Module {
   void save(const std::string& path) const;
   using Module::save;
 
+  /// These also move its constants, and the tensors that its graph makes.
+  void to(Device device, bool non_blocking = false) override;
+  void to(Device device, ScalarType dtype, bool non_blocking = false) override;
+  using Module::to;
+
   std::shared_ptr<Module> clone(const std::optional<Device>& device = std::nullopt) const override;
 
  private:
@@ -49,6 +54,7 @@ class ExportedModuleImpl : public nn::Module {
 
   std::shared_ptr<const detail::TrainableProgram> program_;
   std::vector<Tensor> weights_;
+  Device device_ = kCPU;
 };
 
 RUSH_MODULE(ExportedModule);

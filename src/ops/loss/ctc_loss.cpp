@@ -15,11 +15,15 @@ Tensor ctc_loss(const Tensor& log_probs, const Tensor& targets, const Tensor& in
                 const Tensor& target_lengths, int64_t blank, int64_t reduction,
                 bool zero_infinity) {
   const bool is_batch = log_probs.dim() != 2;
-  Tensor losses = std::get<0>(_ctc_forward(is_batch ? log_probs : log_probs.unsqueeze(1), targets,
-                                           input_lengths, target_lengths, blank, 0));
+  // As in PyTorch, all but the probabilities may be on the CPU.
+  const Device device = log_probs.device();
+  const Tensor lengths = target_lengths.to(device);
+  Tensor losses =
+      std::get<0>(_ctc_forward(is_batch ? log_probs : log_probs.unsqueeze(1), targets.to(device),
+                               input_lengths.to(device), lengths, blank, 0));
   if (zero_infinity) losses.masked_fill_(losses == std::numeric_limits<double>::infinity(), 0);
   if (loss_reduction(reduction) == LossReduction::Mean) {
-    losses /= target_lengths.flatten().clamp_min(1);
+    losses /= lengths.flatten().clamp_min(1);
   }
   return reduced(is_batch ? losses : losses.squeeze(0), reduction);
 }
@@ -40,7 +44,7 @@ std::tuple<Tensor, Tensor> _ctc_loss(const Tensor& log_probs, const Tensor& targ
   for (const int64_t length : target_lengths) longest = std::max(longest, length);
   const Device device = log_probs.device();
   const auto [losses, history] = _ctc_forward(
-      log_probs, targets, _integer_tensor(input_lengths, device),
+      log_probs, targets.to(device), _integer_tensor(input_lengths, device),
       _integer_tensor(target_lengths, device), blank, 2 * std::min(longest, targets.numel()) + 1);
   if (!zero_infinity || !losses.requires_grad()) return {losses, history};
   return {where(losses.isinf(), losses.detach(), losses), history};

@@ -147,9 +147,11 @@ std::string elements_of(const Tensor& tensor) {
   if (tensor.numel() == 0) return "[]";
   const NoGradGuard no_grad;
   const bool summarise = tensor.numel() > kMostShownInFull;
+  // Each element that is read from a GPU is a wait, but a large tensor shows only a few.
+  const Tensor source = summarise ? tensor : tensor.cpu();
   std::vector<Scalar> shown;
-  collect(tensor, summarise, shown);
-  return nested_lists(tensor, summarise, ElementFormat(shown), kPrefix.size());
+  collect(source, summarise, shown);
+  return nested_lists(source, summarise, ElementFormat(shown), kPrefix.size());
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 // `copy_`, wherever its tensors are. Only dense runs of bytes travel between devices. Casts and
 // changes of layout happen on a GPU, before or after.
 
-#include <memory>
 #include <mutex>
 
 #include "backends/cuda/copy/copy.h"
@@ -41,14 +40,6 @@ bool have_the_same_bytes(const TensorBase& a, const TensorBase& b) {
   return a.sizes() == b.sizes() && a.strides() == b.strides() && a.is_non_overlapping_and_dense();
 }
 
-void wait_for_other(DeviceStream waiting, DeviceStream other) {
-  const auto destroy = [](EventHandle event) { accelerator().destroy_event(event); };
-  const std::unique_ptr<void, decltype(destroy)> event(
-      accelerator().create_event(other.device, /*is_timed=*/false));
-  accelerator().record(event.get(), other);
-  accelerator().wait_in_stream(waiting, event.get());
-}
-
 // Without it, CUDA copies through the host.
 void try_to_reach(int peer) {
   static std::once_flag tried[kMostDevices][kMostDevices];
@@ -64,11 +55,11 @@ void try_to_reach(int peer) {
 void send_to_peer(const TensorBase& target, const TensorBase& source) {
   const DeviceScope scope(source.device());
   try_to_reach(target.get_device());
-  wait_for_other(stream_for(source), stream_for(target));
+  order_after(accelerator(), stream_for(source), stream_for(target));
   check_status(cudaMemcpyPeerAsync(target.data_ptr(), target.get_device(), source.data_ptr(),
                                    source.get_device(), source.nbytes(), current_stream()),
                "copy to another device");
-  wait_for_other(stream_for(target), stream_for(source));
+  order_after(accelerator(), stream_for(target), stream_for(source));
 }
 
 void send(const TensorBase& target, const TensorBase& source, bool non_blocking) {
