@@ -53,7 +53,8 @@ RUSH_HOST_DEVICE inline uint32_t encode_magnitude(float magnitude, const SignedF
   return (bits - rebias + (1U << (dropped - 1)) - 1 + ((bits >> dropped) & 1)) >> dropped;
 }
 
-/// An exponent alone. With no mantissa bit to make even, ties go up, except that to the lowest code.
+/// An exponent alone. With no mantissa bit to make even, ties go up, except that to the lowest
+/// code.
 RUSH_HOST_DEVICE inline uint8_t encode_power_of_two(float value) {
   const uint32_t bits = std::bit_cast<uint32_t>(std::abs(value));
   constexpr uint32_t kHalfStep = 1U << 22;

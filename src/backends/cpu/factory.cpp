@@ -1,7 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-#include <utility>
 
 #include <rushlight/parallel.h>
 
@@ -14,6 +12,7 @@
 #include "kernels/logspace.h"
 #include "kernels/tril_indices.h"
 #include "kernels/triu_indices.h"
+#include "ops/factory/spacing.h"
 
 namespace rush::cpu {
 namespace {
@@ -43,42 +42,7 @@ void arange(const Scalar& start, const Scalar& /*end*/, const Scalar& step, Tens
   });
 }
 
-// Evenly spaced numbers. Each half counts from its own end, so that both ends are exact. Each
-// operation is rounded to `Precision`, as PyTorch works in the half types themselves.
-template <class Precision>
-class Spacing {
- public:
-  Spacing(double first, double last, int64_t steps)
-      : first_(first),
-        last_(last),
-        steps_(steps),
-        step_(rounded(rounded(last - first) / number(std::max<int64_t>(steps - 1, 1)))) {}
-
-  double operator()(int64_t i) const {
-    if (steps_ == 1) return first_;
-    return i < steps_ / 2 ? first_ + rounded(step_ * number(i))
-                          : last_ - rounded(step_ * number(steps_ - 1 - i));
-  }
-
- private:
-  static double rounded(double value) {
-    return Precision(static_cast<ComputeType<Precision>>(value));
-  }
-  static double number(int64_t count) { return rounded(static_cast<double>(count)); }
-
-  double first_;
-  double last_;
-  int64_t steps_;
-  double step_;
-};
-
-// The ends are first converted to `T`.
-template <class T, class Precision>
-Spacing<Precision> spacing_of(const Scalar& start, const Scalar& end, int64_t steps) {
-  return {static_cast<double>(start.to<T>()), static_cast<double>(end.to<T>()), steps};
-}
-
-// Writes `function(x, y)` of the evenly spaced numbers x + iy.
+// Writes `function` of evenly spaced complex numbers.
 template <class Function>
 void tabulate_complex(const Scalar& start, const Scalar& end, const TensorBase& out,
                       Function function) {
@@ -87,11 +51,7 @@ void tabulate_complex(const Scalar& start, const Scalar& end, const TensorBase& 
   const Spacing<double> real(first.real(), last.real(), out.numel());
   const Spacing<double> imag(first.imag(), last.imag(), out.numel());
   visit_complex(out.dtype(), [&]<class T>() {
-    tabulate<T>(out, [&](int64_t i) {
-      const auto [x, y] = function(real(i), imag(i));
-      using Part = typename T::value_type;
-      return T(static_cast<Part>(x), static_cast<Part>(y));
-    });
+    tabulate<T>(out, [&](int64_t i) { return T(function({real(i), imag(i)})); });
   });
 }
 
@@ -100,7 +60,7 @@ void linspace(const Scalar& start, const Scalar& end, int64_t steps, TensorOptio
   if (steps == 0) return;
   if (steps == 1) return fill_elements(out, start);
   if (out.is_complex()) {
-    return tabulate_complex(start, end, out, [](double x, double y) { return std::pair(x, y); });
+    return tabulate_complex(start, end, out, [](Complex<double> z) { return z; });
   }
   visit_numeric(out.dtype(), [&]<class T>() {
     using Precision = std::conditional_t<std::is_class_v<T>, T, double>;
@@ -112,12 +72,8 @@ void logspace(const Scalar& start, const Scalar& end, int64_t steps, double base
               const TensorBase& out) {
   if (steps == 0) return;
   if (out.is_complex()) {
-    return tabulate_complex(start, end, out, [&](double x, double y) {
-      const double phase = base < 0 ? std::numbers::pi : 0;
-      const double length = std::pow(std::abs(base), x) * std::exp(-y * phase);
-      const double angle = x * phase + (y == 0 ? 0 : y * std::log(std::abs(base)));
-      return std::pair(length * std::cos(angle), length * std::sin(angle));
-    });
+    return tabulate_complex(start, end, out,
+                            [&](Complex<double> z) { return power_of_real(base, z); });
   }
   if (steps == 1) return fill_elements(out, std::pow(base, start.toDouble()));
   visit_numeric(out.dtype(), [&]<class T>() {

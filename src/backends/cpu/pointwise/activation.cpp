@@ -1,5 +1,3 @@
-#include <algorithm>
-#include <cmath>
 #include <string_view>
 
 #include "backends/cpu/pointwise/complex_loops.h"
@@ -18,6 +16,7 @@
 #include "kernels/softplus.h"
 #include "kernels/softshrink.h"
 #include "kernels/threshold.h"
+#include "ops/activation/activation_formulas.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/pointwise/activation.cpp"
@@ -30,40 +29,27 @@ HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
-struct Relu {
-  template <class T>
-  static T scalar(T x) {
-    return x < T{0} ? T{0} : x;
-  }
+using formulas::Hardshrink;
+using formulas::Threshold;
+
+struct Relu : formulas::Relu {
   static Floats vector(Floats x) { return at_least(x, splat(0)); }
 };
 
-struct Threshold {
-  template <class T>
-  static T scalar(T x, T threshold, T value) {
-    return x <= threshold ? value : x;
-  }
-};
-
-struct LeakyRelu {
-  static double scalar(double x, double slope) { return x > 0 ? x : x * slope; }
+struct LeakyRelu : formulas::LeakyRelu {
   static Floats vector(Floats x, Floats slope) {
     return hn::IfThenElse(hn::Gt(x, splat(0)), x, hn::Mul(x, slope));
   }
 };
 
-struct Elu : Costly {
-  static double scalar(double x, double alpha, double scale, double input_scale) {
-    return scale * (x > 0 ? x : alpha * std::expm1(x * input_scale));
-  }
+struct Elu : formulas::Elu, Costly {
   static Floats vector(Floats x, Floats alpha, Floats scale, Floats input_scale) {
     const Floats negative = hn::Mul(alpha, fast_expm1(kLanes, hn::Mul(x, input_scale)));
     return hn::Mul(scale, hn::IfThenElse(hn::Gt(x, splat(0)), x, negative));
   }
 };
 
-struct Gelu : Costly {
-  static double scalar(double x) { return x / 2 * std::erfc(-x * 0.7071067811865476); }
+struct Gelu : formulas::Gelu, Costly {
   static Floats vector(Floats x) { return gelu(kLanes, x); }
 };
 
@@ -72,10 +58,7 @@ struct GeluOfFloat32 : Gelu {
   static Floats vector(Floats x) { return hn::MulAdd(x, splat(0), Gelu::vector(x)); }
 };
 
-struct GeluTanh : Costly {
-  static double scalar(double x) {
-    return x / 2 * (1 + std::tanh(0.7978845608028654 * (x + 0.044715 * x * x * x)));
-  }
+struct GeluTanh : formulas::GeluTanh, Costly {
   static Floats vector(Floats x) { return gelu_tanh(kLanes, x); }
 };
 
@@ -85,22 +68,17 @@ void either_gelu(const TensorBase& self, std::string_view approximate, const Ten
   pointwise<Gelu>(self, out);
 }
 
-struct Sigmoid : Costly {
+struct Sigmoid : formulas::Sigmoid, Costly {
   static constexpr auto* kComplex = &complex_loops::kSigmoid;
-  static double scalar(double x) { return 1 / (1 + std::exp(-x)); }
   static Floats vector(Floats x) { return sigmoid(kLanes, x); }
 };
 
-struct Silu : Costly {
+struct Silu : formulas::Silu, Costly {
   static constexpr auto* kComplex = &complex_loops::kSilu;
-  static double scalar(double x) { return x / (1 + std::exp(-x)); }
   static Floats vector(Floats x) { return silu(kLanes, x); }
 };
 
-struct Softplus : Costly {
-  static double scalar(double x, double beta, double threshold) {
-    return x * beta > threshold ? x : std::log1p(std::exp(x * beta)) / beta;
-  }
+struct Softplus : formulas::Softplus, Costly {
   static Floats vector(Floats x, Floats beta, Floats threshold) {
     const Floats scaled = hn::Mul(x, beta);
     const Floats smooth = hn::Div(fast_log1p(kLanes, fast_exp(kLanes, scaled)), beta);
@@ -108,8 +86,7 @@ struct Softplus : Costly {
   }
 };
 
-struct Mish : Costly {
-  static double scalar(double x) { return x * std::tanh(std::log1p(std::exp(x))); }
+struct Mish : formulas::Mish, Costly {
   // With e = e^x and n = e (e + 2), tanh(log(1 + e)) is n / (n + 2). From 20 up that is 1.
   static Floats vector(Floats x) {
     const Floats e = fast_exp(kLanes, hn::Min(x, splat(20)));
@@ -118,35 +95,24 @@ struct Mish : Costly {
   }
 };
 
-struct LogSigmoid : Costly {
-  static double scalar(double x) { return std::min(x, 0.0) - std::log1p(std::exp(-std::abs(x))); }
+struct LogSigmoid : formulas::LogSigmoid, Costly {
   static Floats vector(Floats x) {
     return hn::Sub(at_most(x, splat(0)), fast_log1p(kLanes, fast_exp(kLanes, hn::Neg(hn::Abs(x)))));
   }
 };
 
-struct Hardsigmoid {
-  static double scalar(double x) { return std::clamp(x + 3, 0.0, 6.0) / 6; }
+struct Hardsigmoid : formulas::Hardsigmoid {
   // Six times the rounded sixth rounds to exactly one.
   static Floats vector(Floats x) {
     return hn::Mul(at_most(at_least(hn::Add(x, splat(3)), splat(0)), splat(6)), splat(1.0f / 6));
   }
 };
 
-struct Hardswish {
-  static double scalar(double x) { return x * Hardsigmoid::scalar(x); }
+struct Hardswish : formulas::Hardswish {
   static Floats vector(Floats x) { return hn::Mul(x, Hardsigmoid::vector(x)); }
 };
 
-struct Hardshrink {
-  template <std::floating_point T>
-  static T scalar(T x, T lambd) {
-    return std::abs(x) <= lambd ? 0 : x;
-  }
-};
-
-struct Softshrink {
-  static double scalar(double x, double lambd) { return x - std::clamp(x, -lambd, lambd); }
+struct Softshrink : formulas::Softshrink {
   static Floats vector(Floats x, Floats lambd) {
     return hn::Sub(x, hn::Min(hn::Max(x, hn::Neg(lambd)), lambd));
   }

@@ -1,6 +1,5 @@
 // The gradients of activations and of dropout. Each function takes the result's gradient `g` first.
 
-#include <cmath>
 #include <string_view>
 
 #include "kernels/elu_backward.h"
@@ -15,6 +14,8 @@
 #include "kernels/softplus_backward.h"
 #include "kernels/tanh_backward.h"
 #include "kernels/threshold_backward.h"
+#include "ops/activation/backward_conditions.h"
+#include "ops/activation/backward_formulas.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/pointwise/activation_backward.cpp"
@@ -27,50 +28,37 @@ HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
-constexpr double kDensityAtZero = 0.3989422804014327;
+using formulas::are_floating;
+using formulas::kDensityAtZero;
+using formulas::ScaleKept;
 
-double logistic(double x) { return 1 / (1 + std::exp(-x)); }
-
-struct ThresholdBackward {
-  static double scalar(double g, double x, double threshold) { return x <= threshold ? 0 : g; }
+struct ThresholdBackward : formulas::ThresholdBackward {
   static Floats vector(Floats g, Floats x, Floats threshold) {
     return hn::IfThenZeroElse(hn::Le(x, threshold), g);
   }
 };
 
-struct HardtanhBackward {
-  static double scalar(double g, double x, double min, double max) {
-    return x <= min || x >= max ? 0 : g;
-  }
+struct HardtanhBackward : formulas::HardtanhBackward {
   static Floats vector(Floats g, Floats x, Floats min, Floats max) {
     return hn::IfThenZeroElse(hn::Or(hn::Le(x, min), hn::Ge(x, max)), g);
   }
 };
 
-struct LeakyReluBackward {
-  static double scalar(double g, double x, double slope) { return x > 0 ? g : g * slope; }
+struct LeakyReluBackward : formulas::LeakyReluBackward {
   static Floats vector(Floats g, Floats x, Floats slope) {
     return hn::IfThenElse(hn::Gt(x, splat(0)), g, hn::Mul(g, slope));
   }
 };
 
-struct HardswishBackward {
-  static double scalar(double g, double x) {
-    if (x <= -3) return 0;
-    return x < 3 ? g * (x / 3 + 0.5) : g;
-  }
+struct HardswishBackward : formulas::HardswishBackward {
   static Floats vector(Floats g, Floats x) {
     const Floats curved = hn::Mul(g, hn::MulAdd(x, splat(1.0f / 3), splat(0.5f)));
     return hn::IfThenZeroElse(hn::Le(x, splat(-3)), hn::IfThenElse(hn::Lt(x, splat(3)), curved, g));
   }
 };
 
-// Below 0 the result is `depth` (e^(`rate` x) - 1). `x` may be that result.
 template <bool kFromResult>
-struct EluBackward : Costly {
-  static double scalar(double g, double x, double depth, double scale, double rate) {
-    return g * (x <= 0 ? (kFromResult ? x + depth : std::exp(x * rate) * depth) * rate : scale);
-  }
+struct EluBackward : formulas::EluBackward<kFromResult>, Costly {
   static Floats vector(Floats g, Floats x, Floats depth, Floats scale, Floats rate) {
     const Floats height =
         kFromResult ? hn::Add(x, depth) : hn::Mul(fast_exp(kLanes, hn::Mul(x, rate)), depth);
@@ -78,10 +66,7 @@ struct EluBackward : Costly {
   }
 };
 
-struct GeluBackward : Costly {
-  static double scalar(double g, double x) {
-    return g * (std::erfc(-x * 0.7071067811865476) / 2 + x * std::exp(x * x / -2) * kDensityAtZero);
-  }
+struct GeluBackward : formulas::GeluBackward, Costly {
   // Hastings's fit gives the normal tail within 7.5e-8 from the density, so one exponential serves.
   static Floats vector(Floats g, Floats x) {
     const Floats bell = fast_exp_nonpositive(kLanes, hn::Mul(hn::Mul(x, x), splat(-0.5f)));
@@ -95,15 +80,7 @@ struct GeluBackward : Costly {
   }
 };
 
-// The function is x sigmoid(a x + b x^3).
-struct GeluTanhBackward : Costly {
-  static constexpr double kA = 4 * kDensityAtZero;
-  static constexpr double kB = 0.044715 * kA;
-
-  static double scalar(double g, double x) {
-    const double gate = logistic(x * (kA + kB * x * x));
-    return g * (gate + x * gate * (1 - gate) * (kA + 3 * kB * x * x));
-  }
+struct GeluTanhBackward : formulas::GeluTanhBackward, Costly {
   static Floats vector(Floats g, Floats x) {
     const Floats square = hn::Mul(x, x);
     const Floats gate = sigmoid(kLanes, hn::Mul(x, hn::MulAdd(square, splat(kB), splat(kA))));
@@ -112,32 +89,22 @@ struct GeluTanhBackward : Costly {
   }
 };
 
-struct SigmoidBackward {
-  static double scalar(double g, double y) { return g * (y * (1 - y)); }
+struct SigmoidBackward : formulas::SigmoidBackward {
   static Floats vector(Floats g, Floats y) { return hn::Mul(g, hn::Mul(y, hn::Sub(splat(1), y))); }
 };
 
-struct TanhBackward {
-  static double scalar(double g, double y) { return g * (1 - y * y); }
+struct TanhBackward : formulas::TanhBackward {
   static Floats vector(Floats g, Floats y) { return hn::Mul(g, hn::NegMulAdd(y, y, splat(1))); }
 };
 
-struct SiluBackward : Costly {
-  static double scalar(double g, double x) {
-    const double gate = logistic(x);
-    return g * gate * (1 + x * (1 - gate));
-  }
+struct SiluBackward : formulas::SiluBackward, Costly {
   static Floats vector(Floats g, Floats x) {
     const Floats gate = sigmoid(kLanes, x);
     return hn::Mul(hn::Mul(g, gate), hn::MulAdd(x, hn::Sub(splat(1), gate), splat(1)));
   }
 };
 
-struct MishBackward : Costly {
-  static double scalar(double g, double x) {
-    const double gate = std::tanh(std::log1p(std::exp(x)));
-    return g * (gate + x * logistic(x) * (1 - gate * gate));
-  }
+struct MishBackward : formulas::MishBackward, Costly {
   // With e = e^x and n = e (e + 2) the gate is n / (n + 2), and its slope 4 e (e + 1) / (n + 2)^2.
   // From 20 up the gate is 1.
   static Floats vector(Floats g, Floats x) {
@@ -152,44 +119,16 @@ struct MishBackward : Costly {
   }
 };
 
-struct SoftplusBackward : Costly {
-  static double scalar(double g, double x, double beta, double threshold) {
-    return x * beta > threshold ? g : g * logistic(x * beta);
-  }
+struct SoftplusBackward : formulas::SoftplusBackward, Costly {
   static Floats vector(Floats g, Floats x, Floats beta, Floats threshold) {
     const Floats scaled = hn::Mul(x, beta);
     return hn::IfThenElse(hn::Gt(scaled, threshold), g, hn::Mul(g, sigmoid(kLanes, scaled)));
   }
 };
 
-// A dropped NaN or infinity still gives NaN.
-struct ScaleKept {
-  static constexpr PointwiseTraits kTraits{.takes_mask = true};
-  template <std::floating_point T>
-  static T scalar(uint8_t is_kept, T x, T scale) {
-    return x * (is_kept != 0 ? scale : 0);
-  }
-};
-
-// What these conditions decline, the composites compute or refuse.
-template <class... Constants>
-bool are_floating(const TensorBase& g, const TensorBase& x, const Constants&... /*constants*/) {
-  return g.is_floating_point() && x.is_floating_point();
-}
-
-bool accepts_leaky_relu(const TensorBase& g, const TensorBase& x, const Scalar& slope,
-                        bool is_result) {
-  return are_floating(g, x) && (!is_result || slope.toDouble() >= 0);
-}
-
 void leaky_relu_backward(const TensorBase& g, const TensorBase& x, const Scalar& slope,
                          bool /*is_result*/, const TensorBase& out) {
   pointwise<LeakyReluBackward>(g, x, slope, out);
-}
-
-bool accepts_elu(const TensorBase& g, const Scalar& alpha, const Scalar& /*scale*/,
-                 const Scalar& /*rate*/, bool is_result, const TensorBase& x) {
-  return are_floating(g, x) && (!is_result || alpha.toDouble() >= 0);
 }
 
 void elu_backward(const TensorBase& g, const Scalar& alpha, const Scalar& scale, const Scalar& rate,
@@ -199,18 +138,10 @@ void elu_backward(const TensorBase& g, const Scalar& alpha, const Scalar& scale,
   pointwise<EluBackward<false>>(g, x, depth, scale, rate, out);
 }
 
-bool accepts_gelu(const TensorBase& g, const TensorBase& x, std::string_view approximate) {
-  return are_floating(g, x) && (approximate == "none" || approximate == "tanh");
-}
-
 void gelu_backward(const TensorBase& g, const TensorBase& x, std::string_view approximate,
                    const TensorBase& out) {
   if (approximate == "tanh") return pointwise<GeluTanhBackward>(g, x, out);
   pointwise<GeluBackward>(g, x, out);
-}
-
-bool accepts_dropout(const TensorBase& g, const TensorBase& mask, double /*scale*/) {
-  return g.is_floating_point() && mask.dtype() == kBool;
 }
 
 void dropout_backward(const TensorBase& g, const TensorBase& mask, double scale,
@@ -227,10 +158,10 @@ void set_kernels() {
   kernels::silu_backward.set(kCPU, pointwise<SiluBackward>, are_floating);
   kernels::mish_backward.set(kCPU, pointwise<MishBackward>, are_floating);
   kernels::softplus_backward.set(kCPU, pointwise<SoftplusBackward>, are_floating);
-  kernels::leaky_relu_backward.set(kCPU, leaky_relu_backward, accepts_leaky_relu);
-  kernels::elu_backward.set(kCPU, elu_backward, accepts_elu);
-  kernels::gelu_backward.set(kCPU, gelu_backward, accepts_gelu);
-  kernels::native_dropout_backward.set(kCPU, dropout_backward, accepts_dropout);
+  kernels::leaky_relu_backward.set(kCPU, leaky_relu_backward, formulas::accepts_leaky_relu);
+  kernels::elu_backward.set(kCPU, elu_backward, formulas::accepts_elu);
+  kernels::gelu_backward.set(kCPU, gelu_backward, formulas::accepts_gelu);
+  kernels::native_dropout_backward.set(kCPU, dropout_backward, formulas::accepts_dropout);
 }
 
 }  // namespace

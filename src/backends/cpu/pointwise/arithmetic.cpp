@@ -1,11 +1,8 @@
-#include <cmath>
-#include <numeric>
 #include <optional>
 #include <string_view>
 
 #include "backends/cpu/copy.h"
 #include "backends/cpu/pointwise/complex_loops.h"
-#include "core/check.h"
 #include "core/visit_dtype.h"
 #include "kernels/add.h"
 #include "kernels/addcdiv.h"
@@ -22,6 +19,7 @@
 #include "kernels/rsqrt.h"
 #include "kernels/sqrt.h"
 #include "kernels/sub.h"
+#include "ops/pointwise/arithmetic_formulas.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/pointwise/arithmetic.cpp"
@@ -34,12 +32,10 @@ HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
-struct Add {
+using formulas::TruncatedDiv;
+
+struct Add : formulas::Add {
   static constexpr auto* kComplex = &complex_loops::kAdd;
-  template <class T>
-  static T scalar(T a, T b, T alpha) {
-    return static_cast<T>(wrapping(a) + wrapping(alpha) * wrapping(b));
-  }
   static Floats vector(Floats a, Floats b, Floats alpha) { return hn::MulAdd(alpha, b, a); }
 };
 
@@ -58,85 +54,21 @@ void sub(const TensorBase& self, const TensorBase& other, const Scalar& alpha,
   pointwise<Add>(self, other, -alpha, out);
 }
 
-struct Mul {
-  static constexpr PointwiseTraits kTraits{.keeps_precise_factor = true};
+struct Mul : formulas::Mul {
   static constexpr auto* kComplex = &complex_loops::kMul;
-  template <class T>
-  static T scalar(T a, T b) {
-    return static_cast<T>(wrapping(a) * wrapping(b));
-  }
   static Floats vector(Floats a, Floats b) { return hn::Mul(a, b); }
 };
 
-struct Div {
-  static constexpr PointwiseTraits kTraits{.keeps_precise_factor = true};
+struct Div : formulas::Div {
   static constexpr auto* kComplex = &complex_loops::kDiv;
-  static double scalar(double a, double b) { return a / b; }
   static Floats vector(Floats a, Floats b) { return hn::Div(a, b); }
 };
 
-// The processor traps on both: a zero divisor throws, and -1 is left to the caller, as the
-// smallest integer over -1 overflows.
-template <std::integral T>
-bool is_ordinary_divisor(T divisor) {
-  check(divisor != 0, "ZeroDivisionError: an integer was divided by zero");
-  return std::is_unsigned_v<T> || divisor != static_cast<T>(-1);
-}
+struct Fmod : formulas::Fmod, Costly {};
 
-// Whether a quotient that was rounded towards zero, leaving `rest`, lies above the true one.
-template <class T>
-bool was_rounded_up(T rest, T divisor) {
-  return rest != 0 && (rest < T{0}) != (divisor < T{0});
-}
+struct Remainder : formulas::Remainder, Costly {};
 
-struct TruncatedDiv {
-  static constexpr PointwiseTraits kTraits{.keeps_precise_factor = true};
-  template <std::floating_point T>
-  static T scalar(T a, T b) {
-    return std::trunc(a / b);
-  }
-  template <std::integral T>
-  static T scalar(T a, T b) {
-    return is_ordinary_divisor(b) ? a / b : static_cast<T>(-wrapping(a));
-  }
-};
-
-struct Fmod : Costly {
-  template <std::floating_point T>
-  static T scalar(T a, T b) {
-    return std::fmod(a, b);
-  }
-  template <std::integral T>
-  static T scalar(T a, T b) {
-    return is_ordinary_divisor(b) ? a % b : 0;
-  }
-};
-
-struct Remainder : Costly {
-  template <class T>
-  static T scalar(T a, T b) {
-    const T rest = Fmod::scalar(a, b);
-    return was_rounded_up(rest, b) ? rest + b : rest;
-  }
-};
-
-struct FlooredDiv {
-  static constexpr PointwiseTraits kTraits{.keeps_precise_factor = true, .is_costly = true};
-  // floor(a / b) would be one too large where the division rounds up to an integer.
-  template <std::floating_point T>
-  static T scalar(T a, T b) {
-    if (b == 0) return a / b;
-    const T rest = std::fmod(a, b);
-    const T nearly_whole = (a - rest) / b - static_cast<T>(was_rounded_up(rest, b));
-    if (nearly_whole == 0) return std::copysign(T{0}, a / b);
-    const T below = std::floor(nearly_whole);
-    return nearly_whole - below > T{0.5} ? below + 1 : below;
-  }
-  template <std::integral T>
-  static T scalar(T a, T b) {
-    return TruncatedDiv::scalar(a, b) - was_rounded_up(Fmod::scalar(a, b), b);
-  }
-};
+struct FlooredDiv : formulas::FlooredDiv, Costly {};
 
 void div_with_rounding(const TensorBase& self, const TensorBase& other,
                        std::optional<std::string_view> mode, const TensorBase& out) {
@@ -150,51 +82,34 @@ void div_with_rounding(const TensorBase& self, const TensorBase& other,
   pointwise<TruncatedDiv>(out, Scalar(1), out);
 }
 
-struct Reciprocal {
+struct Reciprocal : formulas::Reciprocal {
   static constexpr auto* kComplex = &complex_loops::kReciprocal;
-  static double scalar(double x) { return 1 / x; }
   static Floats vector(Floats x) { return hn::Div(splat(1), x); }
 };
 
-struct Sqrt : Costly {
+struct Sqrt : formulas::Sqrt, Costly {
   static constexpr auto* kComplex = &complex_loops::kSqrt;
-  static double scalar(double x) { return std::sqrt(x); }
   static Floats vector(Floats x) { return hn::Sqrt(x); }
 };
 
-struct Rsqrt : Costly {
+struct Rsqrt : formulas::Rsqrt, Costly {
   static constexpr auto* kComplex = &complex_loops::kRsqrt;
-  static double scalar(double x) { return 1 / std::sqrt(x); }
   static Floats vector(Floats x) { return hn::Div(splat(1), hn::Sqrt(x)); }
 };
 
-struct Cube {
+struct Cube : formulas::Cube {
   static constexpr auto* kComplex = &complex_loops::kCube;
-  static double scalar(double x) { return x * x * x; }
   static Floats vector(Floats x) { return hn::Mul(hn::Mul(x, x), x); }
 };
 
-struct InverseSquare {
+struct InverseSquare : formulas::InverseSquare {
   static constexpr auto* kComplex = &complex_loops::kInverseSquare;
-  static double scalar(double x) { return 1 / (x * x); }
   static Floats vector(Floats x) { return hn::Div(splat(1), hn::Mul(x, x)); }
 };
 
-struct Pow : Costly {
+struct Pow : formulas::Pow, Costly {
   static constexpr auto* kComplex = &complex_loops::kPow;
-  static double scalar(double base, double exponent) { return std::pow(base, exponent); }
   static Floats vector(Floats base, Floats exponent) { return fast_pow(base, exponent); }
-  template <std::integral T>
-  static T scalar(T base, T exponent) {
-    // A negative power is a fraction, which truncates to zero, unless the base is 1 or -1.
-    if (exponent < T{0} && base != 1 && base != static_cast<T>(-1)) return 0;
-    T result = 1;
-    for (auto bits = wrapping(exponent); bits != 0; bits >>= 1) {
-      if (bits & 1) result = Mul::scalar(result, base);
-      base = Mul::scalar(base, base);
-    }
-    return result;
-  }
 };
 
 // `out` may be `self`, which a copy does not allow.
@@ -226,13 +141,8 @@ void pow_of_number(const TensorBase& self, const Scalar& exponent, const TensorB
   pointwise<PowOfNumber>(self, Scalar(rounded), out);
 }
 
-// It starts from the nearer end, so that both ends are met exactly.
-struct Lerp {
+struct Lerp : formulas::Lerp {
   static constexpr auto* kComplex = &complex_loops::kLerp;
-  static double scalar(double start, double end, double weight) {
-    return std::abs(weight) < 0.5 ? start + weight * (end - start)
-                                  : end + (weight - 1) * (end - start);
-  }
   static Floats vector(Floats start, Floats end, Floats weight) {
     const auto is_near = hn::Lt(hn::Abs(weight), splat(0.5f));
     return hn::MulAdd(hn::IfThenElse(is_near, weight, hn::Sub(weight, splat(1))),
@@ -244,41 +154,17 @@ struct LerpByNumber : Lerp {
   static constexpr auto* kComplex = &complex_loops::kLerpByNumber;
 };
 
-struct Addcmul {
+struct Addcmul : formulas::Addcmul {
   static constexpr auto* kComplex = &complex_loops::kAddcmul;
-  template <class T>
-  static T scalar(T x, T a, T b, T value) {
-    return Add::scalar(x, b, Mul::scalar(value, a));
-  }
 };
 
-struct Addcdiv {
+struct Addcdiv : formulas::Addcdiv {
   static constexpr auto* kComplex = &complex_loops::kAddcdiv;
-  template <std::floating_point T>
-  static T scalar(T x, T a, T b, T value) {
-    return x + value * a / b;
-  }
 };
 
-struct Gcd : Costly {
-  template <std::integral T>
-  static T scalar(T a, T b) {
-    return static_cast<T>(std::gcd(magnitude(a), magnitude(b)));
-  }
-  template <class T>
-  static std::make_unsigned_t<T> magnitude(T x) {
-    return x < T{0} ? -wrapping(x) : wrapping(x);
-  }
-};
+struct Gcd : formulas::Gcd, Costly {};
 
-struct Lcm : Costly {
-  template <std::integral T>
-  static T scalar(T a, T b) {
-    if (a == 0 || b == 0) return 0;
-    const T product = Mul::scalar(TruncatedDiv::scalar(a, Gcd::scalar(a, b)), b);
-    return static_cast<T>(Gcd::magnitude(product));
-  }
-};
+struct Lcm : formulas::Lcm, Costly {};
 
 void set_kernels() {
   kernels::add_Tensor.set(kCPU, add);

@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "ops/pointwise/complex_near_zero.h"
+
 namespace rush::cpu::complex_loops {
 namespace {
 
@@ -75,21 +77,6 @@ std::complex<T> inverse(std::complex<T> z) {
   return over<T>(1, z);
 }
 
-// e^x cos y - 1 = expm1(x) cos y - 2 sin^2(y / 2), in which nothing cancels near zero.
-constexpr auto kExpMinusOne = []<class T>(std::complex<T> z) {
-  const T sine = std::sin(z.imag() / 2);
-  return std::complex<T>(std::expm1(z.real()) * std::cos(z.imag()) - 2 * sine * sine,
-                         std::exp(z.real()) * std::sin(z.imag()));
-};
-
-// |1 + z|^2 = 1 + x (2 + x) + y^2, so that a small z is never added to 1.
-constexpr auto kLogOfOnePlus = []<class T>(std::complex<T> z) {
-  const T x = z.real();
-  const T y = z.imag();
-  if (!(std::abs(x) < T{0.5} && std::abs(y) < T{0.5})) return std::log(z + T{1});
-  return std::complex<T>(std::log1p(x * (2 + x) + y * y) / 2, std::atan2(y, 1 + x));
-};
-
 constexpr auto kInterpolate = []<class T>(std::complex<T> start, std::complex<T> end,
                                           std::complex<T> weight) {
   const bool is_near = weight.real() * weight.real() + weight.imag() * weight.imag() < T{0.25};
@@ -131,12 +118,12 @@ const ComplexLoops kMaskedFill =
 const ComplexLoops kExp = loops_of([](auto z) { return std::exp(z); });
 const ComplexLoops kExp2 =
     loops_of([]<class T>(std::complex<T> z) { return std::exp(z * std::numbers::ln2_v<T>); });
-const ComplexLoops kExpm1 = loops_of(kExpMinusOne);
+const ComplexLoops kExpm1 = loops_of([](auto z) { return formulas::complex_expm1(z); });
 const ComplexLoops kLog = loops_of([](auto z) { return std::log(z); });
 const ComplexLoops kLog2 =
     loops_of([]<class T>(std::complex<T> z) { return std::log(z) / std::numbers::ln2_v<T>; });
 const ComplexLoops kLog10 = loops_of([](auto z) { return std::log10(z); });
-const ComplexLoops kLog1p = loops_of(kLogOfOnePlus);
+const ComplexLoops kLog1p = loops_of([](auto z) { return formulas::complex_log1p(z); });
 const ComplexLoops kSigmoid =
     loops_of([]<class T>(std::complex<T> z) { return inverse(T{1} + std::exp(-z)); });
 const ComplexLoops kSilu =

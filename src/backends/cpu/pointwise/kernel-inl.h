@@ -1,10 +1,9 @@
 // Makes a kernel out of a function of elements. Include this after <hwy/foreach_target.h>: it is
 // compiled once per target.
 //
-// A function is a struct with a static `scalar`, and perhaps a static `vector`, which takes over
-// for float32. Both take the operator's tensors and then its `Scalar`s. `scalar` serves each
-// compute type for which it returns that type or bool, and float32 also if it is written for
-// double. A `kTraits` member sets `PointwiseTraits`, and `kComplex` points to complex loops.
+// A function is a formula (ops/pointwise/formula_basics.h), or derives from one. It may add a
+// static `vector`, which takes over for float32, and `kComplex`, which points to complex loops. A
+// `scalar` that is written for double serves float32 too.
 
 #if defined(RUSH_BACKENDS_CPU_POINTWISE_KERNEL_INL_H_) == defined(HWY_TARGET_TOGGLE)
 #ifdef RUSH_BACKENDS_CPU_POINTWISE_KERNEL_INL_H_
@@ -22,6 +21,7 @@
 
 #include "backends/cpu/pointwise/driver.h"
 #include "backends/cpu/vector_math-inl.h"
+#include "core/check.h"
 #include "core/type_promotion.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -33,19 +33,9 @@ inline constexpr FloatLanes kLanes;
 
 HWY_INLINE Floats splat(float value) { return hn::Set(kLanes, value); }
 
-// `value` in a type whose arithmetic wraps. Signed overflow would be undefined.
-template <class T>
-HWY_INLINE auto wrapping(T value) {
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<std::make_unsigned_t<T>>(value);
-  } else {
-    return value;
-  }
-}
-
 // A base for functions that take more than a few instructions.
 struct Costly {
-  static constexpr PointwiseTraits kTraits{.is_costly = true};
+  static constexpr bool kIsCostly = true;
 };
 
 template <class F, class InputIndices, class ConstantIndices>
@@ -61,92 +51,104 @@ class PointwiseLoops<F, std::index_sequence<kInput...>, std::index_sequence<kCon
 
  private:
   static constexpr PointwiseTraits declared_traits() {
-    if constexpr (requires { F::kTraits; }) return F::kTraits;
-    return {};
+    return {.takes_mask = requires {F::kTakesMask;
   }
+  , .keeps_precise_factor = requires { F::kKeepsPreciseFactor; },
+      .is_costly = requires { F::kIsCostly; }
+};
+}  // namespace rush::cpu::HWY_NAMESPACE
 
-  static constexpr const ComplexLoops* complex() {
-    if constexpr (requires { F::kComplex; }) return F::kComplex;
+static constexpr const ComplexLoops* complex() {
+  if constexpr (requires { F::kComplex; }) return F::kComplex;
+  return nullptr;
+}
+
+template <class T, size_t kIndex>
+using Input = std::conditional_t<kIndex == 0 && declared_traits().takes_mask, uint8_t, T>;
+template <class T, size_t>
+using Constant = T;
+
+template <class T, class Result>
+static constexpr bool kReturns = requires {
+  { F::scalar(Input<T, kInput>()..., Constant<T, kConstant>()...) } -> std::same_as<Result>;
+};
+
+static constexpr PointwiseTraits traits() {
+  PointwiseTraits traits = declared_traits();
+  traits.is_predicate = kReturns<double, bool>;
+  return traits;
+}
+
+template <class T>
+static constexpr PointwiseLoop loop() {
+  if constexpr (kReturns<T, T>) {
+    return scalar_loop<T, T>;
+  } else if constexpr (kReturns<T, bool>) {
+    return scalar_loop<T, uint8_t>;
+  } else {
     return nullptr;
   }
+}
 
-  template <class T, size_t kIndex>
-  using Input = std::conditional_t<kIndex == 0 && declared_traits().takes_mask, uint8_t, T>;
-  template <class T, size_t>
-  using Constant = T;
-
-  template <class T, class Result>
-  static constexpr bool kReturns = requires {
-    { F::scalar(Input<T, kInput>()..., Constant<T, kConstant>()...) } -> std::same_as<Result>;
-  };
-
-  static constexpr PointwiseTraits traits() {
-    PointwiseTraits traits = declared_traits();
-    traits.is_predicate = kReturns<double, bool>;
-    return traits;
+static constexpr PointwiseLoop float32_loop() {
+  if constexpr (requires { &F::vector; }) {
+    return vector_loop;
+  } else if constexpr (kReturns<float, double>) {
+    return scalar_loop<float, float>;
+  } else {
+    return loop<float>();
   }
+}
 
-  template <class T>
-  static constexpr PointwiseLoop loop() {
-    if constexpr (kReturns<T, T>) {
-      return scalar_loop<T, T>;
-    } else if constexpr (kReturns<T, bool>) {
-      return scalar_loop<T, uint8_t>;
-    } else {
-      return nullptr;
-    }
+// The rule has checked that it fits.
+template <class T>
+static HWY_INLINE T constant_as(const Scalar& constant) {
+  if constexpr (std::is_integral_v<T>) return static_cast<T>(constant.toLong());
+  return static_cast<T>(constant.toDouble());
+}
+
+template <class... Values>
+static HWY_INLINE auto evaluate(Values... values) {
+  if constexpr (requires { F::refuses(values...); }) {
+    check(!F::refuses(values...), F::kRefusal, std::get<1>(std::tie(values...)));
   }
+  return F::scalar(values...);
+}
 
-  static constexpr PointwiseLoop float32_loop() {
-    if constexpr (requires { &F::vector; }) {
-      return vector_loop;
-    } else if constexpr (kReturns<float, double>) {
-      return scalar_loop<float, float>;
-    } else {
-      return loop<float>();
-    }
-  }
-
-  // The rule has checked that it fits.
-  template <class T>
-  static HWY_INLINE T constant_as(const Scalar& constant) {
-    if constexpr (std::is_integral_v<T>) return static_cast<T>(constant.toLong());
-    return static_cast<T>(constant.toDouble());
-  }
-
-  template <class T, class Result>
-  static void scalar_loop(const void* const* inputs, void* out, size_t count,
-                          [[maybe_unused]] const Scalar* constants) {
-    const void* const sources[] = {inputs[kInput]...};
-    [[maybe_unused]] const T values[] = {constant_as<T>(constants[kConstant])..., T()};
-    // The output is an input or apart from all, so the compiler may vectorise without checking.
+template <class T, class Result>
+static void scalar_loop(const void* const* inputs, void* out, size_t count,
+                        [[maybe_unused]] const Scalar* constants) {
+  const void* const sources[] = {inputs[kInput]...};
+  [[maybe_unused]] const T values[] = {constant_as<T>(constants[kConstant])..., T()};
+  // The output is an input or apart from all, so the compiler may vectorise without checking.
 #if !defined(__clang__)
 #pragma GCC ivdep
 #endif
-    for (size_t i = 0; i < count; ++i) {
-      static_cast<Result*>(out)[i] = static_cast<Result>(F::scalar(
-          static_cast<const Input<T, kInput>*>(sources[kInput])[i]..., values[kConstant]...));
-    }
+  for (size_t i = 0; i < count; ++i) {
+    static_cast<Result*>(out)[i] = static_cast<Result>(evaluate(
+        static_cast<const Input<T, kInput>*>(sources[kInput])[i]..., values[kConstant]...));
   }
+}
 
-  static void vector_loop(const void* const* inputs, void* out, size_t count,
-                          [[maybe_unused]] const Scalar* constants) {
-    const float* const sources[] = {static_cast<const float*>(inputs[kInput])...};
-    [[maybe_unused]] const float values[] = {constant_as<float>(constants[kConstant])..., 0};
-    auto* target = static_cast<float*>(out);
-    size_t i = 0;
-    for (; i + hn::Lanes(kLanes) <= count; i += hn::Lanes(kLanes)) {
-      const Floats result =
-          F::vector(hn::LoadU(kLanes, sources[kInput] + i)..., splat(values[kConstant])...);
-      hn::StoreU(result, kLanes, target + i);
-    }
-    if (i < count) {
-      const Floats result = F::vector(load_partial(kLanes, sources[kInput] + i, count - i)...,
-                                      splat(values[kConstant])...);
-      store_partial(result, kLanes, target + i, count - i);
-    }
+static void vector_loop(const void* const* inputs, void* out, size_t count,
+                        [[maybe_unused]] const Scalar* constants) {
+  const float* const sources[] = {static_cast<const float*>(inputs[kInput])...};
+  [[maybe_unused]] const float values[] = {constant_as<float>(constants[kConstant])..., 0};
+  auto* target = static_cast<float*>(out);
+  size_t i = 0;
+  for (; i + hn::Lanes(kLanes) <= count; i += hn::Lanes(kLanes)) {
+    const Floats result =
+        F::vector(hn::LoadU(kLanes, sources[kInput] + i)..., splat(values[kConstant])...);
+    hn::StoreU(result, kLanes, target + i);
   }
-};
+  if (i < count) {
+    const Floats result = F::vector(load_partial(kLanes, sources[kInput] + i, count - i)...,
+                                    splat(values[kConstant])...);
+    store_partial(result, kLanes, target + i, count - i);
+  }
+}
+}
+;
 
 template <class F, size_t kInputs, size_t kConstants = 0>
 inline constexpr PointwiseFunction kFunction =

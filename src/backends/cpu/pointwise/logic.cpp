@@ -1,5 +1,3 @@
-#include <limits>
-
 #include "backends/cpu/pointwise/complex_loops.h"
 #include "kernels/bitwise_and.h"
 #include "kernels/bitwise_left_shift.h"
@@ -16,6 +14,7 @@
 #include "kernels/logical_xor.h"
 #include "kernels/lt.h"
 #include "kernels/ne.h"
+#include "ops/pointwise/logic_formulas.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/pointwise/logic.cpp"
@@ -28,61 +27,26 @@ HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
-struct Equal {
+using formulas::And;
+using formulas::Less;
+using formulas::LessOrEqual;
+using formulas::Or;
+using formulas::ShiftLeft;
+using formulas::ShiftRight;
+using formulas::Xor;
+
+struct Equal : formulas::Equal {
   static constexpr auto* kComplex = &complex_loops::kEqual;
-  template <class T>
-  static bool scalar(T a, T b) {
-    return a == b;
-  }
 };
 
-struct NotEqual {
+struct NotEqual : formulas::NotEqual {
   static constexpr auto* kComplex = &complex_loops::kNotEqual;
-  template <class T>
-  static bool scalar(T a, T b) {
-    return a != b;
-  }
-};
-
-struct Less {
-  template <class T>
-  static bool scalar(T a, T b) {
-    return a < b;
-  }
-};
-
-struct LessOrEqual {
-  template <class T>
-  static bool scalar(T a, T b) {
-    return a <= b;
-  }
 };
 
 template <class F>
 void with_swapped_inputs(const TensorBase& self, const TensorBase& other, const TensorBase& out) {
   pointwise<F>(other, self, out);
 }
-
-struct And {
-  template <std::integral T>
-  static T scalar(T a, T b) {
-    return a & b;
-  }
-};
-
-struct Or {
-  template <std::integral T>
-  static T scalar(T a, T b) {
-    return a | b;
-  }
-};
-
-struct Xor {
-  template <std::integral T>
-  static T scalar(T a, T b) {
-    return a ^ b;
-  }
-};
 
 template <class F>
 void on_truth_values(const TensorBase& self, const TensorBase& other, const TensorBase& out) {
@@ -92,24 +56,6 @@ void on_truth_values(const TensorBase& self, const TensorBase& other, const Tens
 void bitwise_not(const TensorBase& self, const TensorBase& out) {
   pointwise<Xor>(self, Scalar(self.dtype() == kBool ? 1 : -1), out);
 }
-
-// A shift by a negative count, or by the width or more, shifts every bit out.
-template <class T>
-constexpr unsigned kBits = std::numeric_limits<std::make_unsigned_t<T>>::digits;
-
-struct ShiftLeft {
-  template <std::integral T>
-  static T scalar(T x, T count) {
-    return wrapping(count) < kBits<T> ? static_cast<T>(wrapping(x) << count) : 0;
-  }
-};
-
-struct ShiftRight {
-  template <std::integral T>
-  static T scalar(T x, T count) {
-    return wrapping(count) < kBits<T> ? x >> count : x >> (kBits<T> - 1) >> 1;
-  }
-};
 
 void set_kernels() {
   kernels::eq_Tensor.set(kCPU, pointwise<Equal>);

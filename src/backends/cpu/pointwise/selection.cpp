@@ -1,4 +1,3 @@
-#include <cmath>
 #include <optional>
 
 #include "backends/cpu/pointwise/complex_loops.h"
@@ -8,6 +7,7 @@
 #include "kernels/maximum.h"
 #include "kernels/minimum.h"
 #include "kernels/where.h"
+#include "ops/pointwise/logic_formulas.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/pointwise/selection.cpp"
@@ -20,32 +20,19 @@ HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
-// NaN on either side gives NaN.
-struct Minimum {
-  template <class T>
-  static T scalar(T a, T b) {
-    return b < a || std::isnan(b) ? b : a;
-  }
+struct Minimum : formulas::Minimum {
   static Floats vector(Floats a, Floats b) {
     return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b));
   }
 };
 
-struct Maximum {
-  template <class T>
-  static T scalar(T a, T b) {
-    return b > a || std::isnan(b) ? b : a;
-  }
+struct Maximum : formulas::Maximum {
   static Floats vector(Floats a, Floats b) {
     return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b));
   }
 };
 
-struct Clamp {
-  template <class T>
-  static T scalar(T x, T min, T max) {
-    return Minimum::scalar(Maximum::scalar(x, min), max);
-  }
+struct Clamp : formulas::Clamp {
   static Floats vector(Floats x, Floats min, Floats max) {
     return Minimum::vector(Maximum::vector(x, min), max);
   }
@@ -65,22 +52,12 @@ void clamp_to_tensors(const TensorBase& self, const TensorBase& min, const Tenso
   pointwise<Clamp>(self, min, max, out);
 }
 
-struct Where {
-  static constexpr PointwiseTraits kTraits{.takes_mask = true};
+struct Where : formulas::Where {
   static constexpr auto* kComplex = &complex_loops::kWhere;
-  template <class T>
-  static T scalar(uint8_t condition, T yes, T no) {
-    return condition != 0 ? yes : no;
-  }
 };
 
-struct MaskedFill {
-  static constexpr PointwiseTraits kTraits{.takes_mask = true};
+struct MaskedFill : formulas::MaskedFill {
   static constexpr auto* kComplex = &complex_loops::kMaskedFill;
-  template <class T>
-  static T scalar(uint8_t mask, T x, T value) {
-    return mask != 0 ? value : x;
-  }
 };
 
 void masked_fill(const TensorBase& self, const TensorBase& mask, const Scalar& value,

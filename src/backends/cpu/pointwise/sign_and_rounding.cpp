@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -18,6 +17,7 @@
 #include "kernels/sign.h"
 #include "kernels/signbit.h"
 #include "kernels/trunc.h"
+#include "ops/pointwise/rounding_formulas.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/pointwise/sign_and_rounding.cpp"
@@ -30,85 +30,31 @@ HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
-struct Neg {
+using formulas::Abs;
+using formulas::Copysign;
+using formulas::NanToNum;
+using formulas::RoundScaled;
+using formulas::Sign;
+using formulas::Signbit;
+
+struct Neg : formulas::Neg {
   static constexpr auto* kComplex = &complex_loops::kNeg;
-  template <class T>
-  static T scalar(T x) {
-    return static_cast<T>(-wrapping(x));
-  }
 };
 
-struct Abs {
-  template <class T>
-  static T scalar(T x) {
-    if constexpr (std::is_floating_point_v<T>) return std::abs(x);
-    return x > 0 || std::is_unsigned_v<T> ? x : Neg::scalar(x);
-  }
-};
-
-struct Sign {
-  template <class T>
-  static T scalar(T x) {
-    return static_cast<T>((T{0} < x) - (x < T{0}));
-  }
-};
-
-struct Signbit {
-  template <class T>
-  static bool scalar(T x) {
-    return std::signbit(x);
-  }
-};
-
-struct Copysign {
-  template <std::floating_point T>
-  static T scalar(T magnitude, T sign) {
-    return std::copysign(magnitude, sign);
-  }
-};
-
-struct Floor {
-  template <class T>
-  static T scalar(T x) {
-    if constexpr (std::is_floating_point_v<T>) return std::floor(x);
-    return x;
-  }
+struct Floor : formulas::Floor {
   static Floats vector(Floats x) { return hn::Floor(x); }
 };
 
-struct Ceil {
-  template <class T>
-  static T scalar(T x) {
-    if constexpr (std::is_floating_point_v<T>) return std::ceil(x);
-    return x;
-  }
+struct Ceil : formulas::Ceil {
   static Floats vector(Floats x) { return hn::Ceil(x); }
 };
 
-struct Trunc {
-  template <class T>
-  static T scalar(T x) {
-    if constexpr (std::is_floating_point_v<T>) return std::trunc(x);
-    return x;
-  }
+struct Trunc : formulas::Trunc {
   static Floats vector(Floats x) { return hn::Trunc(x); }
 };
 
-struct Round {
-  template <class T>
-  static T scalar(T x) {
-    if constexpr (std::is_floating_point_v<T>) return std::nearbyint(x);
-    return x;
-  }
+struct Round : formulas::Round {
   static Floats vector(Floats x) { return hn::Round(x); }
-};
-
-// One of the factors is 1: powers of ten are exact, and their reciprocals are not.
-struct RoundScaled {
-  template <std::floating_point T>
-  static T scalar(T x, T up, T down) {
-    return std::nearbyint(x * up / down) * down / up;
-  }
 };
 
 void round_to_decimals(const TensorBase& self, int64_t decimals, const TensorBase& out) {
@@ -116,14 +62,6 @@ void round_to_decimals(const TensorBase& self, int64_t decimals, const TensorBas
   pointwise<RoundScaled>(self, Scalar(decimals > 0 ? power : 1), Scalar(decimals > 0 ? 1 : power),
                          out);
 }
-
-struct NanToNum {
-  template <std::floating_point T>
-  static T scalar(T x, T nan, T posinf, T neginf) {
-    constexpr T kInfinity = std::numeric_limits<T>::infinity();
-    return std::isnan(x) ? nan : x == kInfinity ? posinf : x == -kInfinity ? neginf : x;
-  }
-};
 
 void nan_to_num(const TensorBase& self, std::optional<double> nan, std::optional<double> posinf,
                 std::optional<double> neginf, const TensorBase& out) {
@@ -134,16 +72,9 @@ void nan_to_num(const TensorBase& self, std::optional<double> nan, std::optional
                       Scalar(neginf.value_or(-largest)), out);
 }
 
-struct Mantissa : Costly {
-  static double scalar(double x) {
-    int exponent = 0;
-    return std::frexp(x, &exponent);
-  }
-};
+struct Mantissa : formulas::Mantissa, Costly {};
 
-struct Exponent : Costly {
-  static double scalar(double x) { return std::isfinite(x) && x != 0 ? std::logb(x) + 1 : 0; }
-};
+struct Exponent : formulas::Exponent, Costly {};
 
 void frexp(const TensorBase& self, const TensorBase& mantissa, const TensorBase& exponent) {
   run_pointwise(kFunction<Exponent, 1>,
@@ -151,13 +82,7 @@ void frexp(const TensorBase& self, const TensorBase& mantissa, const TensorBase&
   pointwise<Mantissa>(self, mantissa);
 }
 
-struct Ldexp : Costly {
-  static double scalar(double x, double exponent) {
-    // Beyond this, every double overflows or vanishes.
-    constexpr double kLimit = 4096;
-    return std::ldexp(x, static_cast<int>(std::clamp(exponent, -kLimit, kLimit)));
-  }
-};
+struct Ldexp : formulas::Ldexp, Costly {};
 
 // The exponent must not be rounded to a half type.
 void ldexp(const TensorBase& self, const TensorBase& exponent, const TensorBase& out) {

@@ -24,6 +24,7 @@
 #include "kernels/sinh.h"
 #include "kernels/tan.h"
 #include "kernels/tanh.h"
+#include "ops/pointwise/elementary_formulas.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/pointwise/transcendental.cpp"
@@ -36,139 +37,117 @@ HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE {
 namespace {
 
-struct Exp : Costly {
+struct Exp : formulas::Exp, Costly {
   static constexpr auto* kComplex = &complex_loops::kExp;
-  static double scalar(double x) { return std::exp(x); }
   static Floats vector(Floats x) { return fast_exp(kLanes, x); }
 };
 
-struct Log : Costly {
+struct Log : formulas::Log, Costly {
   static constexpr auto* kComplex = &complex_loops::kLog;
-  static double scalar(double x) { return std::log(x); }
   static Floats vector(Floats x) { return fast_log(kLanes, x); }
 };
 
-struct Log1p : Costly {
+struct Log1p : formulas::Log1p, Costly {
   static constexpr auto* kComplex = &complex_loops::kLog1p;
-  static double scalar(double x) { return std::log1p(x); }
   static Floats vector(Floats x) { return fast_log1p(kLanes, x); }
 };
 
-struct Tanh : Costly {
+struct Tanh : formulas::Tanh, Costly {
   static constexpr auto* kComplex = &complex_loops::kTanh;
-  static double scalar(double x) { return std::tanh(x); }
   static Floats vector(Floats x) { return fast_tanh(kLanes, x); }
 };
 
-struct Erf : Costly {
-  static double scalar(double x) { return std::erf(x); }
+struct Erf : formulas::Erf, Costly {
   static Floats vector(Floats x) { return fast_erf(kLanes, x); }
 };
 
-struct Expm1 : Costly {
+struct Expm1 : formulas::Expm1, Costly {
   static constexpr auto* kComplex = &complex_loops::kExpm1;
-  static double scalar(double x) { return std::expm1(x); }
   static Floats vector(Floats x) { return fast_expm1(kLanes, x); }
 };
 
-struct Sin : Costly {
+struct Sin : formulas::Sin, Costly {
   static constexpr auto* kComplex = &complex_loops::kSin;
-  static double scalar(double x) { return std::sin(x); }
   static Floats vector(Floats x) { return with_large_angles(reduced_sine<false>(x), x, scalar); }
 };
 
-struct Cos : Costly {
+struct Cos : formulas::Cos, Costly {
   static constexpr auto* kComplex = &complex_loops::kCos;
-  static double scalar(double x) { return std::cos(x); }
   static Floats vector(Floats x) { return with_large_angles(reduced_sine<true>(x), x, scalar); }
 };
 
-struct Exp2 : Costly {
+struct Exp2 : formulas::Exp2, Costly {
   static constexpr auto* kComplex = &complex_loops::kExp2;
-  static double scalar(double x) { return std::exp2(x); }
   static Floats vector(Floats x) { return fast_exp2(x); }
 };
 
-struct Log2 : Costly {
+struct Log2 : formulas::Log2, Costly {
   static constexpr auto* kComplex = &complex_loops::kLog2;
-  static double scalar(double x) { return std::log2(x); }
   static Floats vector(Floats x) { return fast_log2(x); }
 };
 
-struct Log10 : Costly {
+struct Log10 : formulas::Log10, Costly {
   static constexpr auto* kComplex = &complex_loops::kLog10;
-  static double scalar(double x) { return std::log10(x); }
   static Floats vector(Floats x) { return fast_log10(x); }
 };
 
-struct Tan : Costly {
+struct Tan : formulas::Tan, Costly {
   static constexpr auto* kComplex = &complex_loops::kTan;
-  static double scalar(double x) { return std::tan(x); }
   static Floats vector(Floats x) {
     return with_large_angles(hn::Div(reduced_sine<false>(x), reduced_sine<true>(x)), x, scalar);
   }
 };
 
-struct Asin : Costly {
+struct Asin : formulas::Asin, Costly {
   static constexpr auto* kComplex = &complex_loops::kAsin;
-  static double scalar(double x) { return std::asin(x); }
   static Floats vector(Floats x) { return fast_asin(x); }
 };
 
-struct Acos : Costly {
+struct Acos : formulas::Acos, Costly {
   static constexpr auto* kComplex = &complex_loops::kAcos;
-  static double scalar(double x) { return std::acos(x); }
   static Floats vector(Floats x) { return fast_acos(x); }
 };
 
-struct Atan : Costly {
+struct Atan : formulas::Atan, Costly {
   static constexpr auto* kComplex = &complex_loops::kAtan;
-  static double scalar(double x) { return std::atan(x); }
   static Floats vector(Floats x) { return fast_atan(x); }
 };
 
-struct Sinh : Costly {
+struct Sinh : formulas::Sinh, Costly {
   static constexpr auto* kComplex = &complex_loops::kSinh;
-  static double scalar(double x) { return std::sinh(x); }
   static Floats vector(Floats x) { return fast_sinh(x); }
 };
 
-struct Cosh : Costly {
+struct Cosh : formulas::Cosh, Costly {
   static constexpr auto* kComplex = &complex_loops::kCosh;
-  static double scalar(double x) { return std::cosh(x); }
   static Floats vector(Floats x) { return fast_cosh(x); }
 };
 
-struct Asinh : Costly {
+struct Asinh : formulas::Asinh, Costly {
   static constexpr auto* kComplex = &complex_loops::kAsinh;
-  static double scalar(double x) { return std::asinh(x); }
   static Floats vector(Floats x) { return fast_asinh(x); }
 };
 
-struct Acosh : Costly {
+struct Acosh : formulas::Acosh, Costly {
   static constexpr auto* kComplex = &complex_loops::kAcosh;
-  static double scalar(double x) { return std::acosh(x); }
   static Floats vector(Floats x) { return fast_acosh(x); }
 };
 
-struct Atanh : Costly {
+struct Atanh : formulas::Atanh, Costly {
   static constexpr auto* kComplex = &complex_loops::kAtanh;
-  static double scalar(double x) { return std::atanh(x); }
   static Floats vector(Floats x) { return fast_atanh(x); }
 };
 
-struct Erfc : Costly {
-  static double scalar(double x) { return std::erfc(x); }
+struct Erfc : formulas::Erfc, Costly {
   static Floats vector(Floats x) { return fast_erfc(x); }
 };
 
-struct Atan2 : Costly {
-  static double scalar(double y, double x) { return std::atan2(y, x); }
+struct Atan2 : formulas::Atan2, Costly {
   static Floats vector(Floats y, Floats x) { return fast_atan2(y, x); }
 };
 
-struct Hypot : Costly {
-  static double scalar(double x, double y) { return std::hypot(x, y); }
+struct Hypot : formulas::Hypot, Costly {
+  using formulas::Hypot::scalar;
   // No square of a float overflows a double. An infinite side decides, even against NaN.
   static float scalar(float x, float y) {
     const double length = std::sqrt(double{x} * x + double{y} * y);
