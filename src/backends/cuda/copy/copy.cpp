@@ -102,7 +102,8 @@ void copy_words(const Move& words) {
     const WalkOperand source = moved_on(words.operands[1], start.offsets[1]);
     const int dim = dim_to_transpose(piece);
     if (dim != 0) return transpose_words(piece, dim, target, source);
-    for_each_walk(piece, {target, source}, Packing::Never, [](const Walk& walk) { move_words(walk); });
+    for_each_walk(piece, {target, source}, Packing::Never,
+                  [](const Walk& walk) { move_words(walk); });
   });
 }
 

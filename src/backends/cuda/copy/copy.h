@@ -26,8 +26,8 @@ void copy_elements(const DeviceView& source, const DeviceView& target);
 /// Throws if `value` does not fit the target's dtype.
 void fill_elements(const DeviceView& target, const Scalar& value);
 
-/// `tensor` itself if it is contiguous and of `dtype`, and otherwise a copy that is. A 0-d CPU tensor
-/// is copied to the device.
+/// `tensor` itself if it is contiguous and of `dtype`, and otherwise a copy that is. A 0-d CPU
+/// tensor is copied to the device.
 TensorBase contiguous_as(const TensorBase& tensor, ScalarType dtype);
 inline TensorBase as_contiguous(const TensorBase& tensor) {
   return contiguous_as(tensor, tensor.dtype());

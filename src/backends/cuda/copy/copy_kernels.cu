@@ -34,7 +34,8 @@ __global__ void fill_kernel(const Walk walk, const Word word) {
   const WordShare<Word> share(walk);
   if (share.is_idle()) return;
 #pragma unroll
-  for (int i = 0; i < WordShare<Word>::kItems; ++i) *share.template address<Word>(kTarget, i) = word;
+  for (int i = 0; i < WordShare<Word>::kItems; ++i)
+    *share.template address<Word>(kTarget, i) = word;
 }
 
 constexpr int kTileSide = 32;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include <rushlight/tensor_base.h>
+
 #include "backends/cuda/device/pack.h"
 
 namespace rush::cuda_backend {
@@ -85,6 +87,16 @@ void for_each_walk(const StridedLayout& layout, ArrayRef<WalkOperand> operands, 
     set_steps(walk, piece, kind);
     body(walk);
   });
+}
+
+void for_each_walk(ArrayRef<const TensorBase*> tensors, Packing packing,
+                   detail::FunctionRef<void(const Walk&)> body) {
+  WalkOperand operands[Walk::kMaxOperands];
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    operands[i] = {tensors[i]->data_ptr(), tensors[i]->dtype()};
+  }
+  for_each_walk(layout_of(tensors[0]->sizes(), tensors, DimOrder::Memory),
+                {&operands[0], tensors.size()}, packing, body);
 }
 
 }  // namespace rush::cuda_backend

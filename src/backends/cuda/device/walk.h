@@ -12,7 +12,8 @@
 
 namespace rush::cuda_backend {
 
-/// The elements of a pack: 16 bytes of float32. Two packs of a half type are joined to fill as many.
+/// The elements of a pack: 16 bytes of float32. Two packs of a half type are joined to fill as
+/// many.
 inline constexpr int kQuad = 4;
 
 struct WalkOperand {
@@ -47,6 +48,10 @@ enum class Packing : bool { Never, WherePossible };
 /// Calls `body` with walks that together cover `layout`: nearly always one. The first operand is
 /// the one that is written.
 void for_each_walk(const StridedLayout& layout, ArrayRef<WalkOperand> operands, Packing packing,
+                   detail::FunctionRef<void(const Walk&)> body);
+
+/// The same for tensors on the device that broadcast to the first.
+void for_each_walk(ArrayRef<const TensorBase*> tensors, Packing packing,
                    detail::FunctionRef<void(const Walk&)> body);
 
 }  // namespace rush::cuda_backend
