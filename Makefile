@@ -3,7 +3,9 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rushlight
 PYTHON := $(CACHE)/python/bin/python
 JOBS ?= $(shell nproc)
-CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cpp' '*.h'))
+CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard \
+                                            '*.cpp' '*.h' '*.cu' '*.cuh'))
+SIMULATED_CUDA := build/release/lib/librushlight_cuda_simulated.so
 
 BUILD := cmake --build
 CTEST := ctest --output-on-failure --no-tests=error --test-dir
@@ -37,6 +39,7 @@ test: release ## Run the C++ and Python tests, and some under sanitizers
 test-full: release ## Also: pretrained models, whole conformance, and every test under sanitizers
 	$(CTEST) build/release
 	$(PYTEST) --full
+	if test -f $(SIMULATED_CUDA); then $(PYTEST) tests/conformance --device simulated; fi
 	cmake --preset sanitize
 	$(BUILD) build/sanitize
 	$(CTEST) build/sanitize

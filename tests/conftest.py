@@ -3,17 +3,30 @@
 import pytest
 import torch
 
+import devices
+
 pytest.register_assert_rewrite("harness")
 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked `full`")
+    parser.addoption(
+        "--device",
+        choices=devices.DEVICES,
+        default=devices.chosen(),
+        help="where the conformance suite runs Rushlight's side",
+    )
+
+
+def pytest_cmdline_main(config):
+    devices.choose(config.getoption("--device"))
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--full"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+    is_wanted = {"full": config.getoption("--full"), "cpu_only": devices.chosen() == "cpu"}
+    for marker in (marker for marker, wanted in is_wanted.items() if not wanted):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(marker)])
+        items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
 @pytest.fixture(autouse=True)

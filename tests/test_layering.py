@@ -15,12 +15,18 @@ GENERATED = {"internal_ops": "ops"}
 HEADERS_WITH_OPERATORS = re.compile(
     r"internal_ops/|rushlight/(tensor\.h|ops/|functions\.h|rushlight\.h)"
 )
+NVIDIA_HEADERS = re.compile(r"(cuda|cublas|cudnn|cufft|cusolver|nvrtc|vector_types)\w*\.h|cub/")
+
+
+def sources(folder):
+    suffixes = (".h", ".cpp", ".cu", ".cuh")
+    files = [path for path in (ROOT / folder).rglob("*") if path.suffix in suffixes]
+    assert files
+    return files
 
 
 def includes(folder):
-    files = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".h", ".cpp")]
-    assert files
-    for path in files:
+    for path in sources(folder):
         for name in re.findall(r'^#include [<"](.+)[>"]', path.read_text(), re.MULTILINE):
             yield path.relative_to(ROOT).as_posix(), name
 
@@ -69,3 +75,17 @@ def test_rules_and_views_do_not_see_the_operators():
 def test_public_headers_include_only_each_other_and_the_standard_library():
     for path, name in includes("include"):
         assert name.startswith("rushlight/") or re.fullmatch(r"\w+|bits/chrono.h", name), path
+
+
+def test_only_the_cuda_back_end_includes_nvidias_headers():
+    for folder in ("include", "compat", "cli", "python", "src"):
+        users = {path for path, name in includes(folder) if NVIDIA_HEADERS.match(name)}
+        assert [path for path in users if not path.startswith("src/backends/cuda/")] == []
+
+
+def test_the_cuda_back_end_knows_nothing_of_its_simulator():
+    """Or the tests would check other code than a GPU runs."""
+    assert [use for use in includes("src") if re.match(r"(tests/)?cuda/", use[1])] == []
+    tells_them_apart = re.compile(r"^#\s*(el)?if.*(__CUDA|SIMULAT)", re.MULTILINE)
+    files = sources("src/backends/cuda")
+    assert [path for path in files if tells_them_apart.search(path.read_text())] == []

@@ -1,6 +1,7 @@
 """Runs clang-tidy on the C++ files that changed, in parallel, and remembers what passed.
 
 Most of its time goes into standard headers, so several files are checked as one translation unit.
+A .cu file is parsed as C++, as the CUDA simulator compiles it.
 
 A pass is remembered under a hash of the file, the project headers that it includes, its macros,
 the configuration and the tool's version. No path outside the tree is part of it, so checkouts
@@ -48,13 +49,17 @@ class Source:
         return hashlib.sha256(b"".join([settings, macros.encode(), *contents])).hexdigest()
 
 
-@functools.cache
-def direct_includes(path: Path, folders: tuple[Path, ...]) -> list[Path]:
+def find_headers(names: list[str], folders: tuple[Path, ...]) -> list[Path]:
     found = []
-    for name in INCLUDE.findall(path.read_text()):
-        candidates = (folder / name for folder in (path.parent, *folders))
+    for name in names:
+        candidates = (folder / name for folder in folders)
         found += [candidate.resolve() for candidate in candidates if candidate.is_file()][:1]
     return found
+
+
+@functools.cache
+def direct_includes(path: Path, folders: tuple[Path, ...]) -> list[Path]:
+    return find_headers(INCLUDE.findall(path.read_text()), (path.parent, *folders))
 
 
 def parsing_flags(command: str) -> Iterator[str]:
@@ -63,6 +68,8 @@ def parsing_flags(command: str) -> Iterator[str]:
     for word in words:
         if word == "-isystem":
             yield word + next(words)
+        elif word == "-include" and "cmake_pch" not in (header := next(words)):
+            yield f"--include={header}"
         elif word.startswith(("-D", "-I", "-m", "-std=")):
             yield word
     yield from EXTRA_FLAGS
@@ -75,7 +82,8 @@ def read_sources(build: Path) -> list[Source]:
         if not path.is_relative_to(ROOT) or path.is_relative_to(build):
             continue
         folders = tuple(Path(flag[2:]) for flag in flags if flag[:2] == "-I")
-        files, unread = set(), [path]
+        forced = [flag.partition("=")[2] for flag in flags if flag.startswith("--include=")]
+        files, unread = set(), [path, *find_headers(forced, folders)]
         while unread:
             files.add(file := unread.pop())
             unread += [header for header in direct_includes(file, folders) if header not in files]

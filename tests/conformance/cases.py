@@ -12,6 +12,8 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.opinfo.core import DecorateInfo, noncontiguous_like
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from devices import tested_device
+
 from .compare import Comparison, Mismatch
 from .mirror import Missing
 
@@ -74,6 +76,7 @@ def cases_of(name, dtypes=DTYPES, forms=FORMS):
         Case(name, dtype, form)
         for dtype in dtypes
         if getattr(torch, dtype) in entry.supported_dtypes("cpu")
+        and getattr(torch, dtype) in entry.supported_dtypes(tested_device())
         for form in forms
         if applies.get(form, True)
     ]
@@ -87,7 +90,7 @@ def own_tolerances(entry, tests=VALUE_TESTS):
     for info in entry.decorators:
         if not isinstance(info, DecorateInfo):
             info = DecorateInfo(info)
-        if info.cls_name not in tests or info.device_type not in (None, "cpu"):
+        if info.cls_name not in tests or info.device_type not in (None, "cpu", tested_device()):
             continue
         for decorator in info.decorators:
             if isinstance(decorator, precisionOverride | toleranceOverride):
@@ -226,10 +229,10 @@ def seed_samples():
     numpy.random.seed(0)
 
 
-def run_case(case, device="cpu", most_samples=None, announce=lambda index: None):
+def run_case(case, device=None, most_samples=None, announce=lambda index: None):
     """Runs all of a case's samples, or a seeded choice of `most_samples`."""
     seed_samples()
-    comparison = Comparison(device, own_tolerances(ENTRIES[case.entry]))
+    comparison = Comparison(device or tested_device(), own_tolerances(ENTRIES[case.entry]))
     result = Result(case, is_partial=most_samples is not None or device == "meta")
     with torch.inference_mode():
         calls = enumerate(_calls(case))

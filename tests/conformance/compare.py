@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 import rushlight
 import torch
 
+from devices import tested_device
+
 from .closeness import differs_by_rounding, is_close, is_inexact
 from .invariants import CANONICAL_FORMS
 from .mirror import Mirror, Missing, leaves, short_name, to_torch
@@ -34,7 +36,7 @@ class Mismatch(AssertionError):
 class Comparison:
     """How to compare calls, and what has been seen of them."""
 
-    device: str = "cpu"
+    device: str = field(default_factory=tested_device)
     # (rtol, atol) by dtype, where PyTorch's own tests allow more than `assert_close` does.
     tolerances: dict = field(default_factory=dict)
     reached: set = field(default_factory=set)
@@ -138,7 +140,7 @@ class _Call:
         args, kwargs = self.mirror.ours((self.args, self.kwargs))
         if "device" in (argument.name for argument in self.overload._schema.arguments):
             self._choose_device(args, kwargs)
-        actual, our_error = _outcome(self.ours, args, kwargs)
+        actual, our_error = _outcome(self._call_ours, args, kwargs)
 
         if their_error is not None:
             self._compare_errors(our_error, their_error)
@@ -155,6 +157,13 @@ class _Call:
         elif self.has_data or not isinstance(our_error, NotImplementedError):
             raise Mismatch(f"raised {first_line(our_error)}")
         return expected
+
+    def _call_ours(self, /, *args, **kwargs):
+        try:
+            return self.ours(*args, **kwargs)
+        finally:
+            if self.comparison.device == "cuda":
+                rushlight.cuda.synchronize()  # A kernel's error shows at the next wait.
 
     def _choose_device(self, args, kwargs):
         names = [argument.name for argument in self.overload._schema.arguments]

@@ -1,11 +1,12 @@
 """For tests of single calls: on nested or quantized tensors, and of gradients."""
 
+import pytest
 import rushlight
 import torch
 from rushlight.ops import aten
 
 from .compare import our_overload
-from .gradients import DifferentiableCall
+from .gradients import DifferentiableCall, DrawsOtherNumbers
 from .mirror import leaves, map_leaves, to_rushlight, to_torch
 
 
@@ -67,7 +68,10 @@ def assert_same_gradients(function, /, *args, **kwargs):
     """
     call = DifferentiableCall(function, args, kwargs)
     assert call.has_inputs, "no argument requires gradients"
-    call.compare_with_pytorch({})
+    try:
+        call.compare_with_pytorch({})
+    except DrawsOtherNumbers as reason:
+        pytest.skip(str(reason))
 
 
 def assert_finite_differences(function, /, *args, **kwargs):
@@ -75,6 +79,6 @@ def assert_finite_differences(function, /, *args, **kwargs):
 
     Returns the overloads whose derivatives it checked.
     """
-    call = DifferentiableCall(function, args, kwargs)
+    call = DifferentiableCall(function, args, kwargs, device="cpu")
     assert call.has_inputs, "no argument requires gradients"
     return call.check_finite_differences(2)

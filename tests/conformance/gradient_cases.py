@@ -5,6 +5,8 @@ import random
 
 import torch
 
+from devices import tested_device
+
 from .cases import ENTRIES, VALUE_TESTS, Case, Result, own_tolerances, seed_samples, with_gaps
 from .compare import Mismatch
 from .gradients import DifferentiableCall, Refused
@@ -22,6 +24,7 @@ GRADIENT_TESTS = VALUE_TESTS | {"TestBwdGradients", "TestCompositeCompliance"}
 def is_differentiable(name, dtype):
     entry = ENTRIES[name]
     supported = entry.supported_backward_dtypes("cpu") & entry.supported_dtypes("cpu")
+    supported &= entry.supported_backward_dtypes(tested_device())
     return entry.supports_autograd and getattr(torch, dtype) in supported
 
 
@@ -30,7 +33,9 @@ def _applies(entry, dtype, form):
     if form.startswith("inplace") and not has_inplace:
         return False
     if form in ORDERS:
-        return dtype in DOUBLE_DTYPES and (ORDERS[form] == 1 or entry.supports_gradgrad)
+        # Finite differences check the formulas, which all devices share.
+        has_order = ORDERS[form] == 1 or entry.supports_gradgrad
+        return dtype in DOUBLE_DTYPES and has_order and tested_device() == "cpu"
     return dtype != "complex128"
 
 

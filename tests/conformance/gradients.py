@@ -6,6 +6,8 @@ import rushlight
 import torch
 from rushlight.autograd.gradcheck import GradcheckError
 
+from devices import tested_device
+
 from .closeness import gradient_differs_by_rounding, is_close
 from .compare import Mismatch, expect, first_line
 from .mirror import Mirror, leaves, short_name, to_rushlight, to_torch
@@ -13,7 +15,11 @@ from .program import Program
 
 
 class Refused(Exception):
-    """PyTorch itself cannot differentiate the call."""
+    """PyTorch gives no gradients to compare with."""
+
+
+class DrawsOtherNumbers(Refused):
+    pass
 
 
 def _replace_tensors(value, replace):
@@ -50,11 +56,11 @@ def _overloads_behind(tensors):
 class DifferentiableCall:
     """`function(*args, **kwargs)` of PyTorch, to differentiate for the tensors that require it."""
 
-    def __init__(self, function, args, kwargs):
+    def __init__(self, function, args, kwargs, device=None):
         self._function, self._arguments = function, (args, kwargs)
         self._tensors = list({id(each): each for each in _tensors_in((args, kwargs))}.values())
         self._detached = [tensor.detach() for tensor in self._tensors]
-        self._mirror = Mirror(self._detached, "cpu")
+        self._mirror = Mirror(self._detached, device or tested_device())
         self.has_inputs = any(tensor.requires_grad for tensor in self._tensors)
 
     def _call(self, *inputs):
@@ -70,7 +76,7 @@ class DifferentiableCall:
     def _program(self):
         with torch.inference_mode():
             inputs = self._as_leaves(self._mirror.as_first_given(self._detached))
-        return Program(self._call, inputs)
+        return Program(self._call, inputs, self._mirror.device)
 
     def _in_pytorch(self, copies, seeds=None):
         """Its results, their gradients, and those of the inputs."""
@@ -93,6 +99,8 @@ class DifferentiableCall:
 
     def _checked(self, check):
         program = self._program
+        if program.draws_numbers and self._mirror.device != "cpu":
+            raise DrawsOtherNumbers("only the CPU draws the random numbers that PyTorch did")
         try:
             return check(program)
         except (Mismatch, GradcheckError) as mismatch:
@@ -116,7 +124,8 @@ class DifferentiableCall:
             ours = program(*inputs)
             flags = ([each.requires_grad for each in side] for side in (ours, theirs))
             expect(*flags, "requires_grad of the results is")
-            actual = _gradients(rushlight, ours, inputs, [to_rushlight(seed) for seed in seeds])
+            our_seeds = [to_rushlight(seed, self._mirror.device) for seed in seeds]
+            actual = _gradients(rushlight, ours, inputs, our_seeds)
             is_rounded = False
             for index, pair in enumerate(zip(map(to_torch, actual), expected, strict=True)):
                 if _wrong_places(*pair, index, tolerances).any():

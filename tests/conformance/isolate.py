@@ -8,6 +8,8 @@ import warnings
 
 import torch
 
+import devices
+
 from .cases import Result, run_case
 
 SECONDS_PER_SAMPLE = 120
@@ -49,6 +51,8 @@ def run_isolated(cases, jobs=1, run=run_case, **options):
     run = functools.partial(run, **options)
     shares = [_run_share(cases[first::jobs], run) for first in range(jobs)]
     try:
+        for share in shares:
+            next(share, None)
         for index in range(len(cases)):
             yield next(shares[index % jobs])
     finally:
@@ -57,7 +61,9 @@ def run_isolated(cases, jobs=1, run=run_case, **options):
 
 
 def _run_share(cases, run):
-    context = multiprocessing.get_context("fork")
+    """Yields None once its first worker has started, and then the results."""
+    # NVIDIA's driver does not survive a fork, and importing OpInfo may have started it.
+    context = multiprocessing.get_context("spawn" if devices.chosen() == "cuda" else "fork")
     current_sample = context.RawValue("i")
     done = 0
     while done < len(cases):
@@ -68,6 +74,8 @@ def _run_share(cases, run):
         worker.start()
         sender.close()
         try:
+            if done == 0:
+                yield None
             while done < len(cases):
                 yield receiver.recv()
                 done += 1

@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
-from .cases import cases_of
+from devices import tested_device
+
+from .cases import ENTRIES, cases_of
 from .gradient_cases import gradient_cases_of
+
+IS_ON_CPU = tested_device() == "cpu"
 
 
 def _read(file, find_cases):
@@ -15,13 +19,17 @@ def _read(file, find_cases):
             entries, dtypes, forms = map(str.split, lists)
             chosen = {"dtypes": dtypes, "forms": forms}
             chosen = {key: names for key, names in chosen.items() if names not in (["*"], ["any"])}
-            for entry in entries:
+            # A machine with a GPU may have an older PyTorch, which lacks some entries.
+            for entry in (each for each in entries if each in ENTRIES or IS_ON_CPU):
                 reasons |= dict.fromkeys(find_cases(entry, **chosen), reason)
     return reasons
 
 
 KNOWN_FAILURES = _read("known_failures.txt", cases_of)
 KNOWN_GRADIENT_FAILURES = _read("known_gradient_failures.txt", gradient_cases_of)
+if not IS_ON_CPU:
+    KNOWN_FAILURES |= _read("known_cuda_failures.txt", cases_of)
+    KNOWN_GRADIENT_FAILURES |= _read("known_cuda_gradient_failures.txt", gradient_cases_of)
 
 
 def complaints_about(result, known=KNOWN_FAILURES):
@@ -29,6 +37,7 @@ def complaints_about(result, known=KNOWN_FAILURES):
     faults = result.failures + [f"needs {each}" for each in sorted(result.missing)]
     if result.case not in known or result.crashed:
         return faults
-    if faults or result.is_partial or result.status == "empty":
+    # What fails on one GPU, or on the CPU, may pass on another.
+    if faults or result.is_partial or result.status == "empty" or not IS_ON_CPU:
         return []
     return ["no longer fails: take it off the list of known failures"]

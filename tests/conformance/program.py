@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from .cases import lazy_signs_honoured
 from .compare import describe_call, our_overload
-from .mirror import check_supported, leaves, map_leaves, to_rushlight
+from .mirror import check_supported, leaves, map_leaves, Mirror
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,12 @@ class _Recorder(TorchDispatchMode):
 class Program:
     """Records `function(*inputs)`, which may write to its inputs. Calling it runs Rushlight."""
 
-    def __init__(self, function, inputs):
+    def __init__(self, function, inputs, device="cpu"):
+        state = torch.get_rng_state()
         with torch.inference_mode(), torch.enable_grad(), _Recorder(inputs) as recorder:
             results = function(*inputs)
+        self.draws_numbers = not state.equal(torch.get_rng_state())
+        self._device = device
         tensors = [each for each in leaves(results) if isinstance(each, torch.Tensor)]
         self._steps = recorder.steps
         self._results = [recorder.refer_to(tensor) for tensor in tensors]
@@ -99,7 +102,7 @@ class Program:
         def look_up(value):
             if isinstance(value, _Value):
                 return values[value.index]
-            return to_rushlight(value) if isinstance(value, torch.Tensor) else value
+            return Mirror(value, self._device).ours(value)
 
         for step, overload in zip(self._steps, self._overloads, strict=True):
             if step.random_state is not None:

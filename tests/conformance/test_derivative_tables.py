@@ -19,6 +19,8 @@ from .known_failures import KNOWN_GRADIENT_FAILURES
 from .test_opinfo import assert_as_listed
 from .test_opinfo_gradients import SAMPLES_IN_OTHERS, run
 
+pytestmark = pytest.mark.cpu_only
+
 aten = torch.ops.aten
 TABLES = Path(__file__).parents[2] / "src/ops"
 OPERATORS = {op.schema.full_name: op for path in TABLES.rglob("*.ops") for op in read_table(path)}

@@ -37,6 +37,7 @@ def test_a_slice_of_every_entry():
     assert_as_listed(run_isolated(cases, JOBS, most_samples=SAMPLES_IN_SLICE))
 
 
+@pytest.mark.cpu_only
 def test_known_failures_still_fail():
     results = run_isolated([case for case in KNOWN_FAILURES if case.form != "reference"])
     assert not [(result.case, line) for result in results for line in complaints_about(result)]
@@ -57,6 +58,7 @@ def test_every_sample(capsys):
 
 
 @pytest.mark.full
+@pytest.mark.cpu_only
 def test_shape_rules_alone():
     """A graph is planned on the meta device."""
     cases = [case for name in ENTRIES for case in cases_of(name, ["float32"], ["plain"])]

@@ -65,6 +65,7 @@ def sine_with(derivative):
     return Sine.apply
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize(
     ("check", "fault", "message"),
     [

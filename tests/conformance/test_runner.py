@@ -13,6 +13,8 @@ from .compare import Mismatch, assert_same_call
 from .isolate import run_isolated
 from .mirror import Missing, to_rushlight, to_torch
 
+pytestmark = pytest.mark.cpu_only
+
 theirs = torch.ops.aten
 
 

@@ -4,6 +4,8 @@ import pytest
 import rushlight
 import torch
 
+pytestmark = pytest.mark.cpu_only
+
 REAL_DTYPES = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
 WHOLE_DTYPES = [
     *(torch.bool, torch.int8, torch.int16, torch.int32, torch.int64),

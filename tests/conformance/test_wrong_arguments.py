@@ -16,6 +16,8 @@ from .mutations import Argument, Call, Operand, mutations_of
 from .recording import record
 from .verdicts import call_both, is_compared, is_known
 
+pytestmark = pytest.mark.cpu_only
+
 ENTRIES_IN_SLICE = 30
 
 
