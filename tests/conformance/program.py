@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from .cases import lazy_signs_honoured
 from .compare import describe_call, our_overload
-from .mirror import check_supported, leaves, map_leaves, Mirror
+from .mirror import Mirror, check_supported, leaves, map_leaves
 
 
 @dataclass(frozen=True)
