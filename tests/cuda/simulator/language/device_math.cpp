@@ -58,7 +58,8 @@ float cospif(float x) noexcept { return static_cast<float>(cospi(double{x})); }
 double erfinv(double x) noexcept {
   const double size = std::abs(x);
   if (!(size <= 0.5)) return std::copysign(erfcinv(1 - size), x);
-  return std::copysign(solve(0, [&](long double t) { return std::erf(t) - size; }, slope_of_erf), x);
+  return std::copysign(
+      solve(0, [&](long double t) { return std::erf(t) - size; }, slope_of_erf), x);
 }
 
 double erfcinv(double x) noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
-// What nvcc adds to C++, for g++. The build puts this header before the first line of each .cu file.
+// What nvcc adds to C++, for g++. The build puts this header before the first line of each .cu
+// file.
 
 #ifdef __clang__
 #define __shared__ static

@@ -290,8 +290,8 @@ void describe_running_thread() {
   std::fprintf(stderr,
                "CUDA simulator: in thread (%u, %u, %u) of (%u, %u, %u), block (%u, %u, %u) of "
                "(%u, %u, %u), of %s\n",
-               threadIdx.x, threadIdx.y, threadIdx.z, blockDim.x, blockDim.y, blockDim.z, blockIdx.x,
-               blockIdx.y, blockIdx.z, gridDim.x, gridDim.y, gridDim.z, name);
+               threadIdx.x, threadIdx.y, threadIdx.z, blockDim.x, blockDim.y, blockDim.z,
+               blockIdx.x, blockIdx.y, blockIdx.z, gridDim.x, gridDim.y, gridDim.z, name);
 }
 
 }  // namespace rush::simulator

@@ -1,6 +1,7 @@
 #pragma once
 
-// The stacks that a block's threads wait on. They all run on the host thread that drives the device.
+// The stacks that a block's threads wait on. They all run on the host thread that drives the
+// device.
 
 #include "cuda/simulator/controls.h"
 #include "cuda/simulator/machine/pages.h"

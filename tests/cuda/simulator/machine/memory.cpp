@@ -33,7 +33,7 @@ void explain_fault(int, siginfo_t* fault, void*) {
 }
 
 std::vector<Heap>* make_heaps() {
-  struct sigaction handler {};
+  struct sigaction handler{};
   handler.sa_sigaction = explain_fault;
   handler.sa_flags = SA_SIGINFO | SA_ONSTACK;
   sigaction(SIGSEGV, &handler, &earlier_handler);

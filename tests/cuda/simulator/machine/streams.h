@@ -1,7 +1,7 @@
 #pragma once
 
-// Streams do nothing until something waits for them, and then only what that wait needs. That is the
-// least that a GPU may do, so a missing dependency gives a wrong result every time.
+// Streams do nothing until something waits for them, and then only what that wait needs. That is
+// the least that a GPU may do, so a missing dependency gives a wrong result every time.
 
 #include <cuda_runtime_api.h>
 
