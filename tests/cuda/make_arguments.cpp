@@ -24,7 +24,7 @@ std::mt19937_64& engine_of_test() {
 }
 
 Tensor empty_tensor(IntArrayRef sizes, ScalarType dtype) {
-  return allocate_tensor(TensorSpec::contiguous(sizes, dtype), kCPU);
+  return Tensor(allocate_tensor(TensorSpec::contiguous(sizes, dtype), kCPU));
 }
 
 // A kernel that reads between the elements finds a NaN, or an integer that no test expects.
@@ -35,7 +35,7 @@ Tensor copy_with_layout(const Tensor& tensor, const DimVector& strides, int64_t 
   for (int64_t i = 0; i < storage.numel(); ++i) {
     bytes[i] = tensor.dtype() == kBool ? 1 : i % 2 == 0 ? 0xfb : 0x7f;
   }
-  const Tensor result = make_view(storage, {tensor.sizes(), strides, offset, tensor.dtype()});
+  const Tensor result(make_view(storage, {tensor.sizes(), strides, offset, tensor.dtype()}));
   result.copy_(tensor);
   return result;
 }
@@ -47,7 +47,7 @@ Tensor random_tensor(IntArrayRef sizes, ScalarType dtype, double low, double hig
     DimVector with_parts(sizes);
     with_parts.push_back(2);
     const Tensor parts = random_tensor(with_parts, toRealValueType(dtype), low, high);
-    return make_view(parts, {sizes, contiguous_strides(sizes), 0, dtype});
+    return Tensor(make_view(parts, {sizes, contiguous_strides(sizes), 0, dtype}));
   }
   if (!isSignedType(dtype)) low = dtype == kBool ? 0 : std::max(low, 0.0);
   if (dtype == kBool) high = 2;

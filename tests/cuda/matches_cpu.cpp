@@ -29,7 +29,7 @@ class Copier {
     for (const auto& [original, twin] : tensors_) {
       if (original.is_same(tensor)) return twin;
     }
-    Tensor twin = make_view(copy_of_storage(tensor), ViewSpec::of(tensor));
+    Tensor twin(make_view(copy_of_storage(tensor), ViewSpec::of(tensor)));
     if (tensor.is_conj()) twin = result_of("_conj", {twin});
     if (tensor.is_neg()) twin = result_of("_neg_view", {twin});
     if (tensor.requires_grad()) twin = twin.detach().requires_grad_();
@@ -52,7 +52,8 @@ class Copier {
   /// All of a copied storage, with the dtype of the first tensor that views it.
   Tensor storage(size_t index) const {
     const auto& [original, bytes] = storages_[index];
-    return make_view(bytes, {{bytes.numel() / original.element_size()}, {1}, 0, original.dtype()});
+    const int64_t count = bytes.numel() / original.element_size();
+    return Tensor(make_view(bytes, {{count}, {1}, 0, original.dtype()}));
   }
 
  private:
@@ -66,8 +67,8 @@ class Copier {
     for (const auto& [original, bytes] : storages_) {
       if (original.is_alias_of(tensor)) return bytes;
     }
-    const Tensor source = storage_bytes(tensor);
-    const Tensor bytes = allocate_tensor(TensorSpec::like(source), device_);
+    const Tensor source(storage_bytes(tensor));
+    const Tensor bytes(allocate_tensor(TensorSpec::like(source), device_));
     bytes.copy_(source);
     return storages_.emplace_back(tensor, bytes).twin;
   }
@@ -80,7 +81,8 @@ class Copier {
 AssertionResult compare_results(const IValue& actual, const IValue& expected,
                                 std::optional<Tolerance> tolerance) {
   if (actual.kind() == expected.kind() && actual.is_number()) {
-    return is_close(wrap_number(actual.to_scalar()), wrap_number(expected.to_scalar()), tolerance);
+    return is_close(Tensor(wrap_number(actual.to_scalar())),
+                    Tensor(wrap_number(expected.to_scalar())), tolerance);
   }
   const ArrayRef<TensorBase> got = actual.tensors();
   const ArrayRef<TensorBase> wanted = expected.tensors();
@@ -89,7 +91,7 @@ AssertionResult compare_results(const IValue& actual, const IValue& expected,
     return AssertionFailure() << "got " << describe(actual) << ", expected " << describe(expected);
   }
   for (size_t i = 0; i < got.size(); ++i) {
-    AssertionResult result = is_close(got[i], wanted[i], tolerance);
+    AssertionResult result = is_close(Tensor(got[i]), Tensor(wanted[i]), tolerance);
     if (!result) return got.size() > 1 ? result << "\nin item " << i : result;
   }
   return AssertionSuccess();
@@ -156,7 +158,7 @@ Stack call(std::string_view name, Stack arguments) {
 }
 
 Tensor result_of(std::string_view name, Stack arguments) {
-  return call(name, std::move(arguments)).at(0).to_tensor();
+  return Tensor(call(name, std::move(arguments)).at(0).to_tensor());
 }
 
 AssertionResult matches_cpu(const Computation& compute, const Stack& arguments,
