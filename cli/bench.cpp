@@ -5,7 +5,9 @@
 #include <rushlight/parallel.h>
 
 #include "commands.h"
+#include "core/accelerator.h"
 #include "core/check.h"
+#include "core/current_device.h"
 #include "core/os/memory_use.h"
 #include "inputs.h"
 #include "io/json_text.h"
@@ -16,7 +18,8 @@
 namespace rush::cli {
 namespace {
 
-// The first run makes the plan and touches the arena. Two more settle caches and threads.
+// The first run makes the plan and touches the arena. Two more settle caches and threads, and
+// on an accelerator they record the plan and replay it once.
 constexpr int kWarmUpRuns = 2;
 
 class Stopwatch {
@@ -63,16 +66,24 @@ std::vector<Figure> measure(const Model& model, const NamedTensors& inputs, int 
   };
 }
 
-Report describe_figures(const std::vector<Figure>& figures, int runs) {
+std::string name_of(Device device) {
+  if (device.is_cpu()) return "cpu";
+  return load_accelerator(device.type()).describe_device(resolve_device(device).index()).name;
+}
+
+Report describe_figures(const std::vector<Figure>& figures, int runs, Device device) {
   Report report;
   std::vector<Row> rows;
   for (const Figure& figure : figures) {
     rows.push_back({figure.label, format_message("{:10.3f} {}", figure.value, figure.unit)});
     report.json.emplace_back(figure.key, format_message("{:.6g}", figure.value));
   }
-  report.add_section(format_message("runs: {}, threads: {}, CPU capability: {}", runs,
-                                    get_num_threads(), get_cpu_capability()),
-                     rows);
+  const std::string where =
+      device.is_cpu()
+          ? format_message("threads: {}, CPU capability: {}", get_num_threads(), get_cpu_capability())
+          : "device: " + name_of(device);
+  report.add_section(format_message("runs: {}, {}", runs, where), rows);
+  report.json.emplace_back("device", io::json_string(name_of(device)));
   report.json.emplace_back("runs", std::to_string(runs));
   report.json.emplace_back("threads", std::to_string(get_num_threads()));
   report.json.emplace_back("cpu_capability", io::json_string(get_cpu_capability()));
@@ -82,12 +93,16 @@ Report describe_figures(const std::vector<Figure>& figures, int runs) {
 }  // namespace
 
 std::string bench(const Request& request) {
+  check<NotImplementedError>(!request.profile || request.load.device.is_cpu(),
+                             "--profile compares with the CPU's limits, but the device is {}. Use "
+                             "--trace, which also times each step.",
+                             request.load.device);
   const Inputs files(request.inputs);
   const Stopwatch loading;
   const Model model = load_model(request.file, request.load);
   const double load_ms = loading.milliseconds();
-  const NamedTensors inputs = files.for_model(model);
-  Report report = describe_figures(measure(model, inputs, request.runs, load_ms), request.runs);
+  const NamedTensors inputs = files.for_model(model, request.load.device);
+  Report report = describe_figures(measure(model, inputs, request.runs, load_ms), request.runs, request.load.device);
 
   // These are further runs, so that the figures above are those of an unobserved model.
   if (request.profile || request.trace) {

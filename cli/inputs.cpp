@@ -72,7 +72,7 @@ void Inputs::add_file(const std::string& path) {
   }
 }
 
-NamedTensors Inputs::for_model(const Model& model) const {
+NamedTensors Inputs::for_model(const Model& model, Device device) const {
   const std::vector<TensorInfo>& wanted = model.inputs();
   const std::vector<Tensor> in_order =
       use_examples_ && !wanted.empty() ? model.example_inputs() : in_order_;
@@ -86,6 +86,7 @@ NamedTensors Inputs::for_model(const Model& model) const {
   NamedTensors inputs;
   for (size_t i = 0; i < in_order.size(); ++i) inputs.emplace_back(wanted[i].name, in_order[i]);
   inputs.insert(inputs.end(), by_name_.begin(), by_name_.end());
+  for (auto& [name, tensor] : inputs) tensor = tensor.to(device);
   return inputs;
 }
 

@@ -14,7 +14,7 @@ class Inputs {
   explicit Inputs(const std::vector<std::string>& arguments);
 
   /// Each under its name. With no arguments, these are the model's example inputs.
-  NamedTensors for_model(const Model& model) const;
+  NamedTensors for_model(const Model& model, Device device) const;
 
  private:
   void add_file(const std::string& path);

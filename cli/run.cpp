@@ -71,7 +71,7 @@ std::string statistics(const Tensor& tensor) {
 std::string summary(const std::string& key, const std::string& name, const Tensor& output) {
   const std::string title = name == key ? key : format_message("{} ({})", key, name);
   if (!output.defined()) return table({{title, "None"}});
-  const Tensor values = output.to(kCPU).clone(MemoryFormat::Contiguous);
+  const Tensor values = output.clone(MemoryFormat::Contiguous);
   std::vector<Row> details{{first_values(values)}};
   if (values.numel() > kValuesShown && !values.is_complex()) {
     details.push_back({statistics(values)});
@@ -86,8 +86,9 @@ std::string run(const Request& request) {
   const Inputs inputs(request.inputs);
   const Model model = load_model(request.file, request.load);
   NamedTensors outputs;
-  for (Tensor& output : model.run(inputs.for_model(model))) {
-    outputs.emplace_back(format_message("output_{}", outputs.size()), std::move(output));
+  for (const Tensor& output : model.run(inputs.for_model(model, request.load.device))) {
+    outputs.emplace_back(format_message("output_{}", outputs.size()),
+ output.defined() ? output.to(kCPU) : output);
   }
   if (!request.output.empty()) {
     save_tensors(request.output, outputs);

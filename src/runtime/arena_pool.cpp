@@ -1,6 +1,7 @@
 #include "runtime/arena_pool.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/backend.h"
 #include "core/check.h"
@@ -15,18 +16,36 @@ size_t rounded_size(size_t bytes) {
   return (bytes + kHugePage - 1) / kHugePage * kHugePage;
 }
 
+std::byte* allocate_arena(Device device, size_t bytes) {
+  Backend& backend = load_backend(device.type());
+  void* data = backend.allocate(bytes, device.index());
+  if (data == nullptr && !device.is_cpu()) {
+    empty_cache();
+    data = backend.allocate(bytes, device.index());
+  }
+  return static_cast<std::byte*>(data);
+}
+
+constinit std::atomic<uint64_t> arenas_made = 0;
+
 }  // namespace
 
 Arena::Arena(Device device, size_t bytes)
     : device_(device),
       size_(rounded_size(bytes)),
-      data_(static_cast<std::byte*>(load_backend(device.type()).allocate(size_, device.index()))) {
+      data_(allocate_arena(device, size_)),
+      serial_number_(arenas_made++) {
   check<OutOfMemoryError>(
       data_ != nullptr,
       "out of memory: the intermediate results need {} bytes. Use smaller inputs.", bytes);
 }
 
 Arena::~Arena() { load_backend(device_.type()).release(data_, size_, device_.index()); }
+
+WorkRecorder& Arena::recorder() {
+  if (!recorder_) recorder_ = work_recorder_maker(device_.type())();
+  return *recorder_;
+}
 
 std::unique_ptr<Arena> ArenaPool::take(size_t bytes) {
   std::unique_ptr<Arena> arena;
@@ -36,10 +55,12 @@ std::unique_ptr<Arena> ArenaPool::take(size_t bytes) {
   }
   if (arena && arena->size() >= bytes) return arena;
   // Inputs that grow a little at a time would have each arena faulted in anew. Room to spare costs
-  // nothing on the CPU until it is touched.
+  // nothing on the CPU until it is touched. On an accelerator it does, but a new arena costs all the
+  // recordings of the old one.
   constexpr size_t kMostSpare = size_t{256} << 20;
-  if (arena && device_.is_cpu()) {
-    bytes = std::max(bytes, arena->size() + std::min(arena->size(), kMostSpare));
+  if (arena) {
+    const size_t spare = device_.is_cpu() ? arena->size() : arena->size() / 4;
+    bytes = std::max(bytes, arena->size() + std::min(spare, kMostSpare));
   }
   // Free the small one first, so that the two never add up.
   arena.reset();

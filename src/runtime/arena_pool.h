@@ -7,6 +7,8 @@
 
 #include <rushlight/device.h>
 
+#include "dispatch/work_recorder.h"
+
 namespace rush {
 
 /// Working memory for one run. It comes straight from the back end, so that an arena that was
@@ -20,11 +22,18 @@ class Arena {
 
   std::byte* data() const { return data_; }
   size_t size() const { return size_; }
+  /// No other arena has had it, even at the same address.
+  uint64_t serial_number() const { return serial_number_; }
+
+  /// For the plans that run in it, on a device that records. They share its working memory too.
+  WorkRecorder& recorder();
 
  private:
   Device device_;
   size_t size_;
   std::byte* data_;
+  uint64_t serial_number_;
+  std::unique_ptr<WorkRecorder> recorder_;
 };
 
 /// The arenas that no run is using. All plans of a model share them, so there are only as many as

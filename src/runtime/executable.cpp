@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "core/check.h"
+#include "core/current_device.h"
 #include "core/make_tensor.h"
 #include "core/overlap.h"
 #include "core/text.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/pipeline.h"
 #include "ops/destination.h"
+#include "runtime/finish_work.h"
 #include "runtime/plain_modes.h"
 #include "runtime/plain_tensor.h"
 #include "runtime/plan_passes/pipeline.h"
@@ -51,14 +53,7 @@ TensorBase at_offset_zero(const TensorBase& input) {
 }  // namespace
 
 void adapt_graph(Graph& graph, Device device) {
-  // Export bakes the example's device into factories and conversions.
-  for_each_graph(graph, [&](Graph& each) {
-    for (Node& node : each.nodes) {
-      for (Operand& operand : node.inputs) {
-        if (operand.literal.kind() == IValue::Kind::Device) operand.literal = device;
-      }
-    }
-  });
+  place_on_device(graph, device);
   apply_autocast(graph);
 }
 
@@ -66,18 +61,24 @@ Executable::Executable(ExportedProgram program, const LoadOptions& options,
                        const RecipeRunner& run_weights_recipe)
     : input_checks_(program),
       input_names_(program.input_names),
-      workspace_{options.device, PlanCache(plan_cache_bytes(program)), ArenaPool(options.device),
-                 disabled_plan_passes(options)} {
+      workspace_{resolve_device(options.device), PlanCache(plan_cache_bytes(program)),
+                 ArenaPool(resolve_device(options.device)), disabled_plan_passes(options)} {
+  const DeviceScope scope(device());
   link_shared_weights(program);
   graph_ = std::move(program.graph);
   std::unordered_map<ValueId, std::string> weight_names;
   for (size_t i = 0; i < graph_.weights.size(); ++i) {
     weight_names[graph_.weights[i]] = program.weights[i].name;
   }
-  adapt_graph(graph_, options.device);
+  // Passes work out small masks, which they must be able to read, and add factories of their own.
+  adapt_graph(graph_, kCPU);
   optimise(graph_, options);
   Graph recipe = split_off_constants(graph_);
   own_outputs(graph_);
+  if (!device().is_cpu()) {
+    place_on_device(recipe, device());
+    place_on_device(graph_, device());
+  }
 
   const Aliases aliases(graph_);
   for (size_t i = 0; i < graph_.inputs.size(); ++i) {
@@ -85,11 +86,14 @@ Executable::Executable(ExportedProgram program, const LoadOptions& options,
     if (aliases.is_observed(graph_.inputs[i])) observed_inputs_.push_back(i);
   }
 
-  const Stack weights =
-      run_weights_recipe(std::move(recipe), program, [&](Stack& results, ArrayRef<ValueId> values) {
-        blank_out_state(results, values, aliases, program);
-        if (!options.keep_mapping) copy_out_of_file(results, program);
-      });
+  const auto settle = [&](Stack& results, ArrayRef<ValueId> values) {
+    blank_out_state(results, values, aliases, program);
+    if (!options.keep_mapping) copy_out_of_file(results, program);
+  };
+  const Stack weights = run_weights_recipe
+                            ? run_weights_recipe(std::move(recipe), program, settle)
+                            : run_recipe(std::move(recipe), program, settle, device());
+  finish_work(device());
   Schedule::Constants constants = take_state_from(weights, aliases, weight_names);
   schedule_ = std::make_unique<const Schedule>(graph_, std::move(constants), workspace_);
 }
@@ -118,12 +122,15 @@ Schedule::Constants Executable::take_state_from(
 
 Stack Executable::fresh_state() const {
   const LastingTensors lasting;
-  return copy_unwritten_state(exported_state_);
+  Stack state = copy_unwritten_state(exported_state_);
+  if (!state.empty()) finish_work(device());
+  return state;
 }
 
 void Executable::reset(Stack& state) const {
   const LastingTensors lasting;
   reset_state(state, exported_state_);
+  finish_work(device());
 }
 
 std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs) const {
@@ -132,6 +139,7 @@ std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs) const {
 
 std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs, const Stack& state) const {
   const PlainModes modes;
+  const DeviceScope scope(device());
   Stack prepared = input_checks_.prepare(inputs, workspace_.device);
   input_checks_.check_sizes(prepared);
   check_written_inputs(inputs);
@@ -149,6 +157,7 @@ std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs, const Stack
   for (const size_t i : written_inputs_) {
     if (!prepared[i].to_tensor().is_alias_of(inputs[i])) copy(inputs[i], prepared[i].to_tensor());
   }
+  finish_work(device());
   return outputs;
 }
 

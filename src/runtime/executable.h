@@ -21,10 +21,12 @@ class Executable {
  public:
   using RecipeRunner = std::function<Stack(Graph, ExportedProgram&, SettleResults)>;
 
+  /// `run_weights_recipe`, if given, stands in for `run_recipe`.
   explicit Executable(ExportedProgram program, const LoadOptions& options = {},
-                      const RecipeRunner& run_weights_recipe = run_recipe);
+                      const RecipeRunner& run_weights_recipe = nullptr);
 
-  /// `state` has a tensor for each of `state_names`, which the run updates in place.
+  /// `state` has a tensor for each of `state_names`, which the run updates in place. An accelerator
+  /// has finished on return.
   std::vector<TensorBase> run(ArrayRef<TensorBase> inputs, const Stack& state) const;
   /// From the exported state.
   std::vector<TensorBase> run(ArrayRef<TensorBase> inputs) const;
@@ -36,6 +38,8 @@ class Executable {
   /// Makes such a copy fresh again.
   void reset(Stack& state) const;
 
+  /// With an index, unless it is the CPU.
+  Device device() const { return workspace_.device; }
   const Graph& graph() const { return graph_; }
   const Schedule& schedule() const { return *schedule_; }
 

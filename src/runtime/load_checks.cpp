@@ -5,6 +5,7 @@
 
 #include "core/backend.h"
 #include "core/check.h"
+#include "core/current_device.h"
 #include "core/text.h"
 #include "graph/passes/pipeline.h"
 #include "graph/passes/precision_passes.h"
@@ -78,7 +79,7 @@ void check_options(const LoadOptions& options) {
   check<ValueError>(options.threads >= 0, "the option threads is {}, but must not be negative",
                     options.threads);
   warn_of_unknown_passes(options);
-  load_backend(options.device.type());
+  load_backend(resolve_device(options.device).type());
   if (!has_kernels_for(options.precision, options.device.type())) {
     fail<NotImplementedError>(
         "the device {} has no kernels for the precision {}. Use fp16 or bf16, or the device cpu.",

@@ -87,6 +87,10 @@ size_t Model::input_index(std::string_view name) const { return impl_->input_ind
 
 size_t Model::output_index(std::string_view name) const { return impl_->output_index(name); }
 
-std::vector<Tensor> Model::example_inputs() const { return impl_->example_inputs(); }
+std::vector<Tensor> Model::example_inputs() const {
+  std::vector<Tensor> inputs = impl_->example_inputs();
+  for (Tensor& input : inputs) input = input.to(impl_->executable.device());
+  return inputs;
+}
 
 }  // namespace rush

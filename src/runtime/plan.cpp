@@ -7,7 +7,9 @@
 #include "core/make_tensor.h"
 #include "core/sanitizer.h"
 #include "dispatch/loop_fuser.h"
+#include "runtime/finish_work.h"
 #include "runtime/profiler.h"
+#include "runtime/replays.h"
 
 namespace rush {
 namespace {
@@ -18,10 +20,12 @@ class ArenaPoison {
   ArenaPoison(const Plan& plan, std::byte* arena) : plan_(plan), arena_(arena) {}
   ArenaPoison(const ArenaPoison&) = delete;
   ArenaPoison& operator=(const ArenaPoison&) = delete;
-  ~ArenaPoison() { unpoison(arena_, plan_.arena_bytes); }
+  ~ArenaPoison() {
+    if (plan_.device.is_cpu()) unpoison(arena_, plan_.arena_bytes);
+  }
 
   void before_step(size_t step) const {
-    if (!kAddressSanitizer) return;
+    if (!kAddressSanitizer || !plan_.device.is_cpu()) return;
     poison(arena_, plan_.arena_bytes);
     for (const Buffer& buffer : plan_.buffers) {
       const bool is_live = buffer.first_step <= step && step <= buffer.last_step;
@@ -75,10 +79,10 @@ size_t Plan::footprint() const {
     bytes += sizeof step + step.launch.arguments.size() * kPerArgument;
     if (step.fused) bytes += step.fused->kernel->footprint();
   }
-  return sizeof(Plan) + bytes + constant_bytes;
+  return sizeof(Plan) + bytes + constant_bytes + (replays ? replays->footprint() : 0);
 }
 
-Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
+Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena, Arena* owner) {
   Stack results(outputs.size());
   const auto owner_of = [&](const Buffer& buffer) -> const TensorBase& {
     if (buffer.home == Buffer::Home::Output) return results[buffer.place].to_tensor();
@@ -118,14 +122,27 @@ Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
     }
   }
 
+  if (replays && owner != nullptr && Profiler::current() == nullptr) {
+    replays->run(*this, first_step, *owner);
+  } else {
+    run_steps(first_step, steps.size(), arena);
+  }
+  constants = std::move(kept);
+  return results;
+}
+
+void Plan::run_steps(size_t begin, size_t end, std::byte* arena) const {
   const ArenaPoison poisoned(*this, arena);
   Profiler* const profiler = Profiler::current();
   if (profiler != nullptr) profiler->begin_step();
-  for (size_t i = first_step; i < steps.size(); ++i) {
+  for (size_t i = begin; i < end; ++i) {
     const Step& step = steps[i];
     poisoned.before_step(i);
     try {
       step.run();
+      if (profiler != nullptr) [[unlikely]] {
+        finish_work(device);
+      }
     } catch (Error& error) {
       error.set_operator(step.name());
       add_node_context(error, step.node_name);
@@ -137,8 +154,6 @@ Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena) {
                          step.fused ? step.name() : std::string_view());
     }
   }
-  constants = std::move(kept);
-  return results;
 }
 
 }  // namespace rush

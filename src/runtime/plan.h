@@ -12,7 +12,9 @@
 
 namespace rush {
 
+class Arena;
 class FusedKernel;
+class Replays;
 
 /// A storage that a plan's steps use. Its address is set when a run starts.
 struct Buffer {
@@ -75,13 +77,19 @@ struct Plan {
   size_t constant_bytes = 0;
   /// Defined once a run has computed them.
   TensorBase constants;
+  /// Null unless the device is to replay the steps.
+  std::shared_ptr<Replays> replays;
 
   /// About how much memory the plan itself takes.
   size_t footprint() const;
 
   /// The inputs must be like those that it was specialised for, and `arena` large enough. Only the
-  /// outputs are allocated.
-  Stack run(const Stack& inputs, const Stack& weights, std::byte* arena);
+  /// outputs are allocated. The steps are replayed only if the arena's `owner` is given. An
+  /// accelerator, which must be the current one, may still be at work on return.
+  Stack run(const Stack& inputs, const Stack& weights, std::byte* arena, Arena* owner = nullptr);
+
+  /// A part of `run`, once the buffers have their addresses.
+  void run_steps(size_t begin, size_t end, std::byte* arena) const;
 };
 
 /// A node that only the interpreter can run: it needs data to tell a size or a value, or works on a

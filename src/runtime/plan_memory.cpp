@@ -2,6 +2,7 @@
 
 #include "runtime/arena_layout.h"
 #include "runtime/plan_passes/accesses.h"
+#include "runtime/replays.h"
 
 namespace rush {
 
@@ -62,7 +63,7 @@ void plan_memory(Plan& plan) {
       arena.give_back(buffer.place, buffer.bytes());
     }
   }
-  plan.arena_bytes = arena.size();
+  plan.arena_bytes = arena.size() + (plan.replays ? Replays::staging_bytes(plan) : 0);
   plan.constant_bytes = constants.size();
   share_equal_handles(plan);
 

@@ -2,6 +2,7 @@
 
 #include "core/check.h"
 #include "io/pt2.h"
+#include "runtime/finish_work.h"
 
 namespace rush {
 namespace {
@@ -70,8 +71,9 @@ void Profiler::end_step(const Operator& op, std::string_view node, size_t place,
   step_start_ = end;
 }
 
-InterpreterHooks Profiler::observing(InterpreterHooks hooks) {
-  hooks.observe = [this](const Node& node, const Stack& arguments, const Stack& results) {
+InterpreterHooks Profiler::observing(InterpreterHooks hooks, Device device) {
+  hooks.observe = [this, device](const Node& node, const Stack& arguments, const Stack& results) {
+    finish_work(device);
     // The steps of its bodies are recorded already.
     if (node.has_bodies()) return begin_step();
     end_step(*node.op, node.name, 0, arguments, tensors_of(results));

@@ -45,8 +45,8 @@ class Profiler {
   /// `place` tells apart the steps of one node. It also begins the next step.
   void end_step(const Operator& op, std::string_view node, size_t place, const Stack& arguments,
                 ArrayRef<TensorBase> outputs, std::string_view fused_name = {});
-  /// `hooks`, with each node recorded as a step. It begins the first.
-  InterpreterHooks observing(InterpreterHooks hooks);
+  /// `hooks`, with each node recorded as a step once `device` has done it. It begins the first.
+  InterpreterHooks observing(InterpreterHooks hooks, Device device);
 
   /// In the order of their first calls.
   const std::vector<Site>& sites() const { return sites_; }

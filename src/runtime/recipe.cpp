@@ -11,6 +11,7 @@
 #include "graph/interpreter.h"
 #include "runtime/plain_modes.h"
 #include "runtime/plain_tensor.h"
+#include "runtime/weights.h"
 
 namespace rush {
 namespace {
@@ -90,9 +91,10 @@ std::vector<Part> split(Graph& recipe, const ExportedProgram& program) {
 // Runs the parts of one recipe. Different threads may run different ones.
 class PartRunner {
  public:
-  PartRunner(const Graph& recipe, ExportedProgram& program, SettleResults settle)
+  PartRunner(const Graph& recipe, ExportedProgram& program, SettleResults settle, Device device)
       : program_(program),
         settle_(settle),
+        device_(device),
         originals_(recipe.values.size()),
         is_result_(recipe.values.size()),
         results_(recipe.outputs.size()) {
@@ -110,6 +112,7 @@ class PartRunner {
     for (IValue& value : results) {
       if (value.is_tensor() && is_lazy(value.to_tensor())) value = plain_copy(value.to_tensor());
     }
+    if (!device_.is_cpu()) upload(results, device_, program_);
     settle_(results, part.results);
     for (const ValueId weight : part.weights) release(storage_bytes(originals_[weight]->tensor));
     for (size_t i = 0; i < results.size(); ++i) {
@@ -138,6 +141,10 @@ class PartRunner {
     };
     Stack originals;
     for (const ValueId weight : part.weights) originals.emplace_back(originals_[weight]->tensor);
+    if (!device_.is_cpu()) {
+      for (const ValueId weight : part.weights) verify(weight);
+      upload(originals, device_, program_);
+    }
     std::vector<Operand> outputs;
     for (const ValueId result : part.results) outputs.push_back(Operand::of_value(result));
     prepare_next_node();
@@ -166,6 +173,7 @@ class PartRunner {
 
   const ExportedProgram& program_;
   SettleResults settle_;
+  Device device_;
   // By value.
   std::vector<Weight*> originals_;
   std::vector<bool> is_result_;
@@ -174,18 +182,20 @@ class PartRunner {
 
 }  // namespace
 
-Stack run_recipe(Graph recipe, ExportedProgram& program, SettleResults settle) {
+Stack run_recipe(Graph recipe, ExportedProgram& program, SettleResults settle, Device device) {
   // Each thread leaves a huge page partly used.
   constexpr size_t kLeastBytesPerThread = size_t{8} << 20;
   // The originals that the threads have in hand come to at most this fraction of all.
   constexpr size_t kFractionInHand = 8;
 
-  PartRunner runner(recipe, program, settle);
+  PartRunner runner(recipe, program, settle, device);
   const std::vector<Part> parts = split(recipe, program);
   size_t bytes_left = 0;
   for (const Part& part : parts) bytes_left += part.bytes;
-  // A user's kernel, which a composite may call, may not expect another thread.
-  const size_t threads = (active_layers(0) & bit_of(Layer::UserKernel)) ? 1 : get_num_threads();
+  // A user's kernel, which a composite may call, may not expect another thread. An accelerator's work
+  // must stay in this thread's stream.
+  const bool stays_here = (active_layers(0) & bit_of(Layer::UserKernel)) != 0 || !device.is_cpu();
+  const size_t threads = stays_here ? 1 : get_num_threads();
 
   // All threads share a large part. Of the others each takes its own, which then stays in its
   // cache.

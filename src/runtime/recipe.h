@@ -12,7 +12,8 @@ using SettleResults = detail::FunctionRef<void(Stack& results, ArrayRef<ValueId>
 
 /// Runs `recipe` on the program's weights, and returns those that runs use. Each weight of the
 /// file is verified, used and let go in one visit, so the originals and the results are never all
-/// in memory.
-Stack run_recipe(Graph recipe, ExportedProgram& program, SettleResults settle);
+/// in memory. The recipe runs on `device`, and its results stay there.
+Stack run_recipe(Graph recipe, ExportedProgram& program, SettleResults settle,
+                 Device device = kCPU);
 
 }  // namespace rush

@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "core/text.h"
+#include "runtime/finish_work.h"
 #include "runtime/model_impl.h"
 #include "runtime/plain_modes.h"
 #include "runtime/state.h"
@@ -25,6 +26,8 @@ class detail::SessionImpl {
     }
     return Tensor(state[found - names.begin()].to_tensor());
   }
+
+  void finish() const { finish_work(model->executable.device()); }
 
   std::shared_ptr<const ModelImpl> model;
   std::mutex mutex;
@@ -57,7 +60,9 @@ void Session::reset() {
 Session Session::clone() const {
   const std::lock_guard lock(impl_->mutex);
   const LastingTensors lasting;
-  return Session(std::make_unique<detail::SessionImpl>(impl_->model, copy_state(impl_->state)));
+  Stack state = copy_state(impl_->state);
+  impl_->finish();
+  return Session(std::make_unique<detail::SessionImpl>(impl_->model, std::move(state)));
 }
 
 const std::vector<std::string>& Session::state_names() const {
@@ -66,7 +71,9 @@ const std::vector<std::string>& Session::state_names() const {
 
 Tensor Session::state(std::string_view name) const {
   const std::lock_guard lock(impl_->mutex);
-  return impl_->named(name).clone();
+  Tensor copy = impl_->named(name).clone();
+  impl_->finish();
+  return copy;
 }
 
 void Session::set_state(std::string_view name, const Tensor& value) {
@@ -78,6 +85,7 @@ void Session::set_state(std::string_view name, const Tensor& value) {
   }
   const PlainModes modes;
   target.copy_(value);
+  impl_->finish();
 }
 
 }  // namespace rush

@@ -2,7 +2,9 @@
 #include <memory_resource>
 #include <unordered_map>
 
+#include "core/accelerator.h"
 #include "core/make_tensor.h"
+#include "dispatch/host_numbers.h"
 #include "runtime/plan.h"
 #include "runtime/plan_memory.h"
 #include "runtime/plan_passes/pipeline.h"
@@ -114,6 +116,14 @@ bool only_allocates(const Operator& op) {
   return &op == &empty || &op == &empty_strided;
 }
 
+AnyKernelSlot::Function kernel_for(const Operator& op, DeviceType device, const Node& node) try {
+  return op.kernels->require(device);
+} catch (Error& error) {
+  error.set_operator(op.short_name());
+  add_node_context(error, node.name);
+  throw;
+}
+
 // Appends a step for each kernel that the section launches, and returns its outputs.
 Stack trace(const Section& section, const Stack& inputs, const Stack& weights, DeviceType device,
             std::vector<Step>& steps) {
@@ -122,7 +132,7 @@ Stack trace(const Section& section, const Stack& inputs, const Stack& weights, D
   const auto add_steps = [&](const Node& node, const Stack&, const Stack&) {
     for (Launch& launch : tracer.take_launches()) {
       if (only_allocates(*launch.op)) continue;
-      const AnyKernelSlot::Function kernel = launch.op->kernels->require(device);
+      const AnyKernelSlot::Function kernel = kernel_for(*launch.op, device, node);
       steps.push_back({std::move(launch), kernel, node.name});
     }
     ++nodes_done;
@@ -165,6 +175,9 @@ Plan specialise(const Section& section, const Stack& inputs, const Stack& weight
   optimise(plan, device.type(), disabled_passes);
   plan_memory(plan);
   plan.steps.shrink_to_fit();
+  if (is_accelerator(device.type())) {
+    for (Step& step : plan.steps) move_host_numbers(*step.launch.op, step.launch.arguments, device);
+  }
   // From here on the traced tensors are real ones, which get their data when a run starts.
   for (const Buffer& buffer : plan.buffers) buffer.view.impl().storage->device = device;
   return plan;

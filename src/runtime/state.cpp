@@ -7,6 +7,7 @@
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/os/pages.h"
+#include "dispatch/operator.h"
 #include "runtime/weights.h"
 
 namespace rush {
@@ -124,6 +125,11 @@ Stack copy_unwritten_state(const Stack& state) {
 void reset_state(Stack& state, const Stack& unwritten) {
   state = with_new_storages(unwritten, [&](size_t i) {
     const TensorBase& own = state[i].to_tensor();
+    if (!own.is_cpu()) {
+      // In place, since a plan's recordings hold its address.
+      get_operator("aten::copy_").call({storage_bytes(own), storage_bytes(unwritten[i].to_tensor())});
+      return own;
+    }
     if (!is_blank(own)) return copy_unwritten(unwritten[i].to_tensor());
     const StorageImpl& storage = *own.impl().storage;
     for_each_written_page(storage, [&](size_t offset, size_t length) {

@@ -7,6 +7,7 @@
 #include "core/make_tensor.h"
 #include "core/overlap.h"
 #include "core/thread_pool.h"
+#include "runtime/plain_tensor.h"
 
 namespace rush {
 namespace {
@@ -20,20 +21,34 @@ constexpr int64_t kCopyChunk = int64_t{8} << 20;
 struct Region {
   int64_t begin = INT64_MAX;
   int64_t end = 0;
+  Device device = kCPU;
   TensorBase copy;
 };
 
+void copy_chunk(const TensorBase& chunk, const TensorBase& copy, int64_t start) {
+  if (!copy.is_cpu()) {
+    static const Operator& copy_op = get_operator("aten::copy_");
+    copy_op.call({make_view(copy, {{chunk.numel()}, {1}, start, kByte}), chunk});
+    return;
+  }
+  const uint8_t* from = chunk.data_ptr<uint8_t>();
+  uint8_t* to = copy.data_ptr<uint8_t>() + start;
+  parallel_for(0, chunk.numel(), kCopyChunk / 4, [&](int64_t first, int64_t last) {
+    std::memcpy(to + first, from + first, last - first);
+  });
+}
+
+Region whole_storage(const TensorBase& tensor, Device device) {
+  return {0, static_cast<int64_t>(tensor.impl().storage->nbytes), device, {}};
+}
+
 TensorBase copy_region(const TensorBase& tensor, const Region& region,
                        const std::function<void(const TensorBase&)>& after_chunk) {
-  TensorBase copy = allocate_tensor({{region.end - region.begin}, {1}, kByte}, tensor.device());
+  TensorBase copy = allocate_tensor({{region.end - region.begin}, {1}, kByte}, region.device);
   for (int64_t done = 0; done < copy.numel(); done += kCopyChunk) {
     const int64_t length = std::min(kCopyChunk, copy.numel() - done);
     const TensorBase chunk = make_view(tensor, {{length}, {1}, region.begin + done, kByte});
-    const uint8_t* from = chunk.data_ptr<uint8_t>();
-    uint8_t* to = copy.data_ptr<uint8_t>() + done;
-    parallel_for(0, length, kCopyChunk / 4, [&](int64_t first, int64_t last) {
-      std::memcpy(to + first, from + first, last - first);
-    });
+    copy_chunk(chunk, copy, done);
     if (after_chunk) after_chunk(chunk);
   }
   return copy;
@@ -101,7 +116,17 @@ void copy_out_of_file(Stack& tensors, const ExportedProgram& program) {
   for (const IValue& value : tensors) {
     // Only borrowed memory cannot be resized.
     const StorageImpl* storage = value.is_tensor() ? value.to_tensor().impl().storage : nullptr;
-    if (storage != nullptr && !storage->resizable) regions[storage];
+    if (storage != nullptr && !storage->resizable && storage->device.is_cpu()) regions[storage];
+  }
+  move_to_copies(tensors, std::move(regions), program.release_pages);
+}
+
+void upload(Stack& tensors, Device device, const ExportedProgram& program) {
+  std::unordered_map<const StorageImpl*, Region> regions;
+  for (IValue& value : tensors) {
+    if (!value.is_tensor() || !value.to_tensor().is_cpu()) continue;
+    if (is_lazy(value.to_tensor())) value = plain_copy(value.to_tensor());
+    regions[value.to_tensor().impl().storage] = whole_storage(value.to_tensor(), device);
   }
   move_to_copies(tensors, std::move(regions), program.release_pages);
 }
@@ -110,8 +135,8 @@ Stack copy_storages(const Stack& tensors) {
   std::unordered_map<const StorageImpl*, Region> regions;
   for (const IValue& tensor : tensors) {
     // Plans know the offsets, so those must stay.
-    const StorageImpl* storage = tensor.to_tensor().impl().storage;
-    regions[storage] = {0, static_cast<int64_t>(storage->nbytes), {}};
+    const TensorBase& view = tensor.to_tensor();
+    regions[view.impl().storage] = whole_storage(view, view.device());
   }
   Stack copies = tensors;
   move_to_copies(copies, std::move(regions), nullptr);

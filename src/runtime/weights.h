@@ -13,6 +13,9 @@ void link_shared_weights(ExportedProgram& program);
 /// Replaces the tensors that are mapped from the file with copies, which overlap as they did.
 void copy_out_of_file(Stack& tensors, const ExportedProgram& program);
 
+/// Replaces the CPU tensors with the same views of copies of their storages on `device`.
+void upload(Stack& tensors, Device device, const ExportedProgram& program);
+
 /// The same views, of copies of the whole storages.
 Stack copy_storages(const Stack& tensors);
 

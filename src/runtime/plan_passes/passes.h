@@ -27,4 +27,7 @@ void fuse_loops(Plan& plan, DeviceType device);
 /// Has a step write its result over an input that it is the last to use, where its kernel allows.
 void reuse_buffers(Plan& plan, DeviceType device);
 
+/// Has an accelerator record the steps and replay them with one call, if that saves launches.
+void replay_steps(Plan& plan, DeviceType device);
+
 }  // namespace rush

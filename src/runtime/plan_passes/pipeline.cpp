@@ -13,6 +13,7 @@ constexpr PlanPass kPasses[] = {
     {"elide_copies", elide_copies},
     {"fuse_loops", fuse_loops},
     {"reuse_buffers", reuse_buffers},
+    {"replay_steps", replay_steps},
 };
 
 }  // namespace
