@@ -15,7 +15,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: help deps demo test test-full bench lint format clean environment peers configure release
+.PHONY: help deps demo test test-full bench gpu-bundle gpu-check lint format clean environment peers configure release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-10s %s\n", $$1, $$2 }' Makefile
@@ -57,6 +57,12 @@ bench: release peers ## Run the benchmarks, beside PyTorch and other runtimes
 	PYTHONPATH=build/release/python $(PYTHON) -m bench.operators
 	$(PYTHON) -m bench.training
 	$(PYTHON) -m bench.lightness
+
+gpu-bundle: environment ## Pack the dependencies of gpu-check, for a machine with no network
+	tools/gpu_bundle.sh $(PYTHON) build/gpu-bundle.tar.gz
+
+gpu-check: ## With a GPU and PyTorch: build, test and benchmark CUDA (PIECES="build kernels" or all)
+	python3 tools/gpu_check.py $(PIECES)
 
 lint: configure ## Check formatting, Python's types, and changed C++ files (BASE=commit or all)
 	@tools/install_packages.sh lint

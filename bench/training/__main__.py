@@ -33,9 +33,11 @@ def take_turn(process: subprocess.Popen[str], steps: int) -> Turn:
     return Turn(*map(float, process.stdout.readline().split()))
 
 
-def compare(programs: list[Path], workload: str, threads: int, rounds: int) -> list[str]:
+def compare(
+    programs: list[Path], workload: str, threads: int, rounds: int, device: str, steps: int
+) -> list[str]:
     def start(program: Path) -> subprocess.Popen[str]:
-        command = [str(program), workload, str(threads)]
+        command = [str(program), workload, str(threads), device]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     with start(programs[0]) as ours, start(programs[1]) as theirs:
@@ -43,7 +45,6 @@ def compare(programs: list[Path], workload: str, threads: int, rounds: int) -> l
         losses = [take_turn(process, 2).loss for process in (ours, theirs)]
         if not math.isclose(*losses, rel_tol=1e-3):
             raise SystemExit(f"{workload}: the losses differ: {losses}")
-        steps = STEPS_PER_TURN[workload]
         turns = [(take_turn(ours, steps), take_turn(theirs, steps)) for _ in range(rounds)]
     times = [f"{1e3 * median(pair[side].seconds for pair in turns):.4g}" for side in (0, 1)]
     ratio = median(b.seconds / a.seconds for a, b in turns)
@@ -66,7 +67,9 @@ def main() -> None:
         times = ["Rushlight (ms)", "libtorch (ms)", "libtorch / Rushlight"]
         table = Table(["step", *times, "Rushlight's MB (added)", "libtorch's MB (added)"])
         for workload in options.workloads:
-            table.row(workload, *compare(programs, workload, options.threads, options.rounds))
+            steps = STEPS_PER_TURN[workload]
+            cells = compare(programs, workload, options.threads, options.rounds, "cpu", steps)
+            table.row(workload, *cells)
 
 
 if __name__ == "__main__":

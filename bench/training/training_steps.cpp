@@ -1,4 +1,4 @@
-// Usage: training_steps WORKLOAD THREADS. The same source is built against Rushlight and libtorch.
+// Usage: training_steps WORKLOAD THREADS [DEVICE]. One source is built against Rushlight and libtorch.
 //
 // For each number that it reads, it trains for that many steps, and prints the median seconds of
 // one, the last loss, and the most megabytes that the process has held: in all, and since `main`.
@@ -23,6 +23,13 @@ struct Workload {
   std::unique_ptr<torch::optim::Optimizer> optimizer;
   Tensor inputs;
   Tensor labels;
+
+  // Random numbers are drawn on the CPU first, where both libraries give the same.
+  void move_to(torch::Device device) {
+    model->to(device);
+    inputs = inputs.to(device);
+    labels = labels.to(device);
+  }
 
   float step() {
     optimizer->zero_grad();
@@ -76,11 +83,14 @@ double peak_megabytes() {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  TORCH_CHECK(argc == 3, "usage: training_steps WORKLOAD THREADS");
+  TORCH_CHECK(argc == 3 || argc == 4, "usage: training_steps WORKLOAD THREADS [DEVICE]");
   const double loaded = peak_megabytes();
   torch::set_num_threads(std::stoi(argv[2]));
   torch::manual_seed(0);
   Workload workload = workload_named(argv[1]);
+  workload.move_to(torch::Device(argc == 4 ? argv[3] : "cpu"));
+  // libtorch alone would round a convolution's operands.
+  at::globalContext().setAllowTF32CuDNN(false);
 
   for (size_t steps = 0; std::cin >> steps && steps > 0;) {
     std::vector<double> seconds(steps);

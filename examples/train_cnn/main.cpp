@@ -18,7 +18,7 @@ using torch::data::datasets::MNIST;
 
 constexpr const char* kUsage =
     "usage: train_cnn [--data FOLDER] [--epochs N] [--stop-after N] [--images N] "
-    "[--checkpoint FILE] [--curve FILE]";
+    "[--checkpoint FILE] [--curve FILE] [--device NAME]";
 constexpr int64_t kBatch = 128;
 
 struct NetImpl : nn::Module {
@@ -44,6 +44,9 @@ TORCH_MODULE(Net);
 
 // All that a run needs in order to go on.
 struct Training {
+  explicit Training(torch::Device where) : device(where) { net->to(device); }
+
+  torch::Device device;
   Net net;
   torch::optim::AdamW optimizer{net->parameters()};
   /// One for each step so far.
@@ -66,12 +69,13 @@ struct Training {
     torch::serialize::InputArchive of_net;
     torch::serialize::InputArchive of_optimizer;
     Tensor saved;
-    whole.load_from(path);
+    whole.load_from(path, device);
     whole.read("net", of_net);
     whole.read("optimizer", of_optimizer);
     whole.read("losses", saved);
     net->load(of_net);
     optimizer.load(of_optimizer);
+    saved = saved.cpu();
     losses.assign(saved.data_ptr<float>(), saved.data_ptr<float>() + saved.numel());
   }
 
@@ -81,18 +85,20 @@ struct Training {
         static_cast<double>(losses.size() + 1) / static_cast<double>(all_steps + 1);
     optimizer.param_groups()[0].options().set_lr(3e-3 * std::fmin(share / 0.1, (1 - share) / 0.9));
     optimizer.zero_grad();
-    const Tensor loss = nn::functional::cross_entropy(net(images), labels);
+    const Tensor loss = nn::functional::cross_entropy(net(images.to(device)), labels.to(device));
     loss.backward();
     optimizer.step();
     losses.push_back(loss.item<float>());
   }
 };
 
-double accuracy(Net& net, const MNIST& data) {
+double accuracy(Net& net, const MNIST& data, torch::Device device) {
   const torch::NoGradGuard no_grad;
   net->eval();
   std::vector<Tensor> guesses;
-  for (const Tensor& images : data.images().split(kBatch)) guesses.push_back(net(images).argmax(1));
+  for (const Tensor& images : data.images().split(kBatch)) {
+    guesses.push_back(net(images.to(device)).argmax(1).cpu());
+  }
   net->train();
   return torch::cat(guesses).eq(data.targets()).to(torch::kDouble).mean().item<double>();
 }
@@ -104,6 +110,7 @@ int main(int argc, char** argv) try {
   const std::string folder = flags.text("--data", "/usr/share/datasets/fashion-mnist");
   const std::string checkpoint = flags.text("--checkpoint", "train_cnn.pt");
   const std::string curve = flags.text("--curve", "train_cnn.svg");
+  const torch::Device device(flags.text("--device", "cpu"));
   const int64_t epochs = flags.count("--epochs", 3);
   const int64_t last_epoch = std::min(epochs, flags.count("--stop-after", epochs));
   const int64_t most_images = flags.count("--images", INT64_MAX);
@@ -115,7 +122,7 @@ int main(int argc, char** argv) try {
   const int64_t steps = (images + kBatch - 1) / kBatch;
 
   torch::manual_seed(0);
-  Training training;
+  Training training(device);
   if (std::ifstream(checkpoint).good()) {
     training.load(checkpoint);
     std::printf("going on from step %zu of %s\n", training.losses.size(), checkpoint.c_str());
@@ -131,7 +138,7 @@ int main(int argc, char** argv) try {
     }
     training.save(checkpoint);
   }
-  std::printf("test accuracy: %.2f%%\n", 100 * accuracy(training.net, test));
+  std::printf("test accuracy: %.2f%%\n", 100 * accuracy(training.net, test, device));
   save_loss_curve(training.losses, curve);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
