@@ -69,7 +69,7 @@ class ModelImpl : public nn::Module {
 
   /// From tokens, batch by time, to the scores of each one's successor.
   Tensor forward(const Tensor& tokens) {
-    const Tensor x = tokens_(tokens) + positions_(torch::arange(tokens.size(1)));
+    const Tensor x = tokens_(tokens) + positions_(torch::arange(tokens.size(1), tokens.options()));
     return torch::linear(norm_(blocks_->forward(x)), tokens_->weight);
   }
 
