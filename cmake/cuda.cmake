@@ -29,6 +29,7 @@ set(RUSH_CUDA_CODE "sm_80,sm_90,compute_80" CACHE STRING
 set(cuda_folder "${PROJECT_SOURCE_DIR}/src/backends/cuda")
 file(GLOB_RECURSE rush_cuda_host_sources CONFIGURE_DEPENDS "${cuda_folder}/*.cpp")
 file(GLOB_RECURSE rush_cuda_device_sources CONFIGURE_DEPENDS "${cuda_folder}/*.cu")
+include("${CMAKE_CURRENT_LIST_DIR}/cuda_embedded_headers.cmake")
 set(rush_cuda_include_folders ${CUDAToolkit_INCLUDE_DIRS} "${RUSH_CUDNN_INCLUDE_DIR}")
 
 set(rush_cuda_registration "${PROJECT_BINARY_DIR}/cuda/register_cuda.cpp")

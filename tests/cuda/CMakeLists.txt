@@ -82,6 +82,9 @@ list(FILTER stand_ins EXCLUDE REGEX "_test\\.cpp$")
 set_property(SOURCE "${rush_cuda_registration}" PROPERTY GENERATED ON)
 set_property(SOURCE ${rush_cuda_host_sources} PROPERTY COMPILE_OPTIONS ${sanitize} -O0)
 set_property(SOURCE ${stand_ins} PROPERTY COMPILE_OPTIONS ${sanitize} -O1)
+set_property(SOURCE stand_ins/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS
+             RUSH_NVRTC_FILE="${CUDA_nvrtc_LIBRARY}" RUSH_HOST_COMPILER="${CMAKE_CXX_COMPILER}"
+             RUSH_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 add_library(rushlight_cuda_simulated SHARED)
 add_simulated_kernels(rushlight_cuda_simulated ${rush_cuda_device_sources} ${test_kernels})
 target_sources(rushlight_cuda_simulated PRIVATE ${rush_cuda_host_sources} ${stand_ins}
