@@ -54,7 +54,10 @@ class ProgramBuilder {
   std::vector<Tensor> examples_;
 };
 
+// cuda/matches_cpu.h has an `ints` too, which the linker must not take for this one.
+inline namespace of_programs {
 inline Operand ints(IntArrayRef values) { return literal(values); }
+}  // namespace of_programs
 
 inline std::vector<TensorBase> clones_of(const std::vector<TensorBase>& tensors) {
   std::vector<TensorBase> clones;
