@@ -78,10 +78,10 @@ Report describe_figures(const std::vector<Figure>& figures, int runs, Device dev
     rows.push_back({figure.label, format_message("{:10.3f} {}", figure.value, figure.unit)});
     report.json.emplace_back(figure.key, format_message("{:.6g}", figure.value));
   }
-  const std::string where =
-      device.is_cpu()
-          ? format_message("threads: {}, CPU capability: {}", get_num_threads(), get_cpu_capability())
-          : "device: " + name_of(device);
+  const std::string where = device.is_cpu()
+                                ? format_message("threads: {}, CPU capability: {}",
+                                                 get_num_threads(), get_cpu_capability())
+                                : "device: " + name_of(device);
   report.add_section(format_message("runs: {}, {}", runs, where), rows);
   report.json.emplace_back("device", io::json_string(name_of(device)));
   report.json.emplace_back("runs", std::to_string(runs));
@@ -102,7 +102,8 @@ std::string bench(const Request& request) {
   const Model model = load_model(request.file, request.load);
   const double load_ms = loading.milliseconds();
   const NamedTensors inputs = files.for_model(model, request.load.device);
-  Report report = describe_figures(measure(model, inputs, request.runs, load_ms), request.runs, request.load.device);
+  Report report = describe_figures(measure(model, inputs, request.runs, load_ms), request.runs,
+                                   request.load.device);
 
   // These are further runs, so that the figures above are those of an unobserved model.
   if (request.profile || request.trace) {

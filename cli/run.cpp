@@ -88,7 +88,7 @@ std::string run(const Request& request) {
   NamedTensors outputs;
   for (const Tensor& output : model.run(inputs.for_model(model, request.load.device))) {
     outputs.emplace_back(format_message("output_{}", outputs.size()),
- output.defined() ? output.to(kCPU) : output);
+                         output.defined() ? output.to(kCPU) : output);
   }
   if (!request.output.empty()) {
     save_tensors(request.output, outputs);

@@ -22,7 +22,9 @@ def time_model(name: str, dtype: torch.dtype, device: str, runs: int) -> list[fl
     with tempfile.TemporaryDirectory() as folder:
         archive = Path(folder) / "model.pt2"
         torch.export.save(torch.export.export(model, (), inputs), archive)
-        report = rushlight_program("bench", archive, "--json", f"--device={device}", f"--runs={runs}")
+        report = rushlight_program(
+            "bench", archive, "--json", f"--device={device}", f"--runs={runs}"
+        )
 
     @torch.inference_mode()
     def time_peer(forward: Callable[..., object]) -> float:

@@ -1,4 +1,5 @@
-// Usage: training_steps WORKLOAD THREADS [DEVICE]. One source is built against Rushlight and libtorch.
+// Usage: training_steps WORKLOAD THREADS [DEVICE]. One source is built against Rushlight and
+// libtorch.
 //
 // For each number that it reads, it trains for that many steps, and prints the median seconds of
 // one, the last loss, and the most megabytes that the process has held: in all, and since `main`.

@@ -55,8 +55,8 @@ std::unique_ptr<Arena> ArenaPool::take(size_t bytes) {
   }
   if (arena && arena->size() >= bytes) return arena;
   // Inputs that grow a little at a time would have each arena faulted in anew. Room to spare costs
-  // nothing on the CPU until it is touched. On an accelerator it does, but a new arena costs all the
-  // recordings of the old one.
+  // nothing on the CPU until it is touched. On an accelerator it does, but a new arena costs all
+  // the recordings of the old one.
   constexpr size_t kMostSpare = size_t{256} << 20;
   if (arena) {
     const size_t spare = device_.is_cpu() ? arena->size() : arena->size() / 4;

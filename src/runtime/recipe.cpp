@@ -192,8 +192,8 @@ Stack run_recipe(Graph recipe, ExportedProgram& program, SettleResults settle, D
   const std::vector<Part> parts = split(recipe, program);
   size_t bytes_left = 0;
   for (const Part& part : parts) bytes_left += part.bytes;
-  // A user's kernel, which a composite may call, may not expect another thread. An accelerator's work
-  // must stay in this thread's stream.
+  // A user's kernel, which a composite may call, may not expect another thread. An accelerator's
+  // work must stay in this thread's stream.
   const bool stays_here = (active_layers(0) & bit_of(Layer::UserKernel)) != 0 || !device.is_cpu();
   const size_t threads = stays_here ? 1 : get_num_threads();
 

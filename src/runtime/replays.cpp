@@ -31,7 +31,8 @@ std::vector<uint64_t> key_of(const Plan& plan, const Arena& arena) {
 // Points the plan's inputs and outputs at their places in the arena.
 class Staging {
  public:
-  Staging(const Plan& plan, const Arena& arena) : accelerator_(load_accelerator(plan.device.type())) {
+  Staging(const Plan& plan, const Arena& arena)
+      : accelerator_(load_accelerator(plan.device.type())) {
     size_t offset = aligned(plan.arena_bytes - Replays::staging_bytes(plan));
     for (const Buffer& buffer : plan.buffers) {
       if (!Replays::is_staged(buffer) || buffer.bytes() == 0) continue;
@@ -68,7 +69,8 @@ class Staging {
 
 size_t Replays::staging_bytes(const Plan& plan) {
   size_t bytes = kStagingAlignment;
-  for (const Buffer& buffer : plan.buffers) bytes += is_staged(buffer) ? aligned(buffer.bytes()) : 0;
+  for (const Buffer& buffer : plan.buffers)
+    bytes += is_staged(buffer) ? aligned(buffer.bytes()) : 0;
   return bytes;
 }
 

@@ -23,8 +23,8 @@ class Replays {
   /// How much of the arena staging takes.
   static size_t staging_bytes(const Plan& plan);
 
-  /// Runs the steps from `first_step` on, whose buffers have their addresses. When it meets the same
-  /// situation a second time it also records them, and from then on it replays that.
+  /// Runs the steps from `first_step` on, whose buffers have their addresses. When it meets the
+  /// same situation a second time it also records them, and from then on it replays that.
   void run(const Plan& plan, size_t first_step, Arena& arena);
 
   /// About how much memory the recordings take.

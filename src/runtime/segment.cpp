@@ -32,7 +32,8 @@ Stack Segment::run(const Stack& arguments, Workspace& workspace,
   const auto node_by_node = [&] {
     Profiler* const profiler = Profiler::current();
     if (profiler == nullptr) return interpret(section, arguments, weight_values, hooks);
-    return interpret(section, arguments, weight_values, profiler->observing(hooks, workspace.device));
+    return interpret(section, arguments, weight_values,
+                     profiler->observing(hooks, workspace.device));
   };
   if (mode == Mode::Interpreted) return node_by_node();
   if (!workspace.device.is_cpu() && holds_host_tensor(arguments)) return node_by_node();

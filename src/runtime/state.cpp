@@ -127,7 +127,8 @@ void reset_state(Stack& state, const Stack& unwritten) {
     const TensorBase& own = state[i].to_tensor();
     if (!own.is_cpu()) {
       // In place, since a plan's recordings hold its address.
-      get_operator("aten::copy_").call({storage_bytes(own), storage_bytes(unwritten[i].to_tensor())});
+      get_operator("aten::copy_")
+          .call({storage_bytes(own), storage_bytes(unwritten[i].to_tensor())});
       return own;
     }
     if (!is_blank(own)) return copy_unwritten(unwritten[i].to_tensor());

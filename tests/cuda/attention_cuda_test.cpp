@@ -118,8 +118,8 @@ TEST(CudaAttention, HeadsMayBeGroupedBroadcastAndInAnyLayout) {
     const Tensor key = random_tensor({1, 2, 7, 8}, kFloat, -1, 1);
     const Tensor value = random_tensor({2, 1, 7, 12}, kFloat, -1, 1);
     const Stack grouped = {IValue(), 0.0, false, IValue(), true};
-    for (Stack arguments : {Stack{query, key, value},
-                            Stack{strided(query), misaligned(key), column_major(value)}}) {
+    for (Stack arguments :
+         {Stack{query, key, value}, Stack{strided(query), misaligned(key), column_major(value)}}) {
       arguments.insert(arguments.end(), grouped.begin(), grouped.end());
       EXPECT_TRUE(matches_cpu(kAttention, arguments)) << queries;
     }

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <atomic>
 #include <thread>
 
@@ -87,8 +88,8 @@ class CudaModel : public ::testing::Test, protected ProgramBuilder {
   static bool all_match(const Tensors& actual, const Tensors& expected) {
     for (size_t i = 0; i < expected.size(); ++i) {
       const auto widened = [](const Tensor& tensor) { return tensor.to(kCPU).to(kDouble); };
-      if (actual[i].dtype() != expected[i].dtype() || actual[i].strides() != expected[i].strides() ||
-          !actual[i].device().is_cuda() ||
+      if (actual[i].dtype() != expected[i].dtype() ||
+          actual[i].strides() != expected[i].strides() || !actual[i].device().is_cuda() ||
           !matches(widened(Tensor(actual[i])), widened(Tensor(expected[i])))) {
         return false;
       }
@@ -104,7 +105,8 @@ class CudaModel : public ::testing::Test, protected ProgramBuilder {
       const Tensors inputs = fresh_inputs(program);
       results.emplace_back(model.run(moved(inputs, model.device())), reference.run(inputs));
     }
-    return std::ranges::all_of(results, [](auto& both) { return all_match(both.first, both.second); });
+    return std::ranges::all_of(results,
+                               [](auto& both) { return all_match(both.first, both.second); });
   }
 
   static std::string steps_of(const ExportedProgram& program, const Executable& model) {
@@ -156,7 +158,8 @@ class CudaModel : public ::testing::Test, protected ProgramBuilder {
     const Operand position = weight(zeros({1}, kLong));
     Operand caches[2];
     for (Operand& cache : caches) {
-      cache = call("aten::index_copy_", {weight(zeros({1, 2, 9, 8})), literal(2), position, heads(x)});
+      cache =
+          call("aten::index_copy_", {weight(zeros({1, 2, 9, 8})), literal(2), position, heads(x)});
     }
     const Operand mask = call("aten::le.Tensor", {call("aten::arange", {literal(9)}), position});
     const Operand attended =
@@ -170,10 +173,9 @@ TEST_F(CudaModel, AConvolutionalNetworkIsPackedAndReplayed) {
   const auto block = [&](const Operand& x) {
     const Tensor kernel = randn({8, example(x).size(1), 3, 3}).mul(0.2);
     const Operand image = call("aten::conv2d", {x, weight(kernel), {}, ints({1}), ints({1})});
-    return call("aten::batch_norm",
-                {image, weight(randn({8})), weight(randn({8})), weight(randn({8})),
-                 weight(rand({8}).add(1)), literal(false), literal(0.1), literal(1e-5),
-                 literal(false)});
+    return call("aten::batch_norm", {image, weight(randn({8})), weight(randn({8})),
+                                     weight(randn({8})), weight(rand({8}).add(1)), literal(false),
+                                     literal(0.1), literal(1e-5), literal(false)});
   };
   const Operand first = call("aten::relu", {block(input(randn({1, 3, 6, 6})))});
   const Operand second = call("aten::relu_", {add(block(first), first)});
@@ -185,16 +187,18 @@ TEST_F(CudaModel, AConvolutionalNetworkIsPackedAndReplayed) {
   EXPECT_TRUE(runs_like_cpu(program, model));
   EXPECT_EQ(WatchedRecorder::recordings, 1);
   EXPECT_EQ(WatchedRecorder::replays, 2);
-  EXPECT_TRUE(steps_of(program, model).starts_with(
-      "rush._packed_convolution.default rush._packed_convolution.default aten.max_pool2d"))
+  EXPECT_TRUE(
+      steps_of(program, model)
+          .starts_with(
+              "rush._packed_convolution.default rush._packed_convolution.default aten.max_pool2d"))
       << steps_of(program, model);
 }
 
 TEST_F(CudaModel, ATransformerWithTiedWeightsMatches) {
   const Operand table = weight(randn({11, 16}));
   const Operand words = call("aten::embedding", {table, input(arange(6).view({1, 6}))});
-  const Operand places = call("aten::embedding", {weight(randn({6, 16})),
-                                                  call("aten::arange", {literal(6)})});
+  const Operand places =
+      call("aten::embedding", {weight(randn({6, 16})), call("aten::arange", {literal(6)})});
   const ExportedProgram program =
       finish({call("aten::linear", {transformer_block(add(words, places)), table}), literal(3)});
   const Executable model(program, unfused());
@@ -204,7 +208,8 @@ TEST_F(CudaModel, ATransformerWithTiedWeightsMatches) {
   const Tensors wrong = moved({arange(6).add(6).view({1, 6})}, kCUDA);
   EXPECT_TRUE(fails_with<IndexError>({"11"}, [&] { model.run(wrong); }));
   EXPECT_TRUE(runs_like_cpu(program, model, 1));
-  EXPECT_TRUE(fails_with<ValueError>({"cuda:0", "Move it"}, [&] { model.run(program.example_inputs); }));
+  EXPECT_TRUE(
+      fails_with<ValueError>({"cuda:0", "Move it"}, [&] { model.run(program.example_inputs); }));
 }
 
 TEST_F(CudaModel, AHalfPrecisionMultipliesInThatType) {
@@ -265,7 +270,8 @@ TEST_F(CudaModel, ARandomStepRunsBetweenTwoRecordings) {
 
 TEST_F(CudaModel, ACaptureThatBreaksIsTakenInSmallerPieces) {
   const std::unique_ptr<WorkRecorder> recorder = WatchedRecorder::make_real();
-  EXPECT_EQ(recorder->record([] { cudaStreamSynchronize(cuda_backend::current_stream()); }), nullptr);
+  EXPECT_EQ(recorder->record([] { cudaStreamSynchronize(cuda_backend::current_stream()); }),
+            nullptr);
   EXPECT_EQ(cudaGetLastError(), cudaSuccess);
   EXPECT_NE(recorder->record([] {}), nullptr);
 
@@ -302,7 +308,8 @@ TEST_F(CudaModel, NothingIsReplayedInAGreenContextOrWithoutThePass) {
 
 TEST_F(CudaModel, SizesMayComeFromData) {
   const Operand x = waves(input(randn({30})));
-  const Operand chosen = call("aten::masked_select", {x, call("aten::gt.Scalar", {x, literal(3.3)})});
+  const Operand chosen =
+      call("aten::masked_select", {x, call("aten::gt.Scalar", {x, literal(3.3)})});
   const ExportedProgram program = finish({call("aten::sum", {waves(chosen)})});
   EXPECT_TRUE(runs_like_cpu(program, Executable(program, unfused())));
   EXPECT_GE(WatchedRecorder::replays, 2);
@@ -327,7 +334,8 @@ TEST_F(CudaModel, ThreadsShareAModelOnAnyStreamsOfTheLastDevice) {
 
 TEST_F(CudaModel, PointwiseStepsBecomeOneKernelAtAnyAlignment) {
   const Operand x = input(randn({3, 5, 8}));
-  const Operand gaps = call("aten::narrow", {input(randn({3, 5, 11})), literal(2), literal(0), literal(8)});
+  const Operand gaps =
+      call("aten::narrow", {input(randn({3, 5, 11})), literal(2), literal(0), literal(8)});
   const Operand scaled = add(mul(x, weight(randn({8}))), weight(randn({3, 1, 1})));
   const Operand bent = call("aten::gelu", {mul(scaled, call("aten::tanh", {gaps}))});
   const Operand is_large = call("aten::gt.Scalar", {bent, literal(0.25)});
@@ -346,9 +354,11 @@ TEST_F(CudaModel, PointwiseStepsBecomeOneKernelAtAnyAlignment) {
 TEST_F(CudaModel, AFusedKernelRoundsAndWrapsAsItsStepsDo) {
   const Operand whole = input(arange(-70, 70, kChar).view({20, 7}));
   const Operand wrapped = cast(mul(add(whole, whole), literal(3)), kInt);
-  const Operand half = mul(add(cast(wrapped, kHalf), input(randn({20, 7}).to(kHalf))), literal(0.1));
+  const Operand half =
+      mul(add(cast(wrapped, kHalf), input(randn({20, 7}).to(kHalf))), literal(0.1));
   const Operand brain = call("aten::div.Tensor", {cast(half, kBFloat16), literal(3)});
-  const Operand wide = call("aten::sub.Tensor", {brain, input(randn({20, 14}, kDouble).slice(1, 0, 7))});
+  const Operand wide =
+      call("aten::sub.Tensor", {brain, input(randn({20, 14}, kDouble).slice(1, 0, 7))});
   const ExportedProgram program = finish({cast(wide, kBool), wide, brain, half, wrapped});
   const Executable model(program, {.device = kCUDA});
   const std::string steps = steps_of(program, model);
@@ -356,7 +366,8 @@ TEST_F(CudaModel, AFusedKernelRoundsAndWrapsAsItsStepsDo) {
   const Tensors inputs = moved(program.example_inputs, kCUDA);
   const Tensors fused = moved(model.run(inputs), kCPU);
   const Tensors apart = moved(Executable(program, unfused()).run(inputs), kCPU);
-  for (size_t i = 0; i < fused.size(); ++i) EXPECT_TRUE(Tensor(fused[i]).equal(Tensor(apart[i]))) << i;
+  for (size_t i = 0; i < fused.size(); ++i)
+    EXPECT_TRUE(Tensor(fused[i]).equal(Tensor(apart[i]))) << i;
 }
 
 TEST_F(CudaModel, AFusedKernelIsReplayedAndMayWriteOverItsInput) {

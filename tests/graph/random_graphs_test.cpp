@@ -20,10 +20,9 @@ using namespace testing;
 constexpr unsigned kGraphs = kAddressSanitizer ? 25 : 300;
 
 // These need control flow, another precision or a mask of positions, and have tests of their own.
-const std::set<std::string> kNeverFire = {"optimise_bodies",  "multiply_exported_levels",
-                                          "quantize_to_int8", "narrow_weights",
-                                          "widen_halves",     "bound_attention",
-                                          "narrow_products"};
+const std::set<std::string> kNeverFire = {
+    "optimise_bodies", "multiply_exported_levels", "quantize_to_int8", "narrow_weights",
+    "widen_halves",    "bound_attention",          "narrow_products"};
 
 // Equal for graphs that make the same calls on the same values.
 std::vector<intptr_t> outline_of(const Graph& graph) {

@@ -1,6 +1,7 @@
 // NVRTC, and the calls that load and launch what it makes. The real NVRTC, which needs no GPU, must
 // accept each program for sm_80 and sm_90. What runs is the same text, built by the host's compiler
-// with AddressSanitizer. The build defines RUSH_NVRTC_FILE, RUSH_HOST_COMPILER and RUSH_TESTS_FOLDER.
+// with AddressSanitizer. The build defines RUSH_NVRTC_FILE, RUSH_HOST_COMPILER and
+// RUSH_TESTS_FOLDER.
 
 #include <dlfcn.h>
 #include <nvrtc.h>
@@ -112,7 +113,8 @@ CUkern_st compile_for_host(const _nvrtcProgram& program, const std::string& name
   const std::string command =
       "cd '" + pattern + "' && LD_PRELOAD= '" RUSH_HOST_COMPILER "' -std=c++20 -shared -fPIC " +
       "-fsanitize=address,alignment -fno-sanitize-recover=all --param=asan-stack=0 " +
-      "-fno-gnu-unique -Wl,-Bsymbolic-functions -I'" RUSH_TESTS_FOLDER "/simulator/overrides' -I. " +
+      "-fno-gnu-unique -Wl,-Bsymbolic-functions -I'" RUSH_TESTS_FOLDER
+      "/simulator/overrides' -I. " +
       "-DKERNEL=" + name + program.definitions + " kernel.cpp -o kernel.so";
   if (std::system(command.c_str()) != 0) fail("this failed: " + command);
   void* const library = dlopen((folder / "kernel.so").c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -20,7 +20,9 @@ template <int64_t kStep>
 void turn_pairs(const RowLayout& layout, float* __restrict firsts, float* __restrict seconds,
                 const float* input, const float* cos, const float* sin) {
   const RowLayout at = layout;
-  const auto place = [](const RotaryPairs& pairs, int64_t i) { return i * (kStep ? kStep : pairs.step); };
+  const auto place = [](const RotaryPairs& pairs, int64_t i) {
+    return i * (kStep ? kStep : pairs.step);
+  };
   for (int64_t i = 0; i < at.count; ++i) {
     const float* const x = input + place(at.input, i);
     const float* const c = cos + place(at.cos, i);

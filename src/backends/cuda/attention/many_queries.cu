@@ -17,13 +17,14 @@ constexpr int kTileKeys = sizeof(T) * kWidth > 256 ? 32 : 64;
 
 template <class T, int kWidth>
 constexpr size_t kSharedBytes =
-    (kBlockQueries + 2 * kTileKeys<T, kWidth>) * Tile<T, kWidth>::kRowBytes +
+    (kBlockQueries + 2 * kTileKeys<T, kWidth>)*Tile<T, kWidth>::kRowBytes +
     kBlockQueries * Tile<float, kTileKeys<T, kWidth>>::kRowBytes + kTileAlignment;
 
 constexpr int blocks_per_head(int queries) { return (queries - 1) / kBlockQueries + 1; }
 
 template <class T, int kWidth>
-__global__ void __launch_bounds__(kTileThreads) attend_many_queries(const AttentionProblem problem) {
+__global__ void __launch_bounds__(kTileThreads)
+    attend_many_queries(const AttentionProblem problem) {
   constexpr int kKeys = kTileKeys<T, kWidth>;
   const int warp_start = warp_index() * kWarpRows;
   TileMemory memory;

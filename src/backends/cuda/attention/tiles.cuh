@@ -1,7 +1,8 @@
 #pragma once
 
-// What the tiled kernels share. A block owns some rows, 16 for each warp, and meets the other side's
-// rows a tile at a time. Between the products, two lanes take each row, and half its scores each.
+// What the tiled kernels share. A block owns some rows, 16 for each warp, and meets the other
+// side's rows a tile at a time. Between the products, two lanes take each row, and half its scores
+// each.
 
 #include "backends/cuda/attention/visibility.cuh"
 #include "backends/cuda/attention/warp_products.cuh"
@@ -96,7 +97,8 @@ __device__ Pack<float, kCount / 2> own_scores(Tile<float, kCount> products, Plac
   }
   Pack<float, kCount / 2> scores = load_raw_pack<kCount / 2>(own);
 #pragma unroll
-  for (int i = 0; i < kCount / 2; ++i) scores[i] = places.sees(i) ? scores[i] * scale : kHiddenScore;
+  for (int i = 0; i < kCount / 2; ++i)
+    scores[i] = places.sees(i) ? scores[i] * scale : kHiddenScore;
   return scores;
 }
 

@@ -80,7 +80,8 @@ class FormulaFinder final : PointwiseListener {
 
   const TensorBase* own_tensor(const TensorBase& tensor) const {
     for (const IValue& argument : launch_.arguments) {
-      if (argument.is_tensor() && argument.to_tensor().is_same(tensor)) return &argument.to_tensor();
+      if (argument.is_tensor() && argument.to_tensor().is_same(tensor))
+        return &argument.to_tensor();
     }
     return nullptr;
   }

@@ -51,9 +51,9 @@ class Program {
   // Machine code, or for a device that is newer than NVRTC, PTX that the driver finishes.
   std::string compile(int capability, bool is_aligned) const {
     const bool is_known = nvrtc_knows(capability);
-    const std::string target = is_known
-                                   ? format_message("--gpu-architecture=sm_{}", capability)
-                                   : format_message("--gpu-architecture=compute_{}", kOldestCapability);
+    const std::string target =
+        is_known ? format_message("--gpu-architecture=sm_{}", capability)
+                 : format_message("--gpu-architecture=compute_{}", kOldestCapability);
     // A product that merged with the next step's sum would not be rounded as its own step's is.
     const char* const options[] = {target.c_str(), "--std=c++20", "--fmad=false",
                                    is_aligned ? "-DALIGNED=true" : "-DALIGNED=false"};

@@ -63,7 +63,8 @@ class KernelWriter {
   }
 
   KernelSource write() && {
-    line("for (Index task = blockIdx.x * blockDim.x + threadIdx.x; task < {};", index(source_.tasks));
+    line("for (Index task = blockIdx.x * blockDim.x + threadIdx.x; task < {};",
+         index(source_.tasks));
     line("     task += gridDim.x * blockDim.x) {{");
     write_position();
     write_reads();
@@ -94,8 +95,11 @@ class KernelWriter {
   }
 
   bool fits_32_bits() const {
-    const auto fits = [&](const Operand& each) { return span_of(sizes_, each.strides) <= INT32_MAX; };
-    return checked_numel(sizes_) <= INT32_MAX && std::all_of(operands_.begin(), operands_.end(), fits);
+    const auto fits = [&](const Operand& each) {
+      return span_of(sizes_, each.strides) <= INT32_MAX;
+    };
+    return checked_numel(sizes_) <= INT32_MAX &&
+           std::all_of(operands_.begin(), operands_.end(), fits);
   }
 
   template <class... Arguments>
@@ -148,8 +152,9 @@ class KernelWriter {
         offset += format_message(" + at{} * {}", dim, index(operand.strides[dim]));
       }
     }
-    const bool is_packed = step == 1 && std::all_of(operand.strides.begin() + 1, operand.strides.end(),
-                                                    [&](int64_t each) { return each % items_ == 0; });
+    const bool is_packed =
+        step == 1 && std::all_of(operand.strides.begin() + 1, operand.strides.end(),
+                                 [&](int64_t each) { return each % items_ == 0; });
     if (is_packed) source_.alignments[tensor] = items_ * elementSize(operand.dtype);
     return {is_packed ? "ALIGNED" : "false",
             format_message("words.at[{}], {}, {}", tensor, offset, stride)};

@@ -1,8 +1,8 @@
 #pragma once
 
-// The part of `nvcuda::wmma` that our kernels use: 16 x 16 x 16 products that sum in float32. A lane
-// has 8 elements of an accumulator, and keeps the rows and columns of the operands that those need.
-// Like the real calls, these do not order a warp's accesses to memory.
+// The part of `nvcuda::wmma` that our kernels use: 16 x 16 x 16 products that sum in float32. A
+// lane has 8 elements of an accumulator, and keeps the rows and columns of the operands that those
+// need. Like the real calls, these do not order a warp's accesses to memory.
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -102,7 +102,8 @@ inline void load_matrix_sync(simulated::Sums& sums, const float* start, unsigned
   for (int i = 0; i < sums.num_elements; ++i) sums.x[i] = start[simulated::offset_of(i, stride)];
 }
 
-inline void store_matrix_sync(float* start, const simulated::Sums& sums, unsigned stride, layout_t) {
+inline void store_matrix_sync(float* start, const simulated::Sums& sums, unsigned stride,
+                              layout_t) {
   simulated::check_tile(start, stride);
   for (int i = 0; i < sums.num_elements; ++i) start[simulated::offset_of(i, stride)] = sums.x[i];
 }
