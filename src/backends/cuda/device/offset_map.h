@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "backends/cuda/device/divisor.h"
@@ -36,15 +37,29 @@ class OffsetMap {
   }
 
   constexpr Offsets operator()(Index index) const {
-    Offsets offsets{};
+    return (*this)(std::array<Index, 1>{{index}})[0];
+  }
+
+  /// Several at once, which reads the sizes and strides only once.
+  template <size_t kCount>
+  constexpr std::array<Offsets, kCount> operator()(std::array<Index, kCount> indices) const {
+    std::array<Offsets, kCount> offsets{};
+    const auto add = [&](size_t item, int dim, Index position) {
+      for (int i = 0; i < kOperands; ++i) offsets[item].of[i] += position * strides_[dim][i];
+    };
     // The outermost dimension needs no division, so a flat layout has none.
     int dim = 0;
+#if defined(__CUDA_ARCH__)
+#pragma unroll 1
+#endif
     for (; dim + 1 < rank_; ++dim) {
-      const auto [outer, position] = sizes_[dim].divide(index);
-      for (int i = 0; i < kOperands; ++i) offsets.of[i] += position * strides_[dim][i];
-      index = outer;
+      for (size_t item = 0; item < kCount; ++item) {
+        const auto [outer, position] = sizes_[dim].divide(indices[item]);
+        add(item, dim, position);
+        indices[item] = outer;
+      }
     }
-    for (int i = 0; i < kOperands; ++i) offsets.of[i] += index * strides_[dim][i];
+    for (size_t item = 0; item < kCount; ++item) add(item, dim, indices[item]);
     return offsets;
   }
 

@@ -30,12 +30,13 @@ class ThreadSteps {
   __device__ ThreadSteps(const Walk& walk, int first, int gap) : walk_(walk) {
     first += static_cast<int>(blockIdx.x) * kBlockSteps;
     is_idle_ = first >= walk.steps;
-    if (is_idle_) return;
+    if (is_idle_) first = 0;
+    // Past the end it does its first step again, so that no access needs a condition.
+    std::array<int32_t, kSteps> steps;
 #pragma unroll
-    for (int i = 0; i < kSteps; ++i) {
-      // Past the end it does its first step again, so that no access needs a condition.
-      offsets_[i] = walk.offsets(first + i * gap < walk.steps ? first + i * gap : first);
-    }
+    for (int i = 0; i < kSteps; ++i)
+      steps[i] = first + i * gap < walk.steps ? first + i * gap : first;
+    offsets_ = walk.offsets(steps);
   }
 
   const Walk& walk_;
@@ -44,7 +45,7 @@ class ThreadSteps {
   static constexpr int kBlockSteps = kSteps * kBlockThreads;
 
   bool is_idle_;
-  OffsetMap<Walk::kMaxOperands, int32_t>::Offsets offsets_[kSteps] = {};
+  std::array<OffsetMap<Walk::kMaxOperands, int32_t>::Offsets, kSteps> offsets_{};
 };
 
 /// For a strided walk. `Types` holds the operand's dtype.
