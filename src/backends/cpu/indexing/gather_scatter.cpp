@@ -16,36 +16,15 @@ namespace {
 
 constexpr int64_t kGrain = 16384;
 
-// A 0-d tensor counts as one of sizes [1], so a partner may have a stride more or less.
-DimVector strides_over(const TensorBase& index, const TensorBase& tensor) {
-  DimVector strides(tensor.strides());
-  strides.resize(index.dim());
-  return strides;
-}
-
 IndexedElements along_dim(const TensorBase& self, int64_t dim, const TensorBase& index,
                           const Offsets& offsets) {
-  IndexedElements elements{self, offsets, index.sizes(), strides_over(index, self),
-                           offsets.strides()};
-  if (index.dim() > 0) elements.table_strides[dim] = 0;
-  return elements;
+  return {IndexedShape::along_dim(self, dim, index, offsets.strides()), self, offsets};
 }
 
 IndexedElements in_place_of(const TensorBase& self, IntArrayRef dims, IntArrayRef index_sizes,
                             int64_t position, const Offsets& offsets) {
-  IndexedElements elements{self, offsets};
-  for (int64_t dim = 0; dim < self.dim(); ++dim) {
-    if (dim == position) {
-      elements.sizes.append(index_sizes);
-      elements.table_strides.resize(elements.sizes.size(), 0);
-      elements.offset_strides.append(offsets.strides());
-    }
-    if (std::ranges::count(dims, dim) != 0) continue;
-    elements.sizes.push_back(self.size(dim));
-    elements.table_strides.push_back(self.stride(dim));
-    elements.offset_strides.push_back(0);
-  }
-  return elements;
+  return {IndexedShape::in_place_of(self, dims, index_sizes, position, offsets.strides()), self,
+          offsets};
 }
 
 // A line of a table, and consecutive indices into it.

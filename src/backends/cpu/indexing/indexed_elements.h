@@ -6,15 +6,10 @@
 
 namespace rush::cpu {
 
-/// The elements that indices pick from a table, as an array of `sizes`. Each lies in the table at
-/// the sum of two parts: one by `table_strides`, which are 0 where an index takes over, and one
-/// looked up in `offsets` by `offset_strides`.
-struct IndexedElements {
+/// The elements of `table` that `offsets` pick.
+struct IndexedElements : IndexedShape {
   const TensorBase& table;
   const Offsets& offsets;
-  DimVector sizes;
-  DimVector table_strides;
-  DimVector offset_strides;
 
   /// Copies them to `out`, which is dense.
   void read(const TensorBase& out) const;

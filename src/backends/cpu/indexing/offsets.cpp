@@ -26,19 +26,8 @@ Bounds bounds_of(const TensorBase& table, int64_t dim, IndexStyle style) {
 }
 
 [[noreturn]] void fail_outside(const Bounds& bounds, int64_t index) {
-  constexpr const char* kMessage = "index {} is out of range for dimension {} of size {}";
-  if (bounds.style == IndexStyle::Gather) fail(kMessage, index, bounds.dim, bounds.size);
-  fail<IndexError>(kMessage, index, bounds.dim, bounds.size);
-}
-
-// The indices' sizes, with 1 where all of them are expanded.
-DimVector distinct_sizes(ArrayRef<TensorBase> indices) {
-  DimVector sizes(indices[0].sizes());
-  for (int64_t dim = 0; dim < std::ssize(sizes); ++dim) {
-    const auto repeats = [&](const TensorBase& index) { return index.stride(dim) == 0; };
-    if (sizes[dim] > 1 && std::ranges::all_of(indices, repeats)) sizes[dim] = 1;
-  }
-  return sizes;
+  if (bounds.style == IndexStyle::Gather) fail(kIndexOutOfRange, index, bounds.dim, bounds.size);
+  fail<IndexError>(kIndexOutOfRange, index, bounds.dim, bounds.size);
 }
 
 // Whether every index is from 0 to just below `size`.

@@ -4,18 +4,9 @@
 
 #include "backends/cpu/scratch.h"
 #include "backends/cpu/strided_iterator.h"
+#include "ops/indexing/indexed_shape.h"
 
 namespace rush::cpu {
-
-/// Which indices are in range, and what PyTorch calls one that is not.
-enum class IndexStyle {
-  /// From 0, or an `Error`.
-  Gather,
-  /// From 0, or an `IndexError`.
-  Select,
-  /// A negative one counts from the end. Others are an `IndexError`.
-  Python,
-};
 
 /// Checks every index into a table, and turns them into offsets, so that the loops that follow
 /// check nothing and a bad index is found before anything is written.

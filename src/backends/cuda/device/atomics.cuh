@@ -12,6 +12,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include <rushlight/half.h>
+
 namespace rush::cuda_backend {
 
 /// The unsigned type of `T`'s size that `atomicCAS` takes.
@@ -44,7 +46,11 @@ __device__ void atomic_update(T* target, Update update) {
 /// Integers wrap. Half types are rounded after each term.
 template <class T>
 __device__ void atomic_add(T* target, T value) {
-  if constexpr (!std::is_integral_v<T>) {
+  if constexpr (std::is_same_v<T, Half>) {
+    atomicAdd(reinterpret_cast<__half*>(target), __half(__half_raw{value.x}));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    atomicAdd(reinterpret_cast<__nv_bfloat16*>(target), __nv_bfloat16(__nv_bfloat16_raw{value.x}));
+  } else if constexpr (!std::is_integral_v<T>) {
     atomicAdd(target, value);
   } else if constexpr (sizeof(T) == 2) {
     atomic_update(target, [value](T kept) { return static_cast<T>(kept + value); });
