@@ -1,8 +1,5 @@
 // Maximum pooling in windows that lie at uneven steps, which each channel draws for itself.
 
-#include <algorithm>
-#include <cmath>
-
 #include <rushlight/parallel.h>
 
 #include "backends/cpu/pooling/pool.h"
@@ -14,24 +11,11 @@
 namespace rush::cpu {
 namespace {
 
-// Each step is rounded to T, as in PyTorch, because that decides where a window starts.
 template <class T>
 void place_windows(PoolAxis& axis, int64_t size, double sample) {
-  using Wide = ComputeType<T>;
-  const auto rounded = [](auto x) {
-    return static_cast<Wide>(static_cast<T>(static_cast<Wide>(x)));
-  };
-  const int64_t last = axis.extent - size;
-  const Wide step = rounded(rounded(last) / rounded(std::max<int64_t>(axis.places - 1, 1)));
-  const auto position = [&](int64_t place) {
-    return std::trunc(rounded(rounded(rounded(place) + rounded(sample)) * step));
-  };
   for (int64_t place = 0; place < axis.places; ++place) {
-    const double start = position(place) - position(0);
-    // Rounding, or a sample that is no number from 0 to 1, must not lead outside the input.
-    const bool is_inside =
-        place + 1 < axis.places && start >= 0 && start < static_cast<double>(last);
-    axis.spans[place] = {is_inside ? static_cast<int64_t>(start) : last, size, 1};
+    axis.spans[place] = {fractional_start<T>(place, axis.places, axis.extent - size, sample), size,
+                         1};
   }
   axis.window.reset();
 }
@@ -55,9 +39,8 @@ void fractional_max_pool(const TensorBase& self, IntArrayRef kernel_size,
     PoolAxis* const axes[] = {&depth, &vertical, &horizontal};
     for (int64_t channel = first; channel < end; ++channel) {
       for (int axis = 0; axis < kRank; ++axis) {
-        // In two dimensions the width's sample comes first.
         const double sample =
-            samples.data<double>()[channel * kRank + (kRank == 2 ? 1 - axis : axis)];
+            samples.data<double>()[channel * kRank + fractional_sample_of(axis, kRank)];
         place(*axes[3 - kRank + axis], entry_of("kernel_size", kernel_size, axis, kRank), sample);
       }
       const PoolProblem problem{

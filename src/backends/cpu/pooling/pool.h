@@ -6,16 +6,12 @@
 #include <rushlight/scalar_type.h>
 
 #include "backends/cpu/scratch.h"
+#include "ops/pooling/pool_spans.h"
 #include "ops/pooling/sliding_window.h"
 
 namespace rush::cpu {
 
-/// The input elements under one place of a window, along one dimension. Padding is left out.
-struct PoolSpan {
-  int64_t first;
-  int64_t count;    ///< May be 0: a dilated window can miss the input.
-  int64_t divisor;  ///< This dimension's factor of what an average divides by.
-};
+using PoolSpan = WindowSpan<int64_t>;
 
 /// How the last `rank` dimensions of an input are pooled to those of an output.
 struct PoolGeometry {

@@ -1,25 +1,13 @@
-#include <algorithm>
-
 #include "backends/cpu/pooling/pool.h"
 
 namespace rush::cpu {
 namespace {
 
 void slide(PoolAxis& axis, const SlidingWindow& window, bool count_padding) {
-  const int64_t extent = axis.extent;
-  const int64_t step = window.dilation;
-  const auto steps_to_cover = [&](int64_t length) {
-    return step == 1 ? length : (length + step - 1) / step;
-  };
   for (int64_t place = 0; place < axis.places; ++place) {
-    const int64_t start = place * window.stride - window.padding;
-    const int64_t end = start + window.reach();
-    const int64_t first = start < 0 ? start + steps_to_cover(-start) * step : start;
-    const int64_t count = first < extent ? steps_to_cover(std::min(end, extent) - first) : 0;
-    const int64_t padded_count = std::min(end, extent + window.padding) - start;
-    axis.spans[place] = {first, count, count_padding ? padded_count : count};
+    axis.spans[place] = sliding_span(window, place, axis.extent, count_padding);
   }
-  axis.step = step;
+  axis.step = window.dilation;
   axis.window = window;
 }
 

@@ -8,26 +8,10 @@
 namespace rush::cpu {
 namespace {
 
-using Filter = ResamplingFilter;
-
-constexpr ResampledAxis kOnePixel{Filter::Nearest, 1, 1};
-
-// For some sizes PyTorch ignores the scale that it was given.
-ResampledAxis simplified(ResampledAxis axis, bool has_own_kernel) {
-  const bool same_size = axis.output_size == axis.input_size;
-  if (axis.filter == Filter::Nearest) {
-    if (has_own_kernel && (same_size || axis.output_size == 2 * axis.input_size)) axis.scale = 0;
-  } else if (same_size && axis.filter != Filter::NearestExact && axis.filter != Filter::Cubic) {
-    axis = {Filter::Nearest, axis.input_size, axis.output_size};
-  }
-  return axis;
-}
-
 // The depth goes first, as the height of images that are one pixel wide, with a plane's elements
 // for channels.
 void resample_volumes(ResampleProblem planes, const ResampledAxis& depth) {
-  if (depth.filter == Filter::Nearest && depth.input_size == depth.output_size &&
-      depth.scale == 0) {
+  if (depth.is_identity()) {
     planes.images *= depth.output_size;
     return resample_images(planes);
   }
@@ -48,31 +32,15 @@ template <bool kTransposed>
 void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*/,
               ArrayRef<double> scales, bool align_corners, const TensorBase& result) {
   if (result.numel() == 0) return;
-  // PyTorch has kernels of their own for these, apart from its general one.
-  const bool has_own_kernel =
-      self.dim() == 4 ||
-      (self.dim() == 5 && self.is_contiguous(MemoryFormat::ChannelsLast3d) && self.size(1) > 3);
-  // Sums of bytes with 16-bit weights are exact only in float64.
-  const bool blends_bytes =
-      self.dtype() == kByte && static_cast<Filter>(filter) > Filter::NearestExact;
-  const bool has_exact_weights = has_own_kernel && static_cast<Filter>(filter) == Filter::Linear;
-  const ScalarType weights_for =
-      blends_bytes || (self.is_floating_point() && !has_exact_weights) ? self.dtype() : kDouble;
-  const auto axis = [&](int64_t dim) {
-    if (self.dim() + dim < 2) return kOnePixel;
-    const int64_t from = (kTransposed ? result : self).size(dim);
-    const int64_t to = (kTransposed ? self : result).size(dim);
-    const ResampledAxis forward = simplified(
-        {static_cast<Filter>(filter), from, to, scales.end()[dim], align_corners, weights_for},
-        has_own_kernel);
-    return kTransposed ? forward.transpose() : forward;
-  };
+  const Resampling resampling{
+      self, static_cast<ResamplingFilter>(filter), scales, align_corners, result, kTransposed};
+  const bool blends_bytes = resampling.blends_bytes();
   if (pixel_pitch(self) && pixel_pitch(result)) {
     return resample_images({.dtype = kFloat,
                             .images = self.size(0),
                             .channels = self.size(1),
-                            .vertical = axis(-2),
-                            .horizontal = axis(-1),
+                            .vertical = resampling.axis(-2),
+                            .horizontal = resampling.axis(-1),
                             .input = self.data_ptr(),
                             .output = result.data_ptr(),
                             .input_pitch = *pixel_pitch(self),
@@ -86,12 +54,12 @@ void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*
   const ResampleProblem problem{.dtype = dtype,
                                 .images = self.size(0) * self.size(1) / channels,
                                 .channels = channels,
-                                .vertical = axis(-2),
-                                .horizontal = axis(-1),
+                                .vertical = resampling.axis(-2),
+                                .horizontal = resampling.axis(-1),
                                 .input = input.data<void>(),
                                 .output = output.data<void>(),
                                 .rounds_to_bytes = blends_bytes};
-  resample_volumes(problem, axis(-3));
+  resample_volumes(problem, resampling.axis(-3));
   output.commit();
 }
 

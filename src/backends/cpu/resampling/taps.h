@@ -3,33 +3,14 @@
 #include <cstdint>
 
 #include <rushlight/array_ref.h>
-#include <rushlight/scalar_type.h>
 
 #include "backends/cpu/gemm/matrix.h"
 #include "backends/cpu/scratch.h"
-#include "ops/resampling/filter.h"
+#include "ops/resampling/resampled_axis.h"
 
 namespace rush::cpu {
 
-/// The resampling of one dimension.
-struct ResampledAxis {
-  ResamplingFilter filter;
-  int64_t input_size;
-  int64_t output_size;
-  double scale;  ///< Outputs per input. If it is not positive, the sizes decide.
-  bool align_corners;
-  /// As in PyTorch, weights are rounded to a half type, or for uint8 to 16-bit fixed point.
-  ScalarType weights_for = kDouble;
-  /// Whether this is the transpose of the resampling from `output_size` to `input_size`.
-  bool transposed = false;
-
-  ResampledAxis transpose() const {
-    return {filter, output_size, input_size, scale, align_corners, weights_for, !transposed};
-  }
-};
-
-/// Each output is a weighted sum of `count` inputs, which are neighbours or repeats. Positions are
-/// worked out in T, as PyTorch does: for float32, their rounding shows in the result.
+/// The taps of an `AxisFilter`, or of its transpose, as tables.
 template <class T>
 class ResamplingTaps {
  public:
@@ -47,12 +28,8 @@ class ResamplingTaps {
   ResamplingTaps(const ResamplingTaps& forward, ArrayRef<Interval> readers);
 
   void set(int64_t output, int64_t tap, int64_t source, T weight);
-  void set_interpolated(const ResampledAxis& axis, int64_t output);
-  void set_antialiased(const ResampledAxis& axis, int64_t output);
   void shorten_weights();
 
-  T step_;  // Inputs per output.
-  int64_t last_source_;
   int64_t count_;
   int64_t outputs_;
   Scratch<int64_t> sources_;

@@ -54,7 +54,7 @@ void MoveBatch::copy(const DeviceView& source, const DeviceView& target) {
 
 void MoveBatch::fill(const DeviceView& target, const void* element) {
   const size_t bytes = elementSize(target.dtype);
-  if (!is_aligned(target.data, bytes)) {
+  if (isComplexType(target.dtype) && !is_aligned(target.data, bytes)) {
     // A complex tensor that views real numbers: a word cannot hold both parts.
     DimVector strides(target.strides);
     for (int64_t& stride : strides) stride *= 2;

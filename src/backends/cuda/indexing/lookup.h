@@ -27,10 +27,8 @@ struct IndexList {
 /// uses it. Several are checked here, and summed to offsets, of which a bad one is negative.
 class Lookup {
  public:
-  /// `indices` have equal sizes. Each is for the matching one of `dims`. With `checks_now`, a
-  /// single index is treated as several are.
-  Lookup(const TensorBase& table, IntArrayRef dims, ArrayRef<TensorBase> indices, IndexStyle style,
-         bool checks_now = false);
+  /// `indices` have equal sizes. Each is for the matching one of `dims`.
+  Lookup(const TensorBase& table, IntArrayRef dims, ArrayRef<TensorBase> indices, IndexStyle style);
 
   const IndexList& list() const { return list_; }
   /// How the list is laid out over the indices' sizes.
@@ -39,6 +37,7 @@ class Lookup {
   int alignment() const { return alignment_; }
 
  private:
+  TensorBase first_index_;
   Scratch offsets_;
   IndexList list_;
   DimVector strides_;
