@@ -1,8 +1,6 @@
 // Distances between all pairs of rows, and their gradient.
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include <rushlight/parallel.h>
 
@@ -11,6 +9,7 @@
 #include "kernels/_cdist_backward.h"
 #include "kernels/_distances.h"
 #include "kernels/_pdist_forward.h"
+#include "ops/distance/minkowski.h"
 
 namespace rush::cpu {
 namespace {
@@ -25,10 +24,27 @@ struct Fan {
   T* out;
 };
 
-// `fold` takes a total and a difference's magnitude, and `merge` two totals. Several totals are
-// kept so that the compiler may hold them in vectors.
-template <class T, class Fold, class Merge>
-void fold_differences(const Fan<T>& fan, Fold fold, Merge merge) {
+// Calls `body` with the kind of `order` as a constant, so that its loops have no branch on that.
+template <class Body>
+void visit_kind(double order, const Body& body) {
+  switch (distance_kind(order)) {
+    case DistanceKind::Count:
+      return body.template operator()<DistanceKind::Count>();
+    case DistanceKind::Manhattan:
+      return body.template operator()<DistanceKind::Manhattan>();
+    case DistanceKind::Euclidean:
+      return body.template operator()<DistanceKind::Euclidean>();
+    case DistanceKind::Largest:
+      return body.template operator()<DistanceKind::Largest>();
+    case DistanceKind::General:
+      return body.template operator()<DistanceKind::General>();
+  }
+}
+
+// Several totals are kept so that the compiler may hold them in vectors.
+template <DistanceKind kKind, class T>
+[[gnu::flatten]] void fold_differences(const Fan<T>& fan, T order) {
+  const Minkowski<T> metric{kKind, order};
   constexpr int64_t kLanes = 64 / sizeof(T);
   const int64_t whole = fan.length / kLanes * kLanes;
   for (int64_t j = 0; j < fan.count; ++j) {
@@ -38,34 +54,20 @@ void fold_differences(const Fan<T>& fan, Fold fold, Merge merge) {
       T totals[kLanes] = {};
       for (int64_t k = 0; k < whole; k += kLanes) {
         for (int64_t lane = 0; lane < kLanes; ++lane)
-          totals[lane] = fold(totals[lane], std::abs(fan.point[k + lane] - other[k + lane]));
+          totals[lane] = metric.merge(totals[lane], metric.term(fan.point[k + lane] - other[k + lane]));
       }
-      for (const T part : totals) total = merge(total, part);
+      for (const T part : totals) total = metric.merge(total, part);
     }
     for (int64_t k = whole; k < fan.length; ++k)
-      total = fold(total, std::abs(fan.point[k] - other[k]));
+      total = metric.merge(total, metric.term(fan.point[k] - other[k]));
     fan.out[j] = total;
   }
+  for (int64_t j = 0; j < fan.count; ++j) fan.out[j] = metric.finish(fan.out[j]);
 }
 
 template <class T>
 void measure(const Fan<T>& fan, double order) {
-  const auto add = [](T a, T b) { return a + b; };
-  const auto larger = [](T a, T b) { return b > a || std::isnan(b) ? b : a; };
-  if (order == 0) {
-    fold_differences(fan, [](T sum, T x) { return sum + (x > 0 ? T(1) : x); }, add);
-  } else if (order == 1) {
-    fold_differences(fan, add, add);
-  } else if (order == std::numeric_limits<double>::infinity()) {
-    fold_differences(fan, larger, larger);
-  } else if (order == 2) {
-    fold_differences(fan, [](T sum, T x) { return sum + x * x; }, add);
-    for (int64_t j = 0; j < fan.count; ++j) fan.out[j] = std::sqrt(fan.out[j]);
-  } else {
-    const auto power = static_cast<T>(order);
-    fold_differences(fan, [&](T sum, T x) { return sum + std::pow(x, power); }, add);
-    for (int64_t j = 0; j < fan.count; ++j) fan.out[j] = std::pow(fan.out[j], 1 / power);
-  }
+  visit_kind(order, [&]<DistanceKind kKind>() { fold_differences<kKind>(fan, static_cast<T>(order)); });
 }
 
 template <class Body>
@@ -113,37 +115,30 @@ void distances_within(const TensorBase& input, double order, const TensorBase& o
   results.commit();
 }
 
-// Sets `fan.out` to the gradient of the fan's point. `slope` takes a difference and its distance.
-template <class T, class Slope>
-void add_slopes(const Fan<T>& fan, const T* grads, const T* distances, Slope slope) {
+// Sets `fan.out` to the gradient of the fan's point.
+template <DistanceKind kKind, class T>
+[[gnu::flatten]] void add_slopes(const Fan<T>& fan, const T* grads, const T* distances, T order) {
+  const Minkowski<T> metric{kKind, order};
   std::fill_n(fan.out, fan.length, T(0));
   for (int64_t j = 0; j < fan.count; ++j) {
     const T* other = fan.others + j * fan.length;
     const T grad = grads[j], distance = distances[j];
     if (distance == 0) continue;
     for (int64_t k = 0; k < fan.length; ++k)
-      fan.out[k] += grad * slope(fan.point[k] - other[k], distance);
+      fan.out[k] += grad * metric.slope(fan.point[k] - other[k], distance);
   }
 }
 
 template <class T>
 void differentiate(const Fan<T>& fan, const T* grads, const T* distances, double order) {
-  const auto with = [&](auto slope) { add_slopes(fan, grads, distances, slope); };
-  const auto sign = [](T x) { return (x > 0 ? T(1) : T(0)) - (x < 0 ? T(1) : T(0)); };
-  if (order == 1) return with([&](T x, T /*distance*/) { return sign(x); });
-  if (order == 2) return with([](T x, T distance) { return x * (1 / distance); });
-  if (std::isinf(order))
-    return with([&](T x, T distance) { return std::abs(x) == distance ? sign(x) : 0; });
-  const auto power = static_cast<T>(order - 1);
-  with([&](T x, T distance) {
-    return x == 0 ? 0 : sign(x) * std::pow(std::abs(x) / distance, power);
+  visit_kind(order, [&]<DistanceKind kKind>() {
+    add_slopes<kKind>(fan, grads, distances, static_cast<T>(order));
   });
 }
 
-// The largest difference of half types equals its distance only once it is rounded.
 bool accepts_backward(const TensorBase& /*grad*/, const TensorBase& x1, const TensorBase& /*x2*/,
                       double order, const TensorBase& /*distances*/) {
-  return order != 0 && !(std::isinf(order) && isReducedFloatingType(x1.dtype()));
+  return has_distance_slopes(order, isReducedFloatingType(x1.dtype()));
 }
 
 void distances_backward(const TensorBase& grad, const TensorBase& x1, const TensorBase& x2,

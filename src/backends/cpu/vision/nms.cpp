@@ -5,6 +5,7 @@
 #include "backends/cpu/staged.h"
 #include "core/make_tensor.h"
 #include "kernels/torchvision_nms.h"
+#include "ops/vision/box_geometry.h"
 
 namespace rush::cpu {
 namespace {
@@ -18,7 +19,7 @@ class Candidates {
     for (size_t i = 0; i < count_; ++i) {
       const T* const box = boxes + 4 * order[i];
       for (size_t field = 0; field < 4; ++field) fields_[field * count_ + i] = box[field];
-      fields_[4 * count_ + i] = (box[2] - box[0]) * (box[3] - box[1]);
+      fields_[4 * count_ + i] = Box<T>{box[0], box[1], box[2], box[3]}.area();
     }
   }
 
@@ -30,12 +31,11 @@ class Candidates {
     const T* const bottom = right + count_;
     const T* const area = bottom + count_;
     T* __restrict const overlaps = overlaps_.data();
-    const T x1 = left[best], y1 = top[best], x2 = right[best], y2 = bottom[best], size = area[best];
+    const Box<T> box{left[best], top[best], right[best], bottom[best]};
+    const T size = area[best];
     // Two loops, so that the one with the arithmetic is vectorised.
     for (size_t i = best + 1; i < count_; ++i) {
-      const T width = positive_part(std::min(x2, T{right[i]}) - std::max(x1, T{left[i]}));
-      const T height = positive_part(std::min(y2, T{bottom[i]}) - std::max(y1, T{top[i]}));
-      overlaps[i] = width * height / (size + area[i] - width * height);
+      overlaps[i] = box.overlap({left[i], top[i], right[i], bottom[i]}, size + area[i]);
     }
     for (size_t i = best + 1; i < count_; ++i) {
       if (overlaps[i] > threshold) order[i] = -1;
@@ -43,8 +43,6 @@ class Candidates {
   }
 
  private:
-  static T positive_part(T x) { return (x + std::abs(x)) / 2; }
-
   size_t count_;
   Scratch<T> fields_;
   Scratch<T> overlaps_;

@@ -13,12 +13,10 @@
 #include "kernels/_roi_align_backward.h"
 #include "kernels/torchvision_roi_align.h"
 #include "kernels/torchvision_roi_pool.h"
+#include "ops/vision/box_geometry.h"
 
 namespace rush::cpu {
 namespace {
-
-// Boxes that reach further, in pixels of the map, are mistakes, and would take hours to sample.
-constexpr int64_t kFurthestEdge = 1 << 24;
 
 // A box in pixels of the feature map, and where the image that it lies on starts.
 template <class T>
@@ -44,9 +42,9 @@ class Regions {
     check(row[0] > -1 && row[0] < static_cast<double>(batch_),
           "box {} is on image {}, but the batch has {}", index, row[0], batch_);
     for (int i = 1; i < 5; ++i) {
-      check(std::abs(row[i] * scale_) <= kFurthestEdge,
+      check(std::abs(row[i] * scale_) <= kFurthestBoxEdge,
             "box {} has an edge at {} pixels, but the limit is {}", index, row[i] * scale_,
-            kFurthestEdge);
+            kFurthestBoxEdge);
     }
     return {static_cast<int64_t>(row[0]) * image_size_, row[1] * scale_, row[2] * scale_,
             row[3] * scale_, row[4] * scale_};
@@ -59,8 +57,7 @@ class Regions {
   StagedInput rows_;
 };
 
-// The samples of a bin form a grid, so the weight of a pixel is that of its row times that of its
-// column. Each pixel is then read once, and not for each sample beside it.
+// The weights along one side of a box. Each pixel is read once, and not for each sample beside it.
 template <class T>
 class BinWeights {
  public:
@@ -72,28 +69,20 @@ class BinWeights {
         used_(bins) {}
 
   void cover(T low, T high) {
-    const T shift = aligned_ ? 0.5 : 0;
-    const T start = low - shift;
-    const T length = high - shift - start;
-    const T bin_size = (aligned_ ? length : std::max<T>(length, 1)) / static_cast<T>(used_.size());
-    const auto samples =
-        sampling_ratio_ > 0 ? sampling_ratio_ : static_cast<int64_t>(std::ceil(bin_size));
+    const AlignedBins<T> bins(low, high, std::ssize(used_), sampling_ratio_, aligned_);
     std::fill(weights_.begin(), weights_.end(), 0);
     for (size_t bin = 0; bin < used_.size(); ++bin) {
       T* const weights = &weights_[bin * extent_];
       int64_t first = extent_;
       int64_t end = 0;
-      for (int64_t i = 0; i < samples && extent_ > 0; ++i) {
-        const T position = start + static_cast<T>(bin) * bin_size +
-                           (static_cast<T>(i) + T{0.5}) * bin_size / static_cast<T>(samples);
+      for (int64_t i = 0; i < bins.samples() && extent_ > 0; ++i) {
+        const T position = bins.position(static_cast<int64_t>(bin), i);
         if (position < -1 || position > static_cast<T>(extent_)) continue;
-        const int64_t below = std::clamp<int64_t>(static_cast<int64_t>(position), 0, extent_ - 1);
-        const int64_t above = std::min(below + 1, extent_ - 1);
-        const T fraction = std::max<T>(position - static_cast<T>(below), 0);
-        weights[below] += (1 - fraction) / static_cast<T>(samples);
-        weights[above] += fraction / static_cast<T>(samples);
-        first = std::min(first, below);
-        end = std::max(end, above + 1);
+        const auto shares = bins.shares_at(position, extent_);
+        weights[shares.below] += shares.of_below;
+        weights[shares.above] += shares.of_above;
+        first = std::min(first, shares.below);
+        end = std::max(end, shares.above + 1);
       }
       used_[bin] = {first, end - first};
     }
@@ -209,19 +198,6 @@ void roi_align_backward(const TensorBase& values, const TensorBase& rois,
   spread(values, {rois, spatial_scale, sampling_ratio, aligned}, result);
 }
 
-// The whole pixels that one of `bins` equal parts of a box touches. Both edges belong to the box.
-template <class T>
-Interval pixels_of_bin(T low, T high, int64_t bin, int64_t bins, int64_t extent) {
-  const int64_t start = std::llround(low);
-  const T bin_size =
-      static_cast<T>(std::max<int64_t>(std::llround(high) - start + 1, 1)) / static_cast<T>(bins);
-  const auto inside = [&](T offset) {
-    return std::clamp<int64_t>(start + static_cast<int64_t>(offset), 0, extent);
-  };
-  const int64_t first = inside(std::floor(static_cast<T>(bin) * bin_size));
-  return {first, inside(std::ceil(static_cast<T>(bin + 1) * bin_size)) - first};
-}
-
 template <class T>
 void pool_regions(const TensorBase& input, const TensorBase& rois, double spatial_scale,
                   const TensorBase& result, const TensorBase& indices) {
@@ -236,18 +212,18 @@ void pool_regions(const TensorBase& input, const TensorBase& rois, double spatia
       0, rois.size(0) * height * width, grain_for(4 * channels), [&](int64_t first, int64_t end) {
         for (int64_t bin = first; bin < end; ++bin) {
           const Region<T> region = regions[bin / width / height];
-          const Interval rows =
+          const BinPixels rows =
               pixels_of_bin(region.top, region.bottom, bin / width % height, height, input.size(2));
-          const Interval columns =
+          const BinPixels columns =
               pixels_of_bin(region.left, region.right, bin % width, width, input.size(3));
           T* const largest = output.data<T>() + bin * channels;
           int32_t* const place = places.data<int32_t>() + bin * channels;
           std::fill_n(
               largest, channels,
-              rows.count > 0 && columns.count > 0 ? std::numeric_limits<float>::lowest() : 0);
+              rows.first < rows.end && columns.first < columns.end ? std::numeric_limits<float>::lowest() : 0);
           std::fill_n(place, channels, -1);
-          for (int64_t y = rows.first; y < rows.end(); ++y) {
-            for (int64_t x = columns.first; x < columns.end(); ++x) {
+          for (int64_t y = rows.first; y < rows.end; ++y) {
+            for (int64_t x = columns.first; x < columns.end; ++x) {
               const auto pixel = static_cast<int32_t>(y * input.size(3) + x);
               const T* const values = images.data<T>() + region.image + pixel * channels;
               for (int64_t c = 0; c < channels; ++c) {

@@ -10,7 +10,26 @@
 
 namespace rush::cuda_backend {
 
-/// For any strides. `V` is float for float32 and the half types; double and int64 take any dtype.
+/// One element, as a float for float32 and the half types, or as a double or an int64 for any dtype.
+template <class V>
+__device__ __forceinline__ V read_one(const ImageView& view, int64_t offset) {
+  if constexpr (std::is_same_v<V, float>) {
+    return load_as_float(view.data, view.dtype, offset);
+  } else {
+    return load_as<V>(view.data, view.dtype, offset);
+  }
+}
+
+template <class V>
+__device__ __forceinline__ void write_one(const ImageView& view, int64_t offset, V value) {
+  if constexpr (std::is_same_v<V, float>) {
+    store_from_float(view.data, view.dtype, offset, value);
+  } else {
+    store_as(view.data, view.dtype, offset, value);
+  }
+}
+
+/// For any strides. `V` is as for `read_one`.
 template <class V>
 struct StridedChannels {
   using Value = V;
@@ -24,7 +43,7 @@ struct StridedChannels {
       if (view.dtype == kHalf) return widened(read_as<Half>(view, offset, count));
       return widened(read_as<BFloat16>(view, offset, count));
     } else {
-      return {count > 0 ? load_as<V>(view.data, view.dtype, offset) : 0};
+      return {count > 0 ? read_one<V>(view, offset) : 0};
     }
   }
 
@@ -32,12 +51,7 @@ struct StridedChannels {
                                                const Values& values) {
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
-      if (i >= count) continue;
-      if constexpr (std::is_same_v<V, float>) {
-        store_from_float(view.data, view.dtype, offset + i * view.channel_stride, values[i]);
-      } else {
-        store_as(view.data, view.dtype, offset, values[i]);
-      }
+      if (i < count) write_one(view, offset + i * view.channel_stride, values[i]);
     }
   }
 

@@ -85,7 +85,7 @@ struct TapTables {
 };
 
 template <class T>
-__device__ __noinline__ Sources inputs_of(const AxisFilter<T>& filter, int output) {
+__device__ Sources inputs_of(const AxisFilter<T>& filter, int output) {
   Sources inputs{};
   filter.for_each_tap(output, [&](int64_t tap, int64_t source, T) {
     if (tap == 0) inputs.first = static_cast<int>(source);

@@ -9,7 +9,7 @@
 #include "backends/cuda/device/visit.h"
 #include "backends/cuda/device/words.cuh"
 #include "backends/cuda/indexing/on_device.h"
-#include "backends/cuda/primitives/scan_and_sort.h"
+#include "backends/cuda/primitives/pair_buffers.h"
 #include "backends/cuda/runtime/faults.cuh"
 #include "backends/cuda/runtime/launch.h"
 #include "core/shape.h"
@@ -191,22 +191,14 @@ __global__ void combine_in_order(SortedPairs pairs, Combination combination) {
 
 void sort_and_combine(const Pairs& pairs, const TensorBase& table, Combination combination) {
   const int64_t count = pairs.count;
-  const Scratch keys(2 * count * sizeof(uint64_t));
-  const Scratch offsets(2 * count * sizeof(int64_t));
+  const PairBuffers sorted(count);
   auto* const start = static_cast<std::byte*>(table.data_ptr());
-  launch(list_pairs, grid_stride_geometry(count), pairs, start, keys.as<uint64_t>(),
-         offsets.as<int64_t>());
+  launch(list_pairs, grid_stride_geometry(count), pairs, start, sorted.keys(), sorted.values());
   const auto largest_key =
       static_cast<uint64_t>(span_of(table.sizes(), table.strides()) * table.element_size()) + 1;
-  const PairSort sort{keys.as<uint64_t>(),
-                      offsets.as<int64_t>(),
-                      keys.as<uint64_t>() + count,
-                      offsets.as<int64_t>() + count,
-                      count,
-                      static_cast<int>(std::bit_width(largest_key))};
-  sort_pairs(sort);
+  sorted.sort(static_cast<int>(std::bit_width(largest_key)));
   launch(combine_in_order, grid_stride_geometry(count),
-         SortedPairs{sort.sorted_keys, sort.sorted_values, count, start, pairs.values,
+         SortedPairs{sorted.sorted_keys(), sorted.sorted_values(), count, start, pairs.values,
                      toRealValueType(table.dtype()), table.is_complex()},
          combination);
 }

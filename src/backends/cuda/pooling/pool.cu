@@ -240,7 +240,7 @@ __global__ void pool_drawn_windows(const __grid_constant__ PoolProblem problem, 
     for (int axis = kImageAxes - rank; axis < kImageAxes; ++axis) {
       const int which = fractional_sample_of(axis - (kImageAxes - rank), rank);
       const double sample =
-          OneChannel::read(samples, samples.plane_offset(site) + which * samples.strides[2], 1)[0];
+          read_one<double>(samples, samples.plane_offset(site) + which * samples.strides[2]);
       const int64_t start =
           fractional_start_in(samples.dtype, problem.axes[axis], site.pixel[axis], sample);
       window.spans[axis] = {static_cast<int>(start), problem.axes[axis].size, 1};
