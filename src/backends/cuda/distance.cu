@@ -33,22 +33,16 @@ struct RowPair {
   int64_t other;
 };
 
-struct AllPairs {
-  Unravel<3> pairs;
-  int64_t rows;
-  int64_t others;
+// All pairs of a point and another of its batch, or only those in which the other comes later.
+struct Pairing {
+  Unravel<3> all;
+  bool takes_later_only;
 
-  __device__ RowPair operator()(int64_t item) const {
-    const auto at = pairs(item);
-    return {at[0] * rows + at[1], at[0] * others + at[2]};
-  }
-};
-
-// Each row with the later ones.
-struct PairsWithin {
-  int64_t rows;
-
-  __device__ RowPair operator()(int64_t item) const {
+  __device__ RowPair operator()(int64_t item, int64_t rows, int64_t others) const {
+    if (!takes_later_only) {
+      const auto at = all(item);
+      return {at[0] * rows + at[1], at[0] * others + at[2]};
+    }
     const auto pairs_before = [&](int64_t row) { return row * (2 * rows - row - 1) / 2; };
     const int64_t row =
         first_where<int64_t>(1, rows, [&](int64_t i) { return pairs_before(i) > item; }) - 1;
@@ -57,8 +51,8 @@ struct PairsWithin {
 };
 
 // `team` neighbouring lanes share a pair. A warp takes whole rounds, as all its lanes must shuffle.
-template <class T, class Pairs>
-__global__ void measure(Clouds<T> clouds, Pairs pairs, int64_t count, int team, T* distances) {
+template <class T>
+__global__ void measure(Clouds<T> clouds, Pairing pairs, int64_t count, int team, T* distances) {
   const Minkowski<T> metric = clouds.metric;
   const int per_warp = kWarpSize / team;
   const int member = lane_index() % team;
@@ -66,7 +60,7 @@ __global__ void measure(Clouds<T> clouds, Pairs pairs, int64_t count, int team, 
     const int64_t item = round * per_warp + lane_index() / team;
     T total = 0;
     if (item < count) {
-      const RowPair pair = pairs(item);
+      const RowPair pair = pairs(item, clouds.rows, clouds.count);
       const T* const point = clouds.points + pair.point * clouds.length;
       const T* const other = clouds.others + pair.other * clouds.length;
 #pragma unroll 1
@@ -123,14 +117,13 @@ void with_clouds(const TensorBase& x1, const TensorBase& x2, double order, const
   if (out.dtype() != dtype) copy_elements(results, out);
 }
 
-template <class Pairs>
-void measure_pairs(const TensorBase& x1, const TensorBase& x2, double order, const Pairs& pairs,
+void measure_pairs(const TensorBase& x1, const TensorBase& x2, double order, const Pairing& pairs,
                    const TensorBase& out) {
   constexpr uint64_t kTermsPerLane = 4;
   const auto team = static_cast<int>(
       std::clamp<uint64_t>(std::bit_floor(x1.size(-1) / kTermsPerLane), 1, uint64_t{kWarpSize}));
   with_clouds(x1, x2, order, out, [&]<class T>(const Clouds<T>& clouds, T* results) {
-    launch(measure<T, Pairs>, grid_stride_geometry(out.numel() * team), clouds, pairs, out.numel(),
+    launch(measure<T>, grid_stride_geometry(out.numel() * team), clouds, pairs, out.numel(),
            team, results);
   });
 }
@@ -140,12 +133,12 @@ void distances(const TensorBase& x1, const TensorBase& x2, double order, const T
   const int64_t rows = out.size(-2);
   const int64_t others = out.size(-1);
   measure_pairs(x1, x2, order,
-                AllPairs{Unravel<3>({out.numel() / (rows * others), rows, others}), rows, others},
+                {Unravel<3>({out.numel() / (rows * others), rows, others}), false},
                 out);
 }
 
 void distances_within(const TensorBase& input, double order, const TensorBase& out) {
-  measure_pairs(input, input, order, PairsWithin{input.size(0)}, out);
+  measure_pairs(input, input, order, {.takes_later_only = true}, out);
 }
 
 bool accepts_backward(const TensorBase& /*grad*/, const TensorBase& x1, const TensorBase& /*x2*/,

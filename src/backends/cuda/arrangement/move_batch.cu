@@ -12,7 +12,7 @@ namespace {
 constexpr int kWordsPerThread = 4;
 constexpr int kWordsPerBlock = kWordsPerThread * kBlockThreads;
 
-enum Operand { kTarget, kSource };
+enum MoveOperand { kTarget, kSource };
 
 __global__ void move_all(const __grid_constant__ MoveBatch::Moves moves) {
   const auto block = static_cast<int32_t>(blockIdx.x);

@@ -10,22 +10,33 @@
 
 namespace rush::cuda_backend {
 
-/// One element, as a float for float32 and the half types, or as a double or an int64 for any dtype.
+/// One element. `V` is float for float32 and the half types, double for those, float64 and uint8,
+/// and int64 for integers.
 template <class V>
 __device__ __forceinline__ V read_one(const ImageView& view, int64_t offset) {
-  if constexpr (std::is_same_v<V, float>) {
-    return load_as_float(view.data, view.dtype, offset);
-  } else {
+  if constexpr (std::is_integral_v<V>) {
     return load_as<V>(view.data, view.dtype, offset);
+  } else {
+    if constexpr (std::is_same_v<V, double>) {
+      if (view.dtype == kDouble) return static_cast<const double*>(view.data)[offset];
+      if (view.dtype == kByte) return static_cast<const uint8_t*>(view.data)[offset];
+    }
+    return load_as_float(view.data, view.dtype, offset);
   }
 }
 
 template <class V>
 __device__ __forceinline__ void write_one(const ImageView& view, int64_t offset, V value) {
-  if constexpr (std::is_same_v<V, float>) {
-    store_from_float(view.data, view.dtype, offset, value);
-  } else {
+  if constexpr (std::is_integral_v<V>) {
     store_as(view.data, view.dtype, offset, value);
+  } else {
+    if constexpr (std::is_same_v<V, double>) {
+      if (view.dtype == kDouble) return store(static_cast<double*>(view.data) + offset, value);
+      if (view.dtype == kByte) {
+        return store(static_cast<uint8_t*>(view.data) + offset, static_cast<uint8_t>(value));
+      }
+    }
+    store_from_float(view.data, view.dtype, offset, static_cast<float>(value));
   }
 }
 
@@ -138,7 +149,7 @@ inline bool computes_in_float(ScalarType dtype) {
   return dtype == kFloat || dtype == kHalf || dtype == kBFloat16;
 }
 
-/// Calls `body` with the `StridedChannels` for `dtype`. Integers are taken as doubles.
+/// Calls `body` with the `StridedChannels` for `dtype`. Bytes are taken as doubles.
 template <class Body>
 void visit_strided_channels(ScalarType dtype, const Body& body) {
   if (computes_in_float(dtype)) return body.template operator()<StridedChannels<float>>();

@@ -27,7 +27,7 @@ struct Sampling {
   int orders[kImageAxes];
 };
 
-struct Tap {
+struct GridTap {
   int of[kImageAxes];
 };
 
@@ -59,14 +59,14 @@ class Point {
 #pragma unroll 1
         for (int k = 0; k < axes_[2].count(); ++k) {
           const int x = axes_[2].pixel(k);
-          body(Tap{{i, j, k}}, sampling_.pixels.pixel_offset(z, y, x), (z | y | x) >= 0);
+          body(GridTap{{i, j, k}}, sampling_.pixels.pixel_offset(z, y, x), (z | y | x) >= 0);
         }
       }
     }
   }
 
   // Differentiated once more along `further`, if that is an axis.
-  __device__ T weight(const Tap& tap, int further = -1) const {
+  __device__ T weight(const GridTap& tap, int further = -1) const {
     T product = 1;
 #pragma unroll
     for (int axis = 0; axis < kImageAxes; ++axis) {
@@ -88,7 +88,7 @@ __global__ void sample_points(const __grid_constant__ Sampling sampling, SiteMap
     const Site site = sites(item);
     const Point<typename Channels::Value> point(sampling, site);
     typename Channels::Values sums{};
-    point.for_each_tap([&](const Tap& tap, int64_t offset, bool is_inside) {
+    point.for_each_tap([&](const GridTap& tap, int64_t offset, bool is_inside) {
       add_scaled(sums, point.weight(tap),
                  Channels::read(pixels, pixels.plane_offset(site) + offset,
                                 is_inside ? site.channel_count : 0));
@@ -106,7 +106,7 @@ __global__ void spread_points(const __grid_constant__ Sampling sampling, SiteMap
     const Point<T> point(sampling, site);
     const auto values =
         Channels::read(sampling.samples, sampling.samples.offset(site), site.channel_count);
-    point.for_each_tap([&](const Tap& tap, int64_t offset, bool is_inside) {
+    point.for_each_tap([&](const GridTap& tap, int64_t offset, bool is_inside) {
       if (!is_inside) return;
       const T weight = point.weight(tap);
       T* const target = static_cast<T*>(pixels.data) + pixels.plane_offset(site) + offset;
@@ -128,7 +128,7 @@ __global__ void differentiate_points(const __grid_constant__ Sampling sampling, 
     const Site site = sites(item);
     const Point<T> point(sampling, site);
     T slopes[kImageAxes] = {};
-    point.for_each_tap([&](const Tap& tap, int64_t offset, bool is_inside) {
+    point.for_each_tap([&](const GridTap& tap, int64_t offset, bool is_inside) {
       T sum = 0;
 #pragma unroll 2
       for (int64_t channel = 0; channel < pixels.channels; ++channel) {

@@ -7,7 +7,6 @@
 #include "backends/cuda/copy/copy.h"
 #include "backends/cuda/device/items.cuh"
 #include "backends/cuda/images/channels.cuh"
-#include "backends/cuda/indexing/on_device.h"
 #include "backends/cuda/primitives/pair_buffers.h"
 #include "backends/cuda/runtime/faults.cuh"
 #include "backends/cuda/runtime/launch.h"
@@ -145,7 +144,7 @@ void embedding_dense_backward(const TensorBase& grad_output, const TensorBase& i
   fill_bytes(result.data_ptr(), 0, result.nbytes());
   const int64_t count = indices.numel();
   if (count == 0) return;
-  const TensorBase named = as_contiguous(on_device(indices));
+  const TensorBase named = as_contiguous(indices);
   const PairBuffers pairs(count);
   launch(list_lookups, grid_stride_geometry(count), Integers(named), num_weights, padding_idx,
          pairs.keys(), pairs.values(), fault_sink(FaultKind::IndexError, kNoSuchRow));

@@ -2,7 +2,6 @@
 
 #include "backends/cuda/device/strided_layout.h"
 #include "backends/cuda/indexing/lookup.h"
-#include "backends/cuda/indexing/on_device.h"
 #include "core/check.h"
 #include "core/shape.h"
 #include "kernels/_index.h"
@@ -22,28 +21,21 @@ Combination combination_named(std::string_view name) {
   return Combination::Minimum;
 }
 
-void check_on_device(const TensorBase& target) {
-  check(!target.is_cpu(),
-        "a CPU tensor cannot be written with CUDA indices or values. Move them with to().");
-}
-
 void gather(const TensorBase& self, int64_t dim, const TensorBase& index, bool /*sparse_grad*/,
             const TensorBase& out) {
   if (index.numel() == 0) return;
   dim = wrap_dim(dim, self.dim());
-  const TensorBase table = on_device(self);
-  const Lookup lookup(table, dim, index, IndexStyle::Gather);
-  read_indexed(table, lookup, IndexedShape::along_dim(table, dim, index, lookup.strides()), out);
+  const Lookup lookup(self, dim, index, IndexStyle::Gather);
+  read_indexed(self, lookup, IndexedShape::along_dim(self, dim, index, lookup.strides()), out);
 }
 
 void scatter(const TensorBase& self, int64_t dim, const TensorBase& index, const TensorBase& src,
              std::string_view combine) {
   if (index.numel() == 0) return;
-  check_on_device(self);
   dim = wrap_dim(dim, self.dim());
   const Lookup lookup(self, dim, index, IndexStyle::Gather);
   write_indexed(self, lookup, IndexedShape::along_dim(self, dim, index, lookup.strides()),
-                on_device(src), strides_over(index, src), combination_named(combine));
+                src, strides_over(index, src), combination_named(combine));
 }
 
 void index(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices, int64_t position,
@@ -60,7 +52,7 @@ void index_put(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> in
   const Lookup lookup(self, dims, indices, from_end ? IndexStyle::Python : IndexStyle::Select);
   const IndexedShape shape =
       IndexedShape::in_place_of(self, dims, indices[0].sizes(), position, lookup.strides());
-  write_indexed(self, lookup, shape, on_device(values),
+  write_indexed(self, lookup, shape, values,
                 broadcast_strides(values.sizes(), values.strides(), shape.sizes.size()),
                 combination_named(combine));
 }

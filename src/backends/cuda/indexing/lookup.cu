@@ -8,7 +8,6 @@
 #include "backends/cuda/device/offset_map.h"
 #include "backends/cuda/device/visit.h"
 #include "backends/cuda/device/words.cuh"
-#include "backends/cuda/indexing/on_device.h"
 #include "backends/cuda/primitives/pair_buffers.h"
 #include "backends/cuda/runtime/faults.cuh"
 #include "backends/cuda/runtime/launch.h"
@@ -240,8 +239,7 @@ void move_indexed(StridedLayout layout, const TensorBase& values, const TensorBa
 
 Lookup::Lookup(const TensorBase& table, IntArrayRef dims, ArrayRef<TensorBase> indices,
                IndexStyle style)
-    : first_index_(on_device(indices[0])),
-      list_(list_of(table, dims[0], first_index_, style)),
+    : list_(list_of(table, dims[0], indices[0], style)),
       strides_(indices[0].strides()),
       alignment_(widest_word(list_.stride, {table.data_ptr()})) {
   // An empty table may give no later kernel the occasion to look at the indices.
@@ -250,10 +248,9 @@ Lookup::Lookup(const TensorBase& table, IntArrayRef dims, ArrayRef<TensorBase> i
   strides_ = contiguous_strides(sizes);
   offsets_ = Scratch(checked_numel(sizes) * sizeof(int64_t));
   for (size_t i = 0; i < indices.size(); ++i) {
-    const TensorBase index = i == 0 ? first_index_ : on_device(indices[i]);
-    const IndexList list = list_of(table, dims[i], index, style);
+    const IndexList list = list_of(table, dims[i], indices[i], style);
     alignment_ = widest_word(alignment_ | list.stride, {});
-    for_each_piece(merge_dims(sizes, {strides_, index.strides()}),
+    for_each_piece(merge_dims(sizes, {strides_, indices[i].strides()}),
                    [&](const StridedLayout& piece, const PieceStart& start) {
                      launch(add_offsets, grid_stride_geometry(piece.numel()),
                             offsets_.as<int64_t>() + start.offsets[0],

@@ -37,7 +37,6 @@ class Lookup {
   int alignment() const { return alignment_; }
 
  private:
-  TensorBase first_index_;
   Scratch offsets_;
   IndexList list_;
   DimVector strides_;

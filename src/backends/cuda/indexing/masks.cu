@@ -5,7 +5,6 @@
 #include "backends/cuda/device/items.cuh"
 #include "backends/cuda/device/warp.cuh"
 #include "backends/cuda/device/words.cuh"
-#include "backends/cuda/indexing/on_device.h"
 #include "backends/cuda/primitives/scan_and_sort.h"
 #include "backends/cuda/runtime/faults.cuh"
 #include "backends/cuda/runtime/launch.h"
@@ -173,10 +172,9 @@ struct SourceSpreader {
 void masked_scatter(const TensorBase& self, const TensorBase& mask, const TensorBase& source,
                     const TensorBase& out) {
   if (out.numel() == 0) return;
-  copy_elements(on_device(self), out);
-  const TensorBase values = as_contiguous(on_device(source));
-  const TensorBase flags = on_device(mask);
-  const CountedMask counted(flags, out.sizes());
+  copy_elements(self, out);
+  const TensorBase values = as_contiguous(source);
+  const CountedMask counted(mask, out.sizes());
   counted.for_each(SourceSpreader{
       .source = static_cast<const std::byte*>(values.data_ptr()),
       .available = values.numel(),

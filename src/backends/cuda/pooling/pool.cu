@@ -211,7 +211,7 @@ template <template <class> class Reducer>
 void pool_with(const PoolProblem& problem) {
   if (!isFloatingType(problem.images.dtype)) {
     const int64_t lowest = visit_among<int64_t, int32_t, int16_t, int8_t, uint8_t>(
-        problem.images.dtype, []<class T>() -> int64_t { return std::numeric_limits<T>::min(); });
+        problem.images.dtype, [&]<class T>() -> int64_t { return std::numeric_limits<T>::min(); });
     return launch_pooling<Reducer, StridedChannels<int64_t>>(problem, lowest);
   }
   visit_channels({&problem.images, &problem.pooled, &problem.indices}, [&]<class Channels>() {

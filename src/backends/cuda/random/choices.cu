@@ -188,9 +188,9 @@ void multinomial(const TensorBase& self, int64_t num_samples, bool replacement,
       .bad_weight = fault_sink(
           FaultKind::Error, "a weight must be finite and not negative, but weight {} of row {} is not"),
       .all_zero = fault_sink(FaultKind::Error, "the weights of a distribution cannot all be 0")};
-  const auto sample =
+  const auto draw =
       replacement && num_samples > 1 ? sample_with_replacement : sample_without_replacement;
-  sample(weights, num_samples, reserve_philox(generator, kWordsPerDraw), out.data_ptr<int64_t>());
+  draw(weights, num_samples, reserve_philox(generator, kWordsPerDraw), out.data_ptr<int64_t>());
 }
 
 __global__ void draw_keys(int64_t count, PhiloxState state, uint64_t* keys, int64_t* positions) {
