@@ -54,7 +54,8 @@ template <DistanceKind kKind, class T>
       T totals[kLanes] = {};
       for (int64_t k = 0; k < whole; k += kLanes) {
         for (int64_t lane = 0; lane < kLanes; ++lane)
-          totals[lane] = metric.merge(totals[lane], metric.term(fan.point[k + lane] - other[k + lane]));
+          totals[lane] =
+              metric.merge(totals[lane], metric.term(fan.point[k + lane] - other[k + lane]));
       }
       for (const T part : totals) total = metric.merge(total, part);
     }
@@ -67,7 +68,8 @@ template <DistanceKind kKind, class T>
 
 template <class T>
 void measure(const Fan<T>& fan, double order) {
-  visit_kind(order, [&]<DistanceKind kKind>() { fold_differences<kKind>(fan, static_cast<T>(order)); });
+  visit_kind(order,
+             [&]<DistanceKind kKind>() { fold_differences<kKind>(fan, static_cast<T>(order)); });
 }
 
 template <class Body>

@@ -123,8 +123,8 @@ void measure_pairs(const TensorBase& x1, const TensorBase& x2, double order, con
   const auto team = static_cast<int>(
       std::clamp<uint64_t>(std::bit_floor(x1.size(-1) / kTermsPerLane), 1, uint64_t{kWarpSize}));
   with_clouds(x1, x2, order, out, [&]<class T>(const Clouds<T>& clouds, T* results) {
-    launch(measure<T>, grid_stride_geometry(out.numel() * team), clouds, pairs, out.numel(),
-           team, results);
+    launch(measure<T>, grid_stride_geometry(out.numel() * team), clouds, pairs, out.numel(), team,
+           results);
   });
 }
 
@@ -132,8 +132,7 @@ void distances(const TensorBase& x1, const TensorBase& x2, double order, const T
   if (out.numel() == 0) return;
   const int64_t rows = out.size(-2);
   const int64_t others = out.size(-1);
-  measure_pairs(x1, x2, order,
-                {Unravel<3>({out.numel() / (rows * others), rows, others}), false},
+  measure_pairs(x1, x2, order, {Unravel<3>({out.numel() / (rows * others), rows, others}), false},
                 out);
 }
 

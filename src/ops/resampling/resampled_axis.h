@@ -59,10 +59,9 @@ struct Resampling {
     const bool rounds_weights = blends_bytes() || (self.is_floating_point() && !has_exact_weights);
     const int64_t from = (transposed ? result : self).size(dim);
     const int64_t to = (transposed ? self : result).size(dim);
-    const ResampledAxis forward =
-        simplified({filter, from, to, scales.end()[dim], align_corners,
-                    rounds_weights ? self.dtype() : kDouble},
-                   has_own_kernel);
+    const ResampledAxis forward = simplified({filter, from, to, scales.end()[dim], align_corners,
+                                              rounds_weights ? self.dtype() : kDouble},
+                                             has_own_kernel);
     return transposed ? forward.transpose() : forward;
   }
 

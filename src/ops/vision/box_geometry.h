@@ -42,8 +42,8 @@ RUSH_HOST_DEVICE T clamp_to(T value, T low, T high) {
   return value < high ? value : high;
 }
 
-/// Where `roi_align` samples one side of a box. The samples of a bin form a grid, so the weight of a
-/// pixel is that of its row times that of its column.
+/// Where `roi_align` samples one side of a box. The samples of a bin form a grid, so the weight of
+/// a pixel is that of its row times that of its column.
 template <class T>
 class AlignedBins {
  public:

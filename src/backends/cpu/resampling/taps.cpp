@@ -84,8 +84,7 @@ void ResamplingTaps<T>::shorten_weights() {
     if (sources_[i] == sources_[i - outputs_])
       weights_[i - outputs_] += std::exchange(weights_[i], 0);
   }
-  const T one =
-      AxisFilter<T>::fixed_point_one(*std::max_element(weights_.begin(), weights_.end()));
+  const T one = AxisFilter<T>::fixed_point_one(*std::max_element(weights_.begin(), weights_.end()));
   for (T& weight : weights_) weight = std::round(weight * one) / one;
 }
 

@@ -218,9 +218,10 @@ void pool_regions(const TensorBase& input, const TensorBase& rois, double spatia
               pixels_of_bin(region.left, region.right, bin % width, width, input.size(3));
           T* const largest = output.data<T>() + bin * channels;
           int32_t* const place = places.data<int32_t>() + bin * channels;
-          std::fill_n(
-              largest, channels,
-              rows.first < rows.end && columns.first < columns.end ? std::numeric_limits<float>::lowest() : 0);
+          std::fill_n(largest, channels,
+                      rows.first < rows.end && columns.first < columns.end
+                          ? std::numeric_limits<float>::lowest()
+                          : 0);
           std::fill_n(place, channels, -1);
           for (int64_t y = rows.first; y < rows.end; ++y) {
             for (int64_t x = columns.first; x < columns.end; ++x) {

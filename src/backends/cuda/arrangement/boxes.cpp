@@ -62,9 +62,10 @@ void pad_with_constant(const TensorBase& self, IntArrayRef pad, const Scalar& va
 void extend(const TensorBase& self, IntArrayRef pad, std::string_view mode, const TensorBase& out) {
   if (out.numel() == 0) return;
   MoveBatch batch;
-  extend_boxes(
-      ElementBox(self), ElementBox(out), pad, mode,
-      [&](const ElementBox& from, const ElementBox& to) { batch.copy(view_of(from), view_of(to)); });
+  extend_boxes(ElementBox(self), ElementBox(out), pad, mode,
+               [&](const ElementBox& from, const ElementBox& to) {
+                 batch.copy(view_of(from), view_of(to));
+               });
   batch.finish();
 }
 

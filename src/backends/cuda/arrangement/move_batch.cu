@@ -44,9 +44,8 @@ void MoveBatch::copy(const DeviceView& source, const DeviceView& target) {
   if (source.dtype != target.dtype) return copy_elements(source, target);
   StridedLayout layout =
       merge_dims(target.sizes, {target.strides, source.strides}, DimOrder::Memory);
-  const int word_bytes =
-      count_in_words(layout, static_cast<int64_t>(elementSize(target.dtype)),
-                     widest_word(kPackBytes, {target.data, source.data}));
+  const int word_bytes = count_in_words(layout, static_cast<int64_t>(elementSize(target.dtype)),
+                                        widest_word(kPackBytes, {target.data, source.data}));
   add(layout, {.target = static_cast<std::byte*>(target.data),
                .source = static_cast<const std::byte*>(source.data),
                .word_bytes = word_bytes});

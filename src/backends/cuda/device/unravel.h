@@ -7,7 +7,8 @@
 namespace rush::cuda_backend {
 
 /// Turns the index of an element into its coordinates. The host makes it, and a kernel takes it by
-/// value. Indices that fit 32 bits take a third of the arithmetic, with no second kernel for others.
+/// value. Indices that fit 32 bits take a third of the arithmetic, with no second kernel for
+/// others.
 template <int kRank>
 class Unravel {
  public:

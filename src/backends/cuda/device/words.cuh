@@ -1,7 +1,7 @@
 #pragma once
 
-// The size of a word is the same for all threads, so a branch on it costs less than the compile time
-// of a kernel for each size.
+// The size of a word is the same for all threads, so a branch on it costs less than the compile
+// time of a kernel for each size.
 
 #include <cuda_runtime.h>
 

@@ -18,8 +18,8 @@ inline int widest_word(int64_t bytes, std::initializer_list<const void*> address
 }
 
 /// Rewrites `layout` so that a step moves one word between its first two operands, whose strides
-/// then count bytes. Returns the word's size, which divides `alignment`. Several elements become one
-/// word only where the other operands stand still.
+/// then count bytes. Returns the word's size, which divides `alignment`. Several elements become
+/// one word only where the other operands stand still.
 int count_in_words(StridedLayout& layout, int64_t element_bytes, int alignment);
 
 }  // namespace rush::cuda_backend

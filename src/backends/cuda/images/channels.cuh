@@ -73,7 +73,8 @@ struct StridedChannels {
     Pack<T, kCount> elements{};
 #pragma unroll
     for (int i = 0; i < kCount; ++i) {
-      if (i < count) elements[i] = static_cast<const T*>(view.data)[offset + i * view.channel_stride];
+      if (i < count)
+        elements[i] = static_cast<const T*>(view.data)[offset + i * view.channel_stride];
     }
     return elements;
   }
@@ -165,7 +166,8 @@ void visit_channels(std::initializer_list<const ImageView*> views, const Body& b
   bool has_packs = computes_in_float(dtype);
   for (const ImageView* view : views) {
     if (view->data == nullptr) continue;
-    has_packs &= view->has_packs_of(count) && (view->dtype == dtype || !isFloatingType(view->dtype));
+    has_packs &=
+        view->has_packs_of(count) && (view->dtype == dtype || !isFloatingType(view->dtype));
   }
   if (!has_packs) return visit_strided_channels(dtype, body);
   if (dtype == kFloat) return body.template operator()<PackedChannels<kPackSize<float>>>();

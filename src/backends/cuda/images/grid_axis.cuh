@@ -55,7 +55,9 @@ class GridAxis {
   // The positions that coordinates of -1 and 1 stand for are `low_edge` and `span` further.
   __device__ T low_edge() const { return modes_.units == GridUnits::Centres ? 0 : T{-0.5}; }
   __device__ T span() const { return modes_.units == GridUnits::Centres ? extent_ - 1 : extent_; }
-  __device__ T pixels_per_unit() const { return modes_.units == GridUnits::Pixels ? 1 : span() / 2; }
+  __device__ T pixels_per_unit() const {
+    return modes_.units == GridUnits::Pixels ? 1 : span() / 2;
+  }
 
   // Keys's cubic convolution. The distance `x` grows with the position for the first two taps.
   __device__ T cubic_weight(int tap, T x, int order) const {

@@ -38,8 +38,9 @@ template <class Channels, class Position>
 void launch_nearest(const Resampling& resampling, const ImageView& input, const ImageView& output) {
   const SiteMap sites(output, Channels::kCount);
   using Filter = AxisFilter<Position>;
-  launch(copy_nearest<Channels, Position>, grid_stride_geometry(sites.count()), input, output, sites,
-         Filter(resampling.axis(-3)), Filter(resampling.axis(-2)), Filter(resampling.axis(-1)));
+  launch(copy_nearest<Channels, Position>, grid_stride_geometry(sites.count()), input, output,
+         sites, Filter(resampling.axis(-3)), Filter(resampling.axis(-2)),
+         Filter(resampling.axis(-1)));
 }
 
 void resample_nearest(const Resampling& resampling, const ImageView& input,
@@ -192,12 +193,9 @@ class Taps {
         static_cast<int>(std::bit_width(static_cast<uint64_t>(tables_.filters[i].count() - 1)));
     sources_[i] = Scratch(axis.output_size * sizeof(Sources));
     weights_[i] = Scratch((forward_outputs << row_shift) * sizeof(T));
-    tables_.of[i] = {sources_[i].template as<Sources>(),
-                     weights_[i].template as<T>(),
-                     row_shift,
-                     static_cast<int>(axis.output_size),
-                     static_cast<int>(forward_outputs),
-                     axis.transposed};
+    tables_.of[i] = {
+        sources_[i].template as<Sources>(), weights_[i].template as<T>(),      row_shift,
+        static_cast<int>(axis.output_size), static_cast<int>(forward_outputs), axis.transposed};
   }
 
   TapTables<T> tables_;

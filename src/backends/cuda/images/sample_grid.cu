@@ -112,7 +112,8 @@ __global__ void spread_points(const __grid_constant__ Sampling sampling, SiteMap
       T* const target = static_cast<T*>(pixels.data) + pixels.plane_offset(site) + offset;
 #pragma unroll
       for (int i = 0; i < Channels::kCount; ++i) {
-        if (i < site.channel_count) atomic_add(target + i * pixels.channel_stride, weight * values[i]);
+        if (i < site.channel_count)
+          atomic_add(target + i * pixels.channel_stride, weight * values[i]);
       }
     });
   }

@@ -113,9 +113,9 @@ __global__ void sum_rows(SortedLookups lookups, SiteMap sites, ImageView heads, 
 #pragma unroll 1
     for (int64_t head = first / kChunk;
          head < heads.batch && lookups.rows[(head + 1) * kChunk] == row; ++head) {
-      add_scaled(sums, Value{1},
-                 Channels::template read_as<Value>(heads, in_row(heads, head, site),
-                                                   site.channel_count));
+      add_scaled(
+          sums, Value{1},
+          Channels::template read_as<Value>(heads, in_row(heads, head, site), site.channel_count));
     }
     if (averages) {
       const int64_t end =
@@ -210,7 +210,8 @@ __global__ void check_and_list(Bags bags, BagFaults faults, Integers bag_of_inde
   }
   for (const int64_t at : ThreadItems(bags.indices.count)) {
     const int64_t row = bags.indices[at];
-    if (row < 0 || row >= bags.weight.batch) report_fault(faults.no_such_row, row, bags.weight.batch);
+    if (row < 0 || row >= bags.weight.batch)
+      report_fault(faults.no_such_row, row, bags.weight.batch);
     if (bag_of_index.count == 0) continue;
     const int64_t bag =
         first_where<int64_t>(0, offsets.count, [&](int64_t i) { return offsets[i] > at; }) - 1;

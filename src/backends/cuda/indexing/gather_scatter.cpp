@@ -34,16 +34,16 @@ void scatter(const TensorBase& self, int64_t dim, const TensorBase& index, const
   if (index.numel() == 0) return;
   dim = wrap_dim(dim, self.dim());
   const Lookup lookup(self, dim, index, IndexStyle::Gather);
-  write_indexed(self, lookup, IndexedShape::along_dim(self, dim, index, lookup.strides()),
-                src, strides_over(index, src), combination_named(combine));
+  write_indexed(self, lookup, IndexedShape::along_dim(self, dim, index, lookup.strides()), src,
+                strides_over(index, src), combination_named(combine));
 }
 
 void index(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices, int64_t position,
            bool from_end, const TensorBase& out) {
   const Lookup lookup(self, dims, indices, from_end ? IndexStyle::Python : IndexStyle::Select);
-  read_indexed(self, lookup,
-               IndexedShape::in_place_of(self, dims, indices[0].sizes(), position, lookup.strides()),
-               out);
+  read_indexed(
+      self, lookup,
+      IndexedShape::in_place_of(self, dims, indices[0].sizes(), position, lookup.strides()), out);
 }
 
 void index_put(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices,

@@ -43,7 +43,8 @@ class Lookup {
   int alignment_;
 };
 
-/// Copies the elements that `lookup` picks in `table` to `out`, which is dense. A bad index gives 0.
+/// Copies the elements that `lookup` picks in `table` to `out`, which is dense. A bad index gives
+/// 0.
 void read_indexed(const TensorBase& table, const Lookup& lookup, const IndexedShape& shape,
                   const TensorBase& out);
 

@@ -117,8 +117,8 @@ class Averages {
                                 : int64_t{depth.divisor} * rows.divisor * columns.divisor;
     typename Channels::Values averages;
     if constexpr (std::is_integral_v<Value>) {
-      averages[0] = divisor == -1 ? static_cast<Value>(0 - sums_[0])
-                                  : static_cast<Value>(sums_[0]) / divisor;
+      averages[0] =
+          divisor == -1 ? static_cast<Value>(0 - sums_[0]) : static_cast<Value>(sums_[0]) / divisor;
     } else {
 #pragma unroll
       for (int i = 0; i < kCount; ++i) averages[i] = sums_[i] / static_cast<Value>(divisor);
@@ -194,8 +194,8 @@ Team team_for(const PoolProblem& problem, int64_t sites) {
   const int width = size_of(problem.axes[2]);
   const bool coalesces = problem.images.channel_stride == 1 && sites >= kEnoughThreads;
   if (int64_t{width} * size_of(problem.axes[1]) < kLargeWindow || coalesces) return {};
-  return {kWarpSize, std::min(static_cast<int>(std::bit_ceil(static_cast<unsigned>(width))),
-                              int{kWarpSize})};
+  return {kWarpSize,
+          std::min(static_cast<int>(std::bit_ceil(static_cast<unsigned>(width))), int{kWarpSize})};
 }
 
 template <template <class> class Reducer, class Channels>

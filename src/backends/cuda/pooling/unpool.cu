@@ -25,7 +25,8 @@ __global__ void gather_from_maxima(const __grid_constant__ PoolProblem problem, 
 #pragma unroll 1
       for (int x = columns.first; x < columns.end; ++x) {
         const auto winners = Channels::template read_as<int>(
-            indices, indices.plane_offset(site) + indices.pixel_offset(0, y, x), site.channel_count);
+            indices, indices.plane_offset(site) + indices.pixel_offset(0, y, x),
+            site.channel_count);
         const auto terms = Channels::read(
             pooled, pooled.plane_offset(site) + pooled.pixel_offset(0, y, x), site.channel_count);
 #pragma unroll
@@ -80,7 +81,8 @@ __global__ void place_values(const __grid_constant__ PoolProblem problem, SiteMa
       continue;
     }
     const T value = static_cast<const T*>(pooled.data)[pooled.offset(site)];
-    T* const target = static_cast<T*>(images.data) + images.plane_offset(site) + index * pixel_stride;
+    T* const target =
+        static_cast<T*>(images.data) + images.plane_offset(site) + index * pixel_stride;
     if (adds) {
       atomic_add(target, value);
     } else {

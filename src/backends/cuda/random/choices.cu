@@ -22,7 +22,9 @@ namespace {
 // Each element has a subsequence, and takes one draw from it.
 constexpr uint64_t kWordsPerDraw = 4;
 
-int bits_for(int64_t count) { return static_cast<int>(std::bit_width(static_cast<uint64_t>(count))); }
+int bits_for(int64_t count) {
+  return static_cast<int>(std::bit_width(static_cast<uint64_t>(count)));
+}
 
 struct Weights {
   const void* data;
@@ -110,7 +112,8 @@ __global__ void pick_leaders(Race race, const uint64_t* keys, const int64_t* cat
 
 Geometry block_for_each_row(const Weights& weights) {
   constexpr int64_t kCategoriesPerThread = 8;
-  const auto threads = std::bit_ceil(static_cast<uint64_t>(weights.categories / kCategoriesPerThread));
+  const auto threads =
+      std::bit_ceil(static_cast<uint64_t>(weights.categories / kCategoriesPerThread));
   return block_stride_geometry(weights.rows,
                                std::clamp(static_cast<int>(threads), kWarpSize, kMostBlockThreads));
 }
@@ -185,8 +188,9 @@ void multinomial(const TensorBase& self, int64_t num_samples, bool replacement,
       .categories = self.size(-1),
       .row_stride = self.stride(0),
       .category_stride = self.stride(-1),
-      .bad_weight = fault_sink(
-          FaultKind::Error, "a weight must be finite and not negative, but weight {} of row {} is not"),
+      .bad_weight =
+          fault_sink(FaultKind::Error,
+                     "a weight must be finite and not negative, but weight {} of row {} is not"),
       .all_zero = fault_sink(FaultKind::Error, "the weights of a distribution cannot all be 0")};
   const auto draw =
       replacement && num_samples > 1 ? sample_with_replacement : sample_without_replacement;
@@ -200,7 +204,8 @@ __global__ void draw_keys(int64_t count, PhiloxState state, uint64_t* keys, int6
   }
 }
 
-// Equal keys keep their order. Up to a million elements, fewer than one permutation in 2^24 has any.
+// Equal keys keep their order. Up to a million elements, fewer than one permutation in 2^24 has
+// any.
 void randperm(int64_t n, std::optional<Generator> generator, TensorOptions, const TensorBase& out) {
   if (n == 0) return;
   const PairBuffers pairs(n);

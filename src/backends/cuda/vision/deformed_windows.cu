@@ -53,14 +53,17 @@ __global__ void gather_windows(Deformation<T> job) {
     if (y > -1 && y < static_cast<T>(job.rows.extent) && x > -1 &&
         x < static_cast<T>(job.columns.extent)) {
       const T scale = job.masks != nullptr ? job.masks[tap] : 1;
-      const T* const channel = job.images + at[0] * job.rows.extent * job.columns.extent * channels +
+      const T* const channel = job.images +
+                               at[0] * job.rows.extent * job.columns.extent * channels +
                                at[5] * job.group_channels + at[6];
 #pragma unroll
       for (int corner = 0; corner < 4; ++corner) {
         const int64_t row = static_cast<int64_t>(floor(y)) + corner / 2;
         const int64_t column = static_cast<int64_t>(floor(x)) + corner % 2;
-        if (row < 0 || row >= job.rows.extent || column < 0 || column >= job.columns.extent) continue;
-        sum += scale * (1 - fabs(y - static_cast<T>(row))) * (1 - fabs(x - static_cast<T>(column))) *
+        if (row < 0 || row >= job.rows.extent || column < 0 || column >= job.columns.extent)
+          continue;
+        sum += scale * (1 - fabs(y - static_cast<T>(row))) *
+               (1 - fabs(x - static_cast<T>(column))) *
                channel[(row * job.columns.extent + column) * channels];
       }
     }
@@ -70,7 +73,8 @@ __global__ void gather_windows(Deformation<T> job) {
 
 TensorBase channels_last_as(const TensorBase& tensor, ScalarType dtype) {
   constexpr MemoryFormat kFormat = MemoryFormat::ChannelsLast;
-  if (!tensor.defined() || (tensor.dtype() == dtype && tensor.is_contiguous(kFormat))) return tensor;
+  if (!tensor.defined() || (tensor.dtype() == dtype && tensor.is_contiguous(kFormat)))
+    return tensor;
   TensorBase copy =
       allocate_tensor(TensorSpec::in_format(tensor.sizes(), dtype, kFormat), tensor.device());
   copy_elements(tensor, copy);
@@ -90,19 +94,19 @@ void deformed_windows(const TensorBase& input, const TensorBase& offset, const T
   const int64_t group_channels = input.size(1) / offset_groups;
   const auto run = [&]<class T>() {
     launch(gather_windows<T>, grid_stride_geometry(result.numel()),
-           Deformation<T>{
-               .images = images.data_ptr<T>(),
-               .offsets = offsets.data_ptr<T>(),
-               .masks = masks.defined() ? masks.data_ptr<T>() : nullptr,
-               .result = result.data_ptr<T>(),
-               .elements = Unravel<7>({input.size(0), offset.size(2), offset.size(3), kernel_size[0],
-                                       kernel_size[1], offset_groups, group_channels}),
-               .rows = axis(0),
-               .columns = axis(1),
-               .places = {offset.size(2), offset.size(3)},
-               .taps = {kernel_size[0], kernel_size[1]},
-               .groups = offset_groups,
-               .group_channels = group_channels});
+           Deformation<T>{.images = images.data_ptr<T>(),
+                          .offsets = offsets.data_ptr<T>(),
+                          .masks = masks.defined() ? masks.data_ptr<T>() : nullptr,
+                          .result = result.data_ptr<T>(),
+                          .elements = Unravel<7>({input.size(0), offset.size(2), offset.size(3),
+                                                  kernel_size[0], kernel_size[1], offset_groups,
+                                                  group_channels}),
+                          .rows = axis(0),
+                          .columns = axis(1),
+                          .places = {offset.size(2), offset.size(3)},
+                          .taps = {kernel_size[0], kernel_size[1]},
+                          .groups = offset_groups,
+                          .group_channels = group_channels});
   };
   result.dtype() == kDouble ? run.operator()<double>() : run.operator()<float>();
 }

@@ -1,5 +1,5 @@
-// One kernel finds, for every pair of boxes, whether the better suppresses the other. One block then
-// goes through them from the best score down, 64 at a time.
+// One kernel finds, for every pair of boxes, whether the better suppresses the other. One block
+// then goes through them from the best score down, 64 at a time.
 
 #include "backends/cuda/copy/copy.h"
 #include "backends/cuda/device/items.cuh"
@@ -110,8 +110,9 @@ TensorBase nms(const TensorBase& dets, const TensorBase& scores, double iou_thre
   const Scratch dropped(words * sizeof(uint64_t));
   const Scratch kept((count + 1) * sizeof(int64_t));
   fill_bytes(dropped.data(), 0, dropped.bytes());
-  const Suppression job{ranking.sorted_values(), count, words, overlaps.as<uint64_t>(),
-                        dropped.as<uint64_t>(), kept.as<int64_t>()};
+  const Suppression job{
+      ranking.sorted_values(), count, words, overlaps.as<uint64_t>(), dropped.as<uint64_t>(),
+      kept.as<int64_t>()};
   const auto compare = [&]<class T>() {
     const TensorBase boxes = contiguous_as(dets, dtype_of<T>());
     launch(compare_boxes<T>, grid_stride_geometry(count * words), job,

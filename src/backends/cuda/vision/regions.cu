@@ -23,8 +23,9 @@ struct Regions {
         pooled(pooled, 2),
         scale(scale),
         no_such_image(fault_sink(FaultKind::Error, "box {} is on image {}, but the batch has {}")),
-        too_far(fault_sink(FaultKind::Error,
-                           "box {} has an edge that is no number, or beyond the limit of {} pixels")) {}
+        too_far(
+            fault_sink(FaultKind::Error,
+                       "box {} has an edge that is no number, or beyond the limit of {} pixels")) {}
 
   ImageView map;
   ImageView rois;
@@ -73,8 +74,8 @@ struct Alignment {
   bool aligned;
 };
 
-// One side of one bin. Samples between the same two pixels are joined, and those outside the map are
-// skipped by a search, so that the map's size bounds the work on a large box.
+// One side of one bin. Samples between the same two pixels are joined, and those outside the map
+// are skipped by a search, so that the map's size bounds the work on a large box.
 template <class T>
 class BinSide {
  public:
@@ -188,7 +189,8 @@ __global__ void pool_regions(const __grid_constant__ Regions regions, SiteMap si
     if (region.is_valid) {
       const Box<T>& box = region.box;
       rows = pixels_of_bin(box.top, box.bottom, site.pixel[1], pooled.extents[1], map.extents[1]);
-      columns = pixels_of_bin(box.left, box.right, site.pixel[2], pooled.extents[2], map.extents[2]);
+      columns =
+          pixels_of_bin(box.left, box.right, site.pixel[2], pooled.extents[2], map.extents[2]);
     }
     typename Channels::Values largest;
     Pack<int, Channels::kCount> places;
