@@ -90,6 +90,8 @@ function(rush_join_cuda_folders unit)
 endfunction()
 rush_join_cuda_folders(indexing arrangement indexing)
 rush_join_cuda_folders(images distance images pooling recurrent vision)
+rush_join_cuda_folders(rows loss normalization softmax)
+rush_join_cuda_folders(lines ordering reduction)
 
 rush_compile_with_nvcc(cuda_objects ${cuda_units})
 add_library(rushlight_cuda SHARED ${rush_cuda_host_sources} "${rush_cuda_registration}"
