@@ -40,14 +40,12 @@ Tensor input_gradient(const Tensor& gradient, const Tensor& input, const Tensor&
 // A transposed convolution has the same weight as the ordinary one from its result to its input.
 Tensor weight_gradient(const Tensor& gradient, const Tensor& input, const ConvolutionWindow& window,
                        bool channels_last) {
-  const ScalarType working = isReducedFloatingType(input.dtype()) ? kFloat : input.dtype();
-  Tensor dense = (input.is_complex() ? input.conj() : input).to(working);
-  Tensor sparse = gradient.to(working);
+  Tensor dense = input.is_complex() ? input.conj() : input;
+  Tensor sparse = gradient;
   if (window.transposed) std::swap(dense, sparse);
   return rush::_convolution_weight_gradient(sparse, dense, window.weight_sizes, window.stride,
                                             window.padding, window.dilation, window.groups,
-                                            channels_last)
-      .to(input.dtype());
+                                            channels_last);
 }
 
 }  // namespace
@@ -58,6 +56,11 @@ Tensor _convolution_weight_gradient(const Tensor& grad_output, const Tensor& inp
                                     IntArrayRef padding, IntArrayRef dilation, int64_t groups,
                                     bool channels_last) {
   if (grad_output.numel() == 0) return in_layout(input.new_zeros(weight_size), channels_last);
+  if (input.dtype() == kHalf || input.dtype() == kBFloat16) {
+    return rush::_convolution_weight_gradient(grad_output.to(kFloat), input.to(kFloat), weight_size,
+                                              stride, padding, dilation, groups, channels_last)
+        .to(input.dtype());
+  }
   const Tensor images = input.unflatten(1, {groups, -1}).transpose(0, 2).flatten(1, 2);
   const Tensor sums = convolution(images, grad_output.transpose(0, 1), {}, dilation, padding,
                                   stride, false, 0, groups);

@@ -9,6 +9,7 @@
 #include "core/shape.h"
 #include "core/text.h"
 #include "internal_ops/_packed_convolution.h"
+#include "internal_ops/_real_convolution.h"
 #include "ops/convolution/result_layout.h"
 #include "ops/convolution/window.h"
 
@@ -188,6 +189,21 @@ Tensor conv_tbc(const Tensor& self, const Tensor& weight, const Tensor& bias, in
   return composite::conv1d(self.movedim(0, -1), weight.transpose(0, 2), bias, 1, pad, 1, 1)
       .movedim(-1, 0)
       .contiguous();
+}
+
+Tensor _real_convolution(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                         IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation,
+                         bool transposed, IntArrayRef output_padding, int64_t groups,
+                         bool channels_last) {
+  const ScalarType dtype = input.dtype();
+  check<NotImplementedError>(dtype == kHalf || dtype == kBFloat16,
+                             "cannot convolve {} tensors on {}. Convert them with to()", dtype,
+                             input.device());
+  const Tensor result = rush::_real_convolution(
+      input.to(kFloat), weight.to(kFloat),
+      bias.defined() ? std::optional(bias.to(kFloat)) : std::nullopt, stride, padding, dilation,
+      transposed, output_padding, groups, channels_last);
+  return in_layout(result.to(dtype), channels_last);
 }
 
 // A kernel declines only arguments whose strides it cannot follow, so these copies satisfy it.

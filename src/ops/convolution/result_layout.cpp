@@ -40,8 +40,7 @@ Tensor in_layout(const Tensor& tensor, bool channels_last) {
 Tensor convolve_in_layout(const Tensor& input, const Tensor& weight, const Tensor& bias,
                           const ConvolutionWindow& window, bool channels_last) {
   const ScalarType dtype = input.dtype();
-  ScalarType working = isReducedFloatingType(dtype) ? kFloat : dtype;
-  if (isIntegralType(dtype, /*include_bool=*/false)) working = kLong;
+  const ScalarType working = isIntegralType(dtype, /*include_bool=*/false) ? kLong : dtype;
   const Tensor result =
       _real_convolution(input.to(working), weight.to(working),
                         bias.defined() ? std::optional(bias.to(working)) : std::nullopt,

@@ -9,7 +9,7 @@ TensorSpec _real_convolution(const TensorBase& input, const TensorBase& weight,
                              IntArrayRef dilation, bool transposed, IntArrayRef output_padding,
                              int64_t groups, bool channels_last) {
   const ScalarType dtype = weight.dtype();
-  check(dtype == kFloat || dtype == kDouble || dtype == kLong,
+  check(isFloatingType(dtype) || dtype == kLong,
         "cannot convolve {} tensors. Convert them with to()", dtype);
   const TensorSpec result = convolution_result(
       input, bias, {weight.sizes(), stride, padding, dilation, transposed, output_padding, groups},

@@ -48,6 +48,11 @@ class PerChannel {
   Scratch<T> copy_;
 };
 
+bool accepts_dtype(const TensorBase& input, const TensorBase&, const TensorBase&, IntArrayRef,
+                   IntArrayRef, IntArrayRef, bool, IntArrayRef, int64_t, bool) {
+  return !isReducedFloatingType(input.dtype());
+}
+
 void real_convolution(const TensorBase& input, const TensorBase& weight, const TensorBase& bias,
                       IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation,
                       bool transposed, IntArrayRef output_padding, int64_t groups,
@@ -172,7 +177,7 @@ void packed_convolution(const TensorBase& input, const TensorBase& packed, IntAr
 }  // namespace
 
 void register_convolution_kernels() {
-  kernels::_real_convolution.set(kCPU, real_convolution);
+  kernels::_real_convolution.set(kCPU, real_convolution, accepts_dtype);
   kernels::_convolution_weight_gradient.set(kCPU, weight_gradient, accepts_weight_gradient);
   kernels::_pack_convolution_weight.set(kCPU, pack_weight);
   kernels::_packed_convolution.set(kCPU, packed_convolution, accepts);
