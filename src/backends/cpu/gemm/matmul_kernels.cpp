@@ -7,13 +7,13 @@
 #include "backends/cpu/gemm/partition.h"
 #include "backends/cpu/scratch.h"
 #include "backends/cpu/staged.h"
-#include "core/make_tensor.h"
 #include "core/visit_dtype.h"
 #include "kernels/_grouped_mm.h"
 #include "kernels/addmm.h"
 #include "kernels/baddbmm.h"
 #include "kernels/bmm.h"
 #include "kernels/mm.h"
+#include "ops/matmul/groups.h"
 
 namespace rush::cpu {
 namespace {
@@ -193,40 +193,15 @@ void sum_kernel(const TensorBase& addend, const TensorBase& left, const TensorBa
   multiply(Arguments{addend, left, right, out, beta, alpha});
 }
 
-// The part of a group: one matrix of a batch, or else `span` of a matrix's dimension `dim`.
-TensorBase part_of(const TensorBase& tensor, int64_t group, int64_t dim, Interval span) {
-  ViewSpec view = ViewSpec::of(tensor);
-  if (tensor.dim() == 3) {
-    view.offset += group * tensor.stride(0);
-    view.sizes.erase(view.sizes.begin());
-    view.strides.erase(view.strides.begin());
-  } else {
-    view.offset += span.first * tensor.stride(dim);
-    view.sizes[dim] = span.count;
-  }
-  return make_view(tensor, view);
-}
-
 void grouped_kernel(const TensorBase& left, const TensorBase& right, const TensorBase& offsets,
                     const TensorBase& /*bias*/, std::optional<ScalarType> /*out_dtype*/,
                     const TensorBase& out) {
   if (!offsets.defined()) return product_kernel(left, right, out);
-  const int64_t left_dim = right.dim() == 3 ? 0 : 1;
-  const int64_t right_dim = left.dim() == 3 ? 1 : 0;
-  const int64_t total = left.dim() == 2 ? left.size(left_dim) : right.size(right_dim);
   const StagedInput ends(offsets, kInt);
   // What lies in no group stays zero.
   fill_elements(out, 0);
-  Interval span;
-  for (int64_t group = 0; group < offsets.numel(); ++group) {
-    span = {span.end(), ends.data<int32_t>()[group] - span.end()};
-    check(span.count >= 0 && span.end() <= total,
-          "offs must not decrease nor exceed {}, but goes from {} to {}", total, span.first,
-          span.end());
-    if (span.count == 0 || left.numel() == 0 || right.numel() == 0) continue;
-    product_kernel(part_of(left, group, left_dim, span), part_of(right, group, right_dim, span),
-                   part_of(out, group, left_dim, span));
-  }
+  for_each_group(left, right, {ends.data<int32_t>(), static_cast<size_t>(offsets.numel())}, out,
+                 product_kernel);
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ namespace rush::cpu {
 namespace {
 
 using namespace int8;
+using int8_levels::levels_of;
 
 Element element_of(const TensorBase& tensor) {
   if (tensor.dtype() == kFloat) return Element::Float;
@@ -59,18 +60,6 @@ PackedWeight weight_of(const TensorBase& packed, IntArrayRef sizes) {
             reinterpret_cast<uintptr_t>(weight.data) % alignof(PanelHeader) == 0,
         "packed does not hold a weight of sizes {}", sizes);
   return weight;
-}
-
-// From a scale, a zero point and, for a result, the least and the greatest level.
-Levels levels_of(ArrayRef<double> numbers) {
-  Levels levels{.scale = static_cast<float>(numbers[0]),
-                .zero_point = static_cast<int32_t>(numbers[1]),
-                .inverse = static_cast<float>(1 / numbers[0])};
-  if (numbers.size() == 4) {
-    levels.min = static_cast<int32_t>(numbers[2]);
-    levels.max = static_cast<int32_t>(numbers[3]);
-  }
-  return levels;
 }
 
 Epilogue epilogue_of(const Finish<float>& finish, const TensorBase& residual,

@@ -1,12 +1,12 @@
 // The factorisation of symmetric and Hermitian matrices that need not be definite.
 
+#include <algorithm>
 #include <cstring>
 
 #include "backends/cpu/copy.h"
 #include "backends/cpu/linalg/failure.h"
 #include "backends/cpu/linalg/lapack.h"
 #include "backends/cpu/staged.h"
-#include "core/check.h"
 #include "kernels/linalg_ldl_factor_ex.h"
 #include "kernels/linalg_ldl_solve.h"
 
@@ -40,22 +40,6 @@ void factor_ldl(const TensorBase& input, bool hermitian, bool check_errors, cons
   if (check_errors) check_statuses(Failure::Singular, info);
 }
 
-// LAPACK follows pivots without checking them. Two equal negative ones mark a block of 2 x 2.
-void narrow_pivots(const int64_t* pivots, int order, int* narrowed) {
-  for (int i = 0; i < order; ++i) {
-    const int64_t pivot = pivots[i];
-    check(pivot != 0 && pivot >= -order && pivot <= order,
-          "pivots must be from 1 to {} or the negatives of those, but one is {}", order, pivot);
-    narrowed[i] = static_cast<int>(pivot);
-    if (pivot > 0) continue;
-    check(i + 1 < order && pivots[i + 1] == pivot,
-          "negative pivots must come in equal pairs, as linalg_ldl_factor gives them, but {} "
-          "stands alone",
-          pivot);
-    narrowed[++i] = static_cast<int>(pivot);
-  }
-}
-
 void solve_ldl(const TensorBase& ld, const TensorBase& pivots, const TensorBase& values,
                bool hermitian, const TensorBase& out) {
   if (out.numel() == 0) return;
@@ -68,7 +52,9 @@ void solve_ldl(const TensorBase& ld, const TensorBase& pivots, const TensorBase&
   const Scratch<int> narrowed(shape.rows);
   for (int64_t i = 0; i < solutions.count(); ++i) {
     const int64_t own = factors.index_for(solutions, i);
-    narrow_pivots(swaps.data<int64_t>() + own * shape.rows, shape.rows, narrowed.data());
+    const IntArrayRef own_pivots(swaps.data<int64_t>() + own * shape.rows, shape.rows);
+    check_ldl_pivots(own_pivots);
+    std::copy(own_pivots.begin(), own_pivots.end(), narrowed.data());
     const int status = routine('L', shape.rows, shape.columns, factors.data(own), shape.rows,
                                narrowed.data(), solutions.data(i), shape.rows);
     check_status(Failure::Singular, status, i, solutions.count());
