@@ -19,6 +19,24 @@ __device__ __forceinline__ Features<T> widen_all(const Pack<T>& raw) {
   return features;
 }
 
+/// As `store_pack`, which nvcc 13.0 turns into a store for each element inside these kernels. It
+/// keeps the store of one wide integer whole.
+template <class T, int kCount>
+__device__ __forceinline__ void store_whole_packs(T* address, const Pack<float, kCount>& values) {
+  using Bits = std::conditional_t<kIsHalfType<T>, uint16_t, uint32_t>;
+  constexpr int kPerWord = sizeof(uint64_t) / sizeof(T);
+#pragma unroll
+  for (int first = 0; first < kCount; first += kPackSize<T>) {
+    uint64_t words[2] = {};
+#pragma unroll
+    for (int i = 0; i < kPackSize<T>; ++i) {
+      const uint64_t bits = __builtin_bit_cast(Bits, narrow<T>(values[first + i]));
+      words[i / kPerWord] |= bits << (i % kPerWord * 8 * sizeof(T));
+    }
+    *reinterpret_cast<__uint128_t*>(address + first) = __uint128_t{words[1]} << 64 | words[0];
+  }
+}
+
 // The ways for rows that are not packed stay out of line, which keeps the kernels' loops short.
 
 template <class T>
@@ -63,7 +81,7 @@ struct HeadMatrix {
   /// Nothing past the end of the row.
   __device__ void write(int row, int column, const Features<T>& features) const {
     if (column >= width) return;
-    if (is_packed) return store_pack(data + row * row_stride + column, features);
+    if (is_packed) return store_whole_packs(data + row * row_stride + column, features);
     scatter_pack(at(row, column), column_stride, width - column, features);
   }
 };

@@ -108,7 +108,7 @@ __device__ Tile<T, kCount> put_weights(Tile<float, kCount> products,
                                        const Pack<float, kCount / 2>& own) {
   const Tile<T, kCount> weights{reinterpret_cast<T*>(products.data)};
   __syncwarp();
-  store_pack(own_half(weights), own);
+  store_whole_packs(own_half(weights), own);
   __syncwarp();
   return weights;
 }
