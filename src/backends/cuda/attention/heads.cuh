@@ -19,21 +19,30 @@ __device__ __forceinline__ Features<T> widen_all(const Pack<T>& raw) {
   return features;
 }
 
-/// As `store_pack`, which nvcc 13.0 turns into a store for each element inside these kernels. It
+/// As `store_raw_pack`, which nvcc 13.0 turns into a store for each element inside these kernels. It
 /// keeps the store of one wide integer whole.
-template <class T, int kCount>
-__device__ __forceinline__ void store_whole_packs(T* address, const Pack<float, kCount>& values) {
+template <class T>
+__device__ __forceinline__ void store_whole(T* address, const Pack<T>& pack) {
   using Bits = std::conditional_t<kIsHalfType<T>, uint16_t, uint32_t>;
   constexpr int kPerWord = sizeof(uint64_t) / sizeof(T);
+  uint64_t words[2] = {};
+#pragma unroll
+  for (int i = 0; i < kPackSize<T>; ++i) {
+    const uint64_t bits = __builtin_bit_cast(Bits, pack[i]);
+    words[i / kPerWord] |= bits << (i % kPerWord * 8 * sizeof(T));
+  }
+  *reinterpret_cast<__uint128_t*>(address) = __uint128_t{words[1]} << 64 | words[0];
+}
+
+/// The same, as `store_pack`.
+template <class T, int kCount>
+__device__ __forceinline__ void store_whole_packs(T* address, const Pack<float, kCount>& values) {
 #pragma unroll
   for (int first = 0; first < kCount; first += kPackSize<T>) {
-    uint64_t words[2] = {};
+    Pack<T> pack;
 #pragma unroll
-    for (int i = 0; i < kPackSize<T>; ++i) {
-      const uint64_t bits = __builtin_bit_cast(Bits, narrow<T>(values[first + i]));
-      words[i / kPerWord] |= bits << (i % kPerWord * 8 * sizeof(T));
-    }
-    *reinterpret_cast<__uint128_t*>(address + first) = __uint128_t{words[1]} << 64 | words[0];
+    for (int i = 0; i < kPackSize<T>; ++i) pack[i] = narrow<T>(values[first + i]);
+    store_whole(address + first, pack);
   }
 }
 

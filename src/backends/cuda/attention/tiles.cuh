@@ -57,7 +57,7 @@ __device__ void fill_tile(Tile<T, kWidth> tile, int count, const HeadMatrix<T>& 
     }
 #pragma unroll
     for (int i = 0; i < kLoadsInFlight; ++i) {
-      if (first + i * apart < count) store_raw_pack(tile.at(first + i * apart, column), packs[i]);
+      if (first + i * apart < count) store_whole(tile.at(first + i * apart, column), packs[i]);
     }
   }
 }
