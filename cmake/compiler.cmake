@@ -24,6 +24,15 @@ if(RUSH_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
                                   CCACHE_SLOPPINESS=pch_defines,time_macros "${RUSH_CCACHE}")
 endif()
 
+# Parsing these, and any that follow `target`, is half the time of a typical file. None of ours is
+# listed, so that a change to one rebuilds only its users.
+function(rush_precompile_headers target)
+  target_precompile_headers(${target} PRIVATE
+    <algorithm> <array> <atomic> <bit> <cmath> <cstring> <functional> <limits> <memory> <numeric>
+    <optional> <span> <string> <string_view> <tuple> <utility> <vector> <fmt/core.h> ${ARGN})
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+endfunction()
+
 add_library(rushlight_options INTERFACE)
 target_compile_options(rushlight_options INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno

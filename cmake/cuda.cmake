@@ -1,10 +1,9 @@
 # librushlight_cuda: the CUDA back end, which librushlight loads on first use.
 #
 # If it is built, `rush_has_cuda` is true, and these serve to build the same code another way:
-#   rush_cuda_host_sources, rush_cuda_device_sources   the .cpp and the .cu files
-#   rush_cuda_registration                             a source that the target
-#                                                      cuda_registration writes
-#   rush_cuda_include_folders                          the toolkit's and cuDNN's headers
+#   rushlight_cuda_host         a target with the objects of the .cpp files
+#   rush_cuda_device_sources    the .cu files
+#   rush_cuda_include_folders   the toolkit's and cuDNN's headers
 
 set(rush_has_cuda OFF)
 if(NOT RUSH_BUILD_CUDA)
@@ -27,19 +26,26 @@ set(RUSH_CUDA_CODE "sm_80,sm_90,compute_80" CACHE STRING
     "The machine code (sm_*) and PTX (compute_*) that the CUDA back end holds")
 
 set(cuda_folder "${PROJECT_SOURCE_DIR}/src/backends/cuda")
-file(GLOB_RECURSE rush_cuda_host_sources CONFIGURE_DEPENDS "${cuda_folder}/*.cpp")
+file(GLOB_RECURSE cuda_host_sources CONFIGURE_DEPENDS "${cuda_folder}/*.cpp")
 file(GLOB_RECURSE rush_cuda_device_sources CONFIGURE_DEPENDS "${cuda_folder}/*.cu")
 include("${CMAKE_CURRENT_LIST_DIR}/cuda_embedded_headers.cmake")
 set(rush_cuda_include_folders ${CUDAToolkit_INCLUDE_DIRS} "${RUSH_CUDNN_INCLUDE_DIR}")
 
-set(rush_cuda_registration "${PROJECT_BINARY_DIR}/cuda/register_cuda.cpp")
-add_custom_command(OUTPUT "${rush_cuda_registration}"
+set(cuda_registration "${PROJECT_BINARY_DIR}/cuda/register_cuda.cpp")
+add_custom_command(OUTPUT "${cuda_registration}"
                    COMMAND "${Python_EXECUTABLE}" -B -m generator.registration "${cuda_folder}"
-                           rush::cuda_backend "${rush_cuda_registration}"
+                           rush::cuda_backend "${cuda_registration}"
                    WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/tools"
-                   DEPENDS ${rush_cuda_host_sources} ${rush_cuda_device_sources}
+                   DEPENDS ${cuda_host_sources} ${rush_cuda_device_sources}
                    COMMENT "Listing the CUDA kernels")
-add_custom_target(cuda_registration DEPENDS "${rush_cuda_registration}")
+
+add_library(rushlight_cuda_host OBJECT ${cuda_host_sources} "${cuda_registration}")
+target_include_directories(rushlight_cuda_host SYSTEM PUBLIC ${rush_cuda_include_folders})
+target_link_libraries(rushlight_cuda_host PUBLIC rushlight_internal ${CMAKE_DL_LIBS})
+# Host code only prepares launches.
+target_compile_options(rushlight_cuda_host PRIVATE $<$<CONFIG:Release>:-O1>
+                                                   -fno-semantic-interposition)
+rush_precompile_headers(rushlight_cuda_host <map> <mutex> <cuda_runtime.h>)
 
 # nvcc is called directly, since CMake's CUDA language knows C++20 only from 3.25.2 on.
 set(include_folders "$<TARGET_PROPERTY:rushlight_cuda,INCLUDE_DIRECTORIES>")
@@ -94,18 +100,13 @@ rush_join_cuda_folders(rows loss normalization softmax)
 rush_join_cuda_folders(lines ordering reduction)
 
 rush_compile_with_nvcc(cuda_objects ${cuda_units})
-add_library(rushlight_cuda SHARED ${rush_cuda_host_sources} "${rush_cuda_registration}"
-                                  ${cuda_objects})
-add_dependencies(rushlight_cuda cuda_registration)
+add_library(rushlight_cuda SHARED ${cuda_objects})
 set_target_properties(rushlight_cuda PROPERTIES INSTALL_RPATH "$ORIGIN"
                                                 INSTALL_RPATH_USE_LINK_PATH ON)
-target_include_directories(rushlight_cuda SYSTEM PRIVATE ${rush_cuda_include_folders})
 # Not the driver's library: without one, the back end must still load, to say so.
 target_link_libraries(rushlight_cuda PRIVATE
-  rushlight_internal CUDA::cudart CUDA::cublasLt CUDA::cublas CUDA::cufft CUDA::cusolver CUDA::nvrtc
-  "${RUSH_CUDNN_LIBRARY}" ${CMAKE_DL_LIBS})
-# Host code only prepares launches.
-target_compile_options(rushlight_cuda PRIVATE $<$<CONFIG:Release>:-O1> -fno-semantic-interposition)
+  rushlight_cuda_host CUDA::cudart CUDA::cublasLt CUDA::cublas CUDA::cufft CUDA::cusolver CUDA::nvrtc
+  "${RUSH_CUDNN_LIBRARY}")
 target_link_options(rushlight_cuda PRIVATE -Wl,-Bsymbolic-functions)
 if(NOT RUSH_SANITIZE)
   target_link_options(rushlight_cuda PRIVATE -Wl,-z,defs)

@@ -1,5 +1,5 @@
 # NVRTC compiles fused kernels from the same formulas as nvcc does. This writes the text of those
-# headers into a source, and adds that to rush_cuda_host_sources.
+# headers into a source, and adds that to cuda_host_sources.
 
 file(GLOB embedded CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/src"
      src/backends/cuda/fusion/*.cuh src/backends/cuda/fusion/word.h src/core/host_device.h
@@ -26,4 +26,4 @@ std::span<const EmbeddedHeader> embedded_headers() {
 
 }  // namespace rush::cuda_backend
 ]])
-list(APPEND rush_cuda_host_sources "${source}")
+list(APPEND cuda_host_sources "${source}")

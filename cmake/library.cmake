@@ -55,12 +55,7 @@ target_link_libraries(rushlight PRIVATE
   $<BUILD_INTERFACE:rushlight_private> $<BUILD_INTERFACE:simdjson::simdjson>
   $<BUILD_INTERFACE:ZLIB::ZLIB> ${CMAKE_DL_LIBS})
 
-# Parsing these is half the time of a typical file. None of ours is listed, so that a change to one
-# rebuilds only its users.
-target_precompile_headers(rushlight PRIVATE
-  <algorithm> <array> <atomic> <bit> <cmath> <cstring> <functional> <limits> <memory> <numeric>
-  <optional> <span> <string> <string_view> <tuple> <utility> <vector> <fmt/core.h>)
-target_compile_options(rushlight PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
+rush_precompile_headers(rushlight)
 
 # Calls within the library go straight to their target, not through the dynamic linker's tables.
 target_compile_options(rushlight PRIVATE -fno-semantic-interposition)

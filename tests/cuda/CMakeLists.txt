@@ -12,6 +12,7 @@ target_link_libraries(cuda_test_settings INTERFACE rushlight_internal)
 add_library(cuda_test_objects OBJECT ${test_sources} is_close.cpp make_arguments.cpp matches_cpu.cpp)
 target_link_libraries(cuda_test_objects PUBLIC cuda_test_settings GTest::gtest ${CMAKE_DL_LIBS})
 target_compile_options(cuda_test_objects PRIVATE -O0)
+rush_precompile_headers(cuda_test_objects <gtest/gtest.h>)
 
 function(add_cuda_tests program name back_end is_simulated)
   add_executable(${program} main.cpp ${ARGN})
@@ -76,21 +77,17 @@ function(add_simulated_kernels target)
   endforeach()
 endfunction()
 
-# The back end, from the same sources, with stand-ins for NVIDIA's libraries.
+# The back end, from the same host objects and kernels, with stand-ins for NVIDIA's libraries.
 file(GLOB_RECURSE stand_ins CONFIGURE_DEPENDS stand_ins/*.cpp)
 list(FILTER stand_ins EXCLUDE REGEX "_test\\.cpp$")
-set_property(SOURCE "${rush_cuda_registration}" PROPERTY GENERATED ON)
-set_property(SOURCE ${rush_cuda_host_sources} PROPERTY COMPILE_OPTIONS ${sanitize} -O0)
 set_property(SOURCE ${stand_ins} PROPERTY COMPILE_OPTIONS ${sanitize} -O1)
 set_property(SOURCE stand_ins/nvrtc.cpp PROPERTY COMPILE_DEFINITIONS
              RUSH_NVRTC_FILE="${CUDA_nvrtc_LIBRARY}" RUSH_HOST_COMPILER="${CMAKE_CXX_COMPILER}"
              RUSH_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 add_library(rushlight_cuda_simulated SHARED)
 add_simulated_kernels(rushlight_cuda_simulated ${rush_cuda_device_sources} ${test_kernels})
-target_sources(rushlight_cuda_simulated PRIVATE ${rush_cuda_host_sources} ${stand_ins}
-                                                "${rush_cuda_registration}")
-add_dependencies(rushlight_cuda_simulated cuda_registration)
-target_link_libraries(rushlight_cuda_simulated PRIVATE cuda_test_settings ${CMAKE_DL_LIBS})
+target_sources(rushlight_cuda_simulated PRIVATE ${stand_ins})
+target_link_libraries(rushlight_cuda_simulated PRIVATE rushlight_cuda_host cuda_test_settings)
 target_compile_options(rushlight_cuda_simulated PRIVATE -fno-semantic-interposition)
 target_link_options(rushlight_cuda_simulated PRIVATE -Wl,-Bsymbolic-functions -Wl,-z,defs)
 
