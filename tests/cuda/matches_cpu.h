@@ -50,6 +50,9 @@ Tensor on_cpu(const Tensor& tensor);
 
 /// `name` is "add.Tensor" or "torchvision::nms". Trailing defaults may be left out.
 Stack call(std::string_view name, Stack arguments);
+inline Tensor tensor_at(const Stack& values, size_t index) {
+  return Tensor(values.at(index).to_tensor());
+}
 /// The first result of `call`.
 Tensor result_of(std::string_view name, Stack arguments);
 

@@ -14,12 +14,12 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // point at them and differ from each other.
 void expect_picks_match(const char* name, const Stack& arguments, int64_t dim) {
   SCOPED_TRACE(name);
-  const Tensor self = arguments[0].to_tensor();
+  const Tensor self = tensor_at(arguments, 0);
   Stack moved = arguments;
   moved[0] = on_cuda(self);
   const Stack picked = call(name, moved);
-  const Tensor values = on_cpu(picked[0].to_tensor());
-  const Tensor indices = on_cpu(picked[1].to_tensor());
+  const Tensor values = on_cpu(tensor_at(picked, 0));
+  const Tensor indices = on_cpu(tensor_at(picked, 1));
   EXPECT_TRUE(is_close(values, result_of(name, arguments), kExactly));
   EXPECT_TRUE(is_close(self.gather(dim, indices), values, kExactly));
   EXPECT_TRUE((std::get<0>(indices.sort(dim)).diff(1, dim) > 0).all().item<bool>());

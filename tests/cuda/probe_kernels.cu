@@ -1,7 +1,7 @@
 #include "backends/cuda/device/dynamic_shared.cuh"
 #include "backends/cuda/runtime/faults.cuh"
 #include "backends/cuda/runtime/launch.h"
-#include "cuda/probe_kernels.h"
+#include "probe_kernels.h"
 
 namespace rush::testing {
 namespace {

@@ -176,7 +176,7 @@ TEST(PackedLinear, ServesAsAnEmbedding) {
     EXPECT_TRUE(matches_cpu(look_up, {weight, random_tensor({2, 3}, dtype, 0, 5)}, kExactly));
   for (const double index : {5, -1})
     EXPECT_THROW(
-        on_cpu(look_up({on_cuda(weight), on_cuda(tensor_with({index}, kLong))})[0].to_tensor()),
+        on_cpu(tensor_at(look_up({on_cuda(weight), on_cuda(tensor_with({index}, kLong))}), 0)),
         IndexError);
 }
 
@@ -257,7 +257,7 @@ TEST(Convolution, GivesTheSameBitsInDeterministicMode) {
   const Stack first = call("convolution_backward", arguments);
   const Stack second = call("convolution_backward", arguments);
   for (const int i : {0, 1})
-    EXPECT_TRUE(is_close(first[i].to_tensor(), second[i].to_tensor(), kExactly));
+    EXPECT_TRUE(is_close(tensor_at(first, i), tensor_at(second, i), kExactly));
 }
 
 TEST(Convolution, MatchesInBenchmarkMode) {
@@ -429,7 +429,7 @@ TEST(Int8, RefusesZeroPointsThatAreNoLevels) {
                            ints({1}),
                            kNone,
                            kNone};
-  EXPECT_THROW(on_cpu(with_packing("rush::_int8_convolution")(arguments)[0].to_tensor()),
+  EXPECT_THROW(on_cpu(tensor_at(with_packing("rush::_int8_convolution")(arguments), 0)),
                ValueError);
 }
 

@@ -30,7 +30,6 @@ Tensor positive_definite(IntArrayRef sizes, ScalarType dtype) {
   return root.add(root.mH());
 }
 
-Tensor tensor_at(const Stack& values, size_t index) { return values.at(index).to_tensor(); }
 Tensor fetched(const Stack& values, size_t index) { return on_cpu(tensor_at(values, index)); }
 
 TEST(Linalg, FactorsByLu) {

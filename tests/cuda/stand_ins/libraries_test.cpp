@@ -22,7 +22,7 @@ int count_during(const char* event, const std::function<void()>& work) {
 
 Stack moved(Stack arguments) {
   for (IValue& argument : arguments) {
-    if (argument.is_tensor()) argument = on_cuda(argument.to_tensor());
+    if (argument.is_tensor()) argument = on_cuda(Tensor(argument.to_tensor()));
   }
   return arguments;
 }
