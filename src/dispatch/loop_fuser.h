@@ -64,6 +64,8 @@ class LoopFuser {
   virtual std::unique_ptr<const Loop> loop_of(const Launch& launch) const = 0;
   /// Whether a run may reduce rows of this many elements.
   virtual bool reduces_rows_of(int64_t length) const = 0;
+  /// Steps are not joined if that leaves fewer elements than this in the two innermost loops.
+  virtual int64_t smallest_block() const = 0;
   /// The kernel gives what the members would give one after the other.
   virtual std::shared_ptr<const FusedKernel> fuse(const LoopRun& run) const = 0;
 };

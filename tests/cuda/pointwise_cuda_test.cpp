@@ -92,7 +92,7 @@ std::vector<Case> for_floats() {
   return cases({"erf", "erfc", "mish", "log_sigmoid", "hardsigmoid", "hardswish", "hardshrink",
                 "softshrink", "frexp.Tensor", "leaky_relu"},
                {"atan2", "hypot", "_prelu_kernel", "hardswish_backward", "sigmoid_backward",
-                "tanh_backward", "silu_backward", "mish_backward", "gelu_backward"},
+                "tanh_backward", "silu_backward", "mish_backward"},
                {{"gelu", 1, {"tanh"}},
                 {"elu", 1, {1.5, 1.1, 0.9}},
                 {"softplus", 1, {2, 5}},
@@ -139,10 +139,22 @@ TEST(Pointwise, ActivationsAndTheirGradients) {
   for (const ScalarType dtype : kFloatDtypes) {
     const Tensor g = random_tensor({72}, dtype), x = random_tensor({72}, dtype);
     EXPECT_TRUE(matches_cpu("gelu", {x}));
+    EXPECT_TRUE(matches_cpu("gelu_backward", {g, x}));
+    EXPECT_TRUE(matches_cpu("gelu_backward", {strided(g), x}));
     EXPECT_TRUE(matches_cpu("elu_backward", {g, 1.5, 1.1, 0.9, false, x}));
     EXPECT_TRUE(matches_cpu("elu_backward", {g, 1.5, 1.1, 0.9, true, x}));
     EXPECT_TRUE(matches_cpu("native_dropout_backward", {g, random_tensor({72}, kBool), 1.25}));
     EXPECT_TRUE(matches_cpu("ldexp.Tensor", {x, random_tensor({72}, kLong, -9, 9)}));
+  }
+}
+
+// The reference is in float64, since in float32 the CPU's loses digits in the left tail.
+TEST(Pointwise, GeluGradientAtEdgeValues) {
+  const Tensor grad = tensor_with({0, 0.5, -3, 200}, kDouble).unsqueeze(1);
+  const Tensor expected = result_of("gelu_backward", {grad, edge_values(kDouble)});
+  for (const ScalarType dtype : {kFloat, kDouble}) {
+    const Stack arguments{on_cuda(grad.to(dtype)), on_cuda(edge_values(dtype))};
+    EXPECT_TRUE(is_close(result_of("gelu_backward", arguments), expected.to(dtype)));
   }
 }
 

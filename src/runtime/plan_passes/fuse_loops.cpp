@@ -74,7 +74,7 @@ class LoopFusion {
       Group* producer = open_group_of(users.writer);
       if (producer == nullptr || producer == group) continue;
       producer->is_open = false;
-      if (group == nullptr || !group->loops.absorb(producer->loops)) continue;
+      if (group == nullptr || !group->loops.absorb(producer->loops, fuser_)) continue;
       for (const LoopGroup::Member& member : group->loops.members()) group_of_[member.step] = group;
     }
   }

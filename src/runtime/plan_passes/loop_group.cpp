@@ -9,9 +9,6 @@ using Member = LoopGroup::Member;
 
 // It bounds the time that planning takes for a step, and the blocks that are live in a run.
 constexpr size_t kMostMembers = 32;
-// A kernel takes blocks out of the two innermost loops. If one step makes those tiny, the others
-// should not suffer with it.
-constexpr int64_t kSmallestBlock = 128;
 
 DimVector broadcast_strides(const TensorBase& tensor, size_t rank) {
   DimVector strides(rank - tensor.dim());
@@ -76,7 +73,7 @@ std::optional<LoopGroup> LoopGroup::of(size_t step, const Launch& launch, const 
   return group;
 }
 
-bool LoopGroup::absorb(LoopGroup& earlier) {
+bool LoopGroup::absorb(LoopGroup& earlier, const LoopFuser& fuser) {
   if (members_.size() + earlier.members_.size() > kMostMembers) return false;
   if (row_length_ != 0 && earlier.row_length_ != 0 && row_length_ != earlier.row_length_) {
     return false;
@@ -100,7 +97,7 @@ bool LoopGroup::absorb(LoopGroup& earlier) {
     return false;
   }
   if ((row_length != 0 && loops.inner_steps(1) != row_length) ||
-      loops.inner_steps(2) < std::min(kSmallestBlock, loops.steps()) ||
+      loops.inner_steps(2) < std::min(fuser.smallest_block(), loops.steps()) ||
       !reads_in_step(reads, earlier.members_)) {
     return false;
   }

@@ -25,7 +25,7 @@ class LoopGroup {
 
   /// Takes the members of `earlier`, whose results the last member reads, or returns false. No
   /// member of either group may write what the other group used before.
-  bool absorb(LoopGroup& earlier);
+  bool absorb(LoopGroup& earlier, const LoopFuser& fuser);
 
   /// In the order of their steps.
   const std::vector<Member>& members() const { return members_; }

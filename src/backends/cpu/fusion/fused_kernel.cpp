@@ -144,6 +144,8 @@ class BlockFuser final : public LoopFuser {
   bool reduces_rows_of(int64_t length) const override {
     return kShortestReducedRow <= length && length <= kLongestReducedRow;
   }
+  // Blocks come out of those loops. If one step makes them tiny, the others should not suffer too.
+  int64_t smallest_block() const override { return 128; }
   std::shared_ptr<const FusedKernel> fuse(const LoopRun& run) const override {
     return std::make_shared<const BlockKernel>(run);
   }

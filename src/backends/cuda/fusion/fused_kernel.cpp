@@ -49,6 +49,7 @@ class Fuser final : public LoopFuser {
 
   // The graph's passes have made norms and softmaxes of the usual ones, which have kernels.
   bool reduces_rows_of(int64_t /*length*/) const override { return false; }
+  int64_t smallest_block() const override { return 1; }
 
   std::shared_ptr<const FusedKernel> fuse(const LoopRun& run) const override {
     return std::make_shared<CompiledRun>(write_kernel(run));

@@ -79,7 +79,8 @@ __global__ void __launch_bounds__(kMostTeamThreads)
 
   T* const statistics = static_cast<T*>(call.statistics) + 2 * row.index();
   statistics[0] = is_ignored ? 0 : total.largest;
-  statistics[1] = total.sum;
+  // Scores that are all -inf have no softmax.
+  statistics[1] = is_ignored || total.sum != 0 ? total.sum : std::numeric_limits<T>::quiet_NaN();
   WeightedLoss own = {};
   if (!is_ignored) {
     const T score = static_cast<const T*>(scores.data)[row.place().start + label];
