@@ -17,6 +17,8 @@ constexpr int64_t kBlockOutputs = kMaxPanelBytes / sizeof(float);
 // Every slab transforms all the sums back, and this many tiles hide that.
 constexpr int64_t kLeastSlabTiles = 32;
 constexpr int64_t kMostSlabTiles = 64;
+// The way back magnifies a sum's rounding, which grows with its terms, so longer ones go in parts.
+constexpr int64_t kMostTilesInSum = 40;
 constexpr int64_t kValuesPerThread = 1 << 15;
 
 class WinogradSlab {
@@ -56,13 +58,19 @@ class WinogradSlab {
     Product<float> product;
     product.rows = block.inputs.count;
     product.columns = width;
-    product.segments = {1, count_, steps_.data()};
+    const int64_t run = divide_up(count_, divide_up(count_, kMostTilesInSum));
     const float* const gradient = gradient_of(block.outputs.first);
     for (int64_t position = 0; position < all_.positions(); ++position) {
       product.left = {&input_[position * input_slot_], 0, rows.data()};
-      product.right = {gradient + position * gradient_slot_, count_, width, width};
       product.out = {&sums[position * slot], width};
-      multiply_scattered(product, input_slot_);
+      product.addend = {};
+      for (int64_t first = 0; first < count_; first += run) {
+        const int64_t tiles = std::min(run, count_ - first);
+        product.segments = {1, tiles, &steps_[first]};
+        product.right = {gradient + position * gradient_slot_ + first * width, tiles, width, width};
+        multiply_scattered(product, input_slot_);
+        product.addend = {&sums[position * slot], width};
+      }
     }
     bool is_finite = true;
     for (int64_t i = 0; i < block.inputs.count; ++i) {
