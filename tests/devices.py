@@ -41,14 +41,12 @@ def _simulator_environment():
         sys.exit(f"{back_end} is missing. Build the target rushlight_cuda_simulated.")
     needed = subprocess.check_output(["ldd", back_end], text=True)
     # The sanitizer must find C++'s library at its start, and Python may bring a newer one.
-    loaded = Path("/proc/self/maps").read_text()
-    libraries = (
-        re.search(r"/\S*/libasan\.so\S*", needed),
-        re.search(r"/\S*/libstdc\+\+\.so\S*", loaded + needed),
-    )
+    sanitizer, standard = (re.search(rf"/\S*/{name}\.so\S*", needed)[0] for name in ("libasan", r"libstdc\+\+"))
+    if (newer := Path(sys.base_prefix, "lib/libstdc++.so.6")).exists():
+        standard = newer
     return {
         "RUSH_CUDA_LIBRARY": str(back_end),
-        "LD_PRELOAD": " ".join(found[0] for found in libraries),
+        "LD_PRELOAD": f"{sanitizer} {standard}",
         "ASAN_OPTIONS": _SANITIZER_OPTIONS,
         "PYTORCH_NO_CUDA_MEMORY_CACHING": "1",
     }

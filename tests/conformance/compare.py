@@ -240,13 +240,17 @@ class _Call:
         return None
 
     def _breaks_ties_freely(self, result, index):
-        name = self.overload._opname
-        is_indices = index == {"argsort": 0, "sort": 1, "topk": 1}.get(name)
+        places = {"argsort": 0, "sort": 1, "topk": 1}
+        if self.comparison.device == "cuda":  # PyTorch's own devices differ in these too.
+            places |= dict.fromkeys(["kthvalue", "median", "mode", "nanmedian"], 1)
+        is_indices = index == places.get(self.overload._opname)
         return is_indices and result.numel() > 0 and not self._argument("stable")
 
     def _compare_choices(self, actual, expected):
         """Indices of equal elements may come in any order, but none twice."""
         source, dim = self.args[0], self._argument("dim")
+        if actual.dim() < source.dim():
+            actual, expected = actual.unsqueeze(dim), expected.unsqueeze(dim)
         if actual.dim() > 0 and (actual.sort(dim).values.diff(dim=dim) == 0).any():
             raise Mismatch("an index occurs twice")
         ours, theirs = source.gather(dim, actual), source.gather(dim, expected)

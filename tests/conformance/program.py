@@ -36,6 +36,7 @@ class _Recorder(TorchDispatchMode):
         super().__init__()
         self.steps = []
         self.texts = []
+        self.draws_numbers = False
         self._tensors = []  # Kept alive, so that no id comes twice.
         self._values = {}
         self._remember(inputs)
@@ -70,6 +71,7 @@ class _Recorder(TorchDispatchMode):
             except Exception:
                 self.steps.pop()  # The function may catch it, and go on.
                 raise
+        self.draws_numbers |= is_random and not state.equal(torch.get_rng_state())
         self._remember(results)
         return results
 
@@ -78,10 +80,9 @@ class Program:
     """Records `function(*inputs)`, which may write to its inputs. Calling it runs Rushlight."""
 
     def __init__(self, function, inputs, device="cpu"):
-        state = torch.get_rng_state()
         with torch.inference_mode(), torch.enable_grad(), _Recorder(inputs) as recorder:
             results = function(*inputs)
-        self.draws_numbers = not state.equal(torch.get_rng_state())
+        self.draws_numbers = recorder.draws_numbers
         self._device = device
         tensors = [each for each in leaves(results) if isinstance(each, torch.Tensor)]
         self._steps = recorder.steps

@@ -11,6 +11,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from devices import tested_device
 from conformance.compare import assert_same_call, assert_same_refusal
 from conformance.invariants import CANONICAL_FORMS
 from conformance.mirror import to_rushlight
@@ -88,6 +89,8 @@ def test_decompositions_of_squares(batch, order, dtype, flag):
     assert_same_call(aten._linalg_eigh.default, matrices, "U" if flag else "L")
     assert_same_call(aten._linalg_det.default, matrices.mT if flag else matrices)
     assert_same_call(aten._linalg_slogdet.default, matrices)
+    if flag and dtype.is_complex and tested_device() == "cuda":
+        return  # cuSOLVER has no LDL for Hermitian matrices.
     indefinite = matrices + (matrices.mH if flag else matrices.mT)
     ld, pivots, _ = assert_same_call(aten.linalg_ldl_factor_ex.default, indefinite, hermitian=flag)
     assert_same_call(aten.linalg_ldl_solve.default, ld, pivots, matrices, hermitian=flag)

@@ -124,8 +124,8 @@ __global__ void combine_atomically(const __grid_constant__ Pairs pairs, Combinat
   }
 }
 
-// For dtypes that have no atomics, the pairs are sorted by element. A key is 1 more than the
-// element's offset in bytes, or 0 for a bad index.
+// For dtypes that have no atomics, or too few digits to round after each term, the pairs are sorted
+// by element. A key is 1 more than the element's offset in bytes, or 0 for a bad index.
 __global__ void list_pairs(const __grid_constant__ Pairs pairs, const std::byte* table,
                            uint64_t* keys, int64_t* value_offsets) {
   for (const int64_t item : ThreadItems(pairs.count)) {
@@ -143,6 +143,7 @@ struct SortedPairs {
   const std::byte* values;
   // Of an element, or of the parts of a complex one.
   ScalarType dtype;
+  bool is_inexact;
   bool is_complex;
 };
 
@@ -156,9 +157,11 @@ __device__ void combine_integers(const SortedPairs& pairs, int64_t first, int64_
   store_as(element, pairs.dtype, 0, kept);
 }
 
-__device__ void combine_complex(const SortedPairs& pairs, int64_t first, int64_t end,
+__device__ void combine_inexact(const SortedPairs& pairs, int64_t first, int64_t end,
                                 Combination combination, std::byte* element) {
-  const auto part = [&](const std::byte* number, int which) {
+  const int parts = pairs.is_complex ? 2 : 1;
+  const auto part = [&](const std::byte* number, int which) -> double {
+    if (which >= parts) return 0;
     return pairs.dtype == kDouble ? reinterpret_cast<const double*>(number)[which]
                                   : load_as_float(number, pairs.dtype, which);
   };
@@ -168,10 +171,10 @@ __device__ void combine_complex(const SortedPairs& pairs, int64_t first, int64_t
     const double imag = part(pairs.values + pairs.value_offsets[i], 1);
     const bool adds = combination == Combination::Sum;
     const double next_real = adds ? kept[0] + real : kept[0] * real - kept[1] * imag;
-    kept[1] = adds ? kept[1] + imag : kept[0] * imag + kept[1] * real;
+    if (pairs.is_complex) kept[1] = adds ? kept[1] + imag : kept[0] * imag + kept[1] * real;
     kept[0] = next_real;
   }
-  for (int which = 0; which < 2; ++which) store_as(element, pairs.dtype, which, kept[which]);
+  for (int which = 0; which < parts; ++which) store_as(element, pairs.dtype, which, kept[which]);
 }
 
 __global__ void combine_in_order(SortedPairs pairs, Combination combination) {
@@ -180,8 +183,8 @@ __global__ void combine_in_order(SortedPairs pairs, Combination combination) {
     if (key == 0 || (first > 0 && pairs.keys[first - 1] == key)) continue;
     int64_t end = first + 1;
     while (end < pairs.count && pairs.keys[end] == key) ++end;
-    if (pairs.is_complex) {
-      combine_complex(pairs, first, end, combination, pairs.table + (key - 1));
+    if (pairs.is_inexact) {
+      combine_inexact(pairs, first, end, combination, pairs.table + (key - 1));
     } else {
       combine_integers(pairs, first, end, combination, pairs.table + (key - 1));
     }
@@ -198,7 +201,7 @@ void sort_and_combine(const Pairs& pairs, const TensorBase& table, Combination c
   sorted.sort(static_cast<int>(std::bit_width(largest_key)));
   launch(combine_in_order, grid_stride_geometry(count),
          SortedPairs{sorted.sorted_keys(), sorted.sorted_values(), count, start, pairs.values,
-                     toRealValueType(table.dtype()), table.is_complex()},
+                     toRealValueType(table.dtype()), table.is_floating_point() || table.is_complex(), table.is_complex()},
          combination);
 }
 
@@ -206,7 +209,7 @@ void combine(const Pairs& pairs, const TensorBase& table, Combination combinatio
   const ScalarType dtype = table.dtype();
   const bool is_arithmetic = combination == Combination::Sum || combination == Combination::Product;
   const bool is_short_integer = dtype == kShort || dtype == kChar || dtype == kByte;
-  if (is_short_integer || dtype == kBool || (table.is_complex() && is_arithmetic)) {
+  if (is_short_integer || dtype == kBool || (is_arithmetic && (table.is_complex() || isReducedFloatingType(dtype)))) {
     return sort_and_combine(pairs, table, combination);
   }
   visit_among<float, Half, BFloat16, double, int64_t, int32_t>(dtype, [&]<class T>() {

@@ -63,6 +63,12 @@ void div_with_rounding(const TensorBase& self, const TensorBase& other,
   pointwise<Trunc>(out, out);
 }
 
+void lcm(const TensorBase& self, const TensorBase& other, const TensorBase& out) {
+  pointwise<Lcm>(self, other, out);
+  // The kernel computes in int64, but in int32 a product wraps before it loses its sign.
+  if (out.dtype() == kInt) pointwise<Abs>(out, out);
+}
+
 void pow_of_number(const TensorBase& self, const Scalar& exponent, const TensorBase& out) {
   if (exponent.equal(2)) return pointwise<Mul>(self, self, out);
   if (exponent.equal(0)) return pointwise<One>(self, out);
@@ -89,7 +95,7 @@ void register_arithmetic_kernels() {
   kernels::fmod_Tensor.set(kCUDA, pointwise<Fmod>);
   kernels::remainder_Tensor.set(kCUDA, pointwise<Remainder>);
   kernels::gcd.set(kCUDA, pointwise<Gcd>);
-  kernels::lcm.set(kCUDA, pointwise<Lcm>);
+  kernels::lcm.set(kCUDA, lcm);
   kernels::pow_Tensor_Tensor.set(kCUDA, pointwise<Pow>);
   kernels::pow_Tensor_Scalar.set(kCUDA, pow_of_number);
   kernels::reciprocal.set(kCUDA, pointwise<Reciprocal>);

@@ -43,20 +43,22 @@ inline constexpr FormulaKernel kRealKernel =
                  lists::Backward, lists::Long, lists::Rare, lists::Special>();
 
 template <class Formula>
+concept TakesMask = requires { Formula::kTakesMask; };
+template <class Formula>
+concept KeepsPreciseFactor = requires { Formula::kKeepsPreciseFactor; };
+
+template <class Formula>
 inline constexpr PointwiseFunction kFunction{
     .name = name_of<Formula>(),
     .is_fusable = !lists::Special::kHas<Formula>,
     .traits = {.is_predicate = facts_of<Formula, double>().is_predicate,
-               .takes_mask = requires {Formula::kTakesMask;
-}  // namespace rush::cuda_backend
-, .keeps_precise_factor = requires { Formula::kKeepsPreciseFactor; }
-}
-, .float32 = kRealKernel<Formula, float>, .float64 = kRealKernel<Formula, double>,
+               .takes_mask = TakesMask<Formula>,
+               .keeps_precise_factor = KeepsPreciseFactor<Formula>},
+    .float32 = kRealKernel<Formula, float>,
+    .float64 = kRealKernel<Formula, double>,
     .int64 = kRealKernel<Formula, int64_t>,
     .complex128 =
-        kernel_among<Formula, ComplexDouble, lists::ComplexArithmetic, lists::ComplexCurves>()
-}
-;
+        kernel_among<Formula, ComplexDouble, lists::ComplexArithmetic, lists::ComplexCurves>()};
 
 template <class Formula, class Arguments, size_t... kInput, size_t... kConstant>
 void run_formula(const Arguments& arguments, std::index_sequence<kInput...>,
