@@ -41,7 +41,9 @@ def _simulator_environment():
         sys.exit(f"{back_end} is missing. Build the target rushlight_cuda_simulated.")
     needed = subprocess.check_output(["ldd", back_end], text=True)
     # The sanitizer must find C++'s library at its start, and Python may bring a newer one.
-    sanitizer, standard = (re.search(rf"/\S*/{name}\.so\S*", needed)[0] for name in ("libasan", r"libstdc\+\+"))
+    sanitizer, standard = (
+        re.search(rf"/\S*/{name}\.so\S*", needed)[0] for name in ("libasan", r"libstdc\+\+")
+    )
     if (newer := Path(sys.base_prefix, "lib/libstdc++.so.6")).exists():
         standard = newer
     return {

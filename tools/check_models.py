@@ -11,6 +11,7 @@ from pathlib import Path
 import rushlight
 import torch
 from torch.utils._pytree import tree_leaves
+from torch.utils.dlpack import from_dlpack
 
 from tools.zoo.matching import flat_outputs, mismatch
 from tools.zoo.random_weights import ARCHITECTURES, build
@@ -31,7 +32,7 @@ def problems_of(name: str, device: str) -> list[str]:
         with torch.no_grad():
             expected = flat_outputs(module(**inputs))
         result = model(**{key: rushlight.from_dlpack(x).to(device) for key, x in inputs.items()})
-        actual = [torch.from_dlpack(x.to("cpu")) for x in tree_leaves(result) if x is not None]
+        actual = [from_dlpack(x.to("cpu")) for x in tree_leaves(result) if x is not None]
         for ours, (key, theirs) in zip(actual, expected.items(), strict=True):
             if problem := mismatch(ours, theirs):
                 problems.append(f"run {run}, {key}: {problem}")

@@ -9,7 +9,7 @@ namespace rush {
 namespace {
 
 template <class Example>
-Tensor stack_member(std::vector<Example>& examples, Tensor Example::*member, const char* name) {
+Tensor stack_member(std::vector<Example>& examples, auto member, const char* name) {
   std::vector<Tensor> tensors;
   tensors.reserve(examples.size());
   for (Example& example : examples) {

@@ -11,10 +11,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from devices import tested_device
 from conformance.compare import assert_same_call, assert_same_refusal
 from conformance.invariants import CANONICAL_FORMS
 from conformance.mirror import to_rushlight
+from devices import tested_device
 
 aten = torch.ops.aten
 seeded = settings(max_examples=15, deadline=None, derandomize=True, database=None)

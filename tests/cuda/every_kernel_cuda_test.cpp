@@ -12,7 +12,8 @@ namespace rush::testing {
 namespace {
 
 // Graph passes use these only where the device has them.
-const std::set<std::string> kOnlyOnCpu = {"rush::_narrow_embedding", "rush::_pack_narrow_weight", "rush::_pack_stacked_weights"};
+const std::set<std::string> kOnlyOnCpu = {"rush::_narrow_embedding", "rush::_pack_narrow_weight",
+                                          "rush::_pack_stacked_weights"};
 
 // The record of an operator whose kernel allocates the result does not lead to its slot, which is
 // the variable `rush::kernels::<name>_<overload>`.

@@ -3,10 +3,11 @@
 import pickle
 import sys
 
-import devices
 import pytest
 import rushlight
 from rushlight import cuda
+
+import devices
 
 
 def check_moving():

@@ -64,7 +64,8 @@ TEST(CudaDevices, A0dCpuTensorMayBeReadButNotWritten) {
   const Tensor values = random_tensor({4, 3});
   const Tensor row = full({}, 2, kLong);
   const Tensor offset = full({}, 0.5);
-  EXPECT_TRUE(is_close(offset.addmm(values.cuda(), values.cuda().t()), offset.addmm(values, values.t())));
+  EXPECT_TRUE(
+      is_close(offset.addmm(values.cuda(), values.cuda().t()), offset.addmm(values, values.t())));
   EXPECT_TRUE(is_close(values.cuda().mul(row), values.mul(row)));
   EXPECT_TRUE(fails_with({"cuda:0", "CPU"}, [&] { row.add_(row.cuda()); }));
   EXPECT_TRUE(fails_with({"cuda:0", "CPU"}, [&] { row.fill_(row.cuda()); }));

@@ -4,9 +4,10 @@ import os
 import subprocess
 import sys
 
-import devices
 import pytest
 import rushlight
+
+import devices
 
 
 @pytest.mark.parametrize("device", ["simulated", "cuda"])

@@ -46,6 +46,7 @@ TEST(Registry, FindsEveryOperatorByItsSchema) {
 
 TEST(Registry, EveryPrimitiveHasACpuKernel) {
   for (const Operator* op : all_operators()) {
+    if (op->run_composite != nullptr) continue;
     EXPECT_TRUE(op->kernels == nullptr || op->kernels->find(kCPU) != nullptr) << op->full_name();
   }
 }

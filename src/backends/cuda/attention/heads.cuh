@@ -19,8 +19,8 @@ __device__ __forceinline__ Features<T> widen_all(const Pack<T>& raw) {
   return features;
 }
 
-/// As `store_raw_pack`, which nvcc 13.0 turns into a store for each element inside these kernels. It
-/// keeps the store of one wide integer whole.
+/// As `store_raw_pack`, which nvcc 13.0 turns into a store for each element inside these kernels.
+/// It keeps the store of one wide integer whole.
 template <class T>
 __device__ __forceinline__ void store_whole(T* address, const Pack<T>& pack) {
   using Bits = std::conditional_t<kIsHalfType<T>, uint16_t, uint32_t>;

@@ -74,7 +74,7 @@ Descriptor describe_tensor(const ConvolutionKey& key, Role role, int alignment) 
 
 Descriptor describe_window(const ConvolutionKey& key) {
   const int rank = spatial_rank(key);
-  const auto along_axes = [&](int64_t ConvolutionAxis::* field) {
+  const auto along_axes = [&](auto field) {
     DimVector values;
     for (int i = ConvolutionShape::kAxes - rank; i < ConvolutionShape::kAxes; ++i)
       values.push_back(key.shape.axes[i].*field);

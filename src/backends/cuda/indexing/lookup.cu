@@ -201,7 +201,8 @@ void sort_and_combine(const Pairs& pairs, const TensorBase& table, Combination c
   sorted.sort(static_cast<int>(std::bit_width(largest_key)));
   launch(combine_in_order, grid_stride_geometry(count),
          SortedPairs{sorted.sorted_keys(), sorted.sorted_values(), count, start, pairs.values,
-                     toRealValueType(table.dtype()), table.is_floating_point() || table.is_complex(), table.is_complex()},
+                     toRealValueType(table.dtype()),
+                     table.is_floating_point() || table.is_complex(), table.is_complex()},
          combination);
 }
 
@@ -209,7 +210,8 @@ void combine(const Pairs& pairs, const TensorBase& table, Combination combinatio
   const ScalarType dtype = table.dtype();
   const bool is_arithmetic = combination == Combination::Sum || combination == Combination::Product;
   const bool is_short_integer = dtype == kShort || dtype == kChar || dtype == kByte;
-  if (is_short_integer || dtype == kBool || (is_arithmetic && (table.is_complex() || isReducedFloatingType(dtype)))) {
+  if (is_short_integer || dtype == kBool ||
+      (is_arithmetic && (table.is_complex() || isReducedFloatingType(dtype)))) {
     return sort_and_combine(pairs, table, combination);
   }
   visit_among<float, Half, BFloat16, double, int64_t, int32_t>(dtype, [&]<class T>() {
