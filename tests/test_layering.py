@@ -86,6 +86,10 @@ def test_only_the_cuda_back_end_includes_nvidias_headers():
 def test_the_cuda_back_end_knows_nothing_of_its_simulator():
     """Or the tests would check other code than a GPU runs."""
     assert [use for use in includes("src") if re.match(r"(tests/)?cuda/", use[1])] == []
-    tells_them_apart = re.compile(r"^#\s*(el)?if.*(__CUDA|SIMULAT)", re.MULTILINE)
+    # A header that host code shares may hide a hint for nvcc from it.
+    only_a_hint = r"\n#pragma unroll.*\n#endif"
+    tells_them_apart = re.compile(
+        rf"^#\s*(el)?if.*(__CUDA|SIMULAT).*$(?!{only_a_hint})", re.MULTILINE
+    )
     files = sources("src/backends/cuda")
     assert [path for path in files if tells_them_apart.search(path.read_text())] == []

@@ -1,5 +1,7 @@
 #include "generator.h"
 
+#include <nanobind/stl/string.h>
+
 #include <rushlight/tensor.h>
 
 #include "core/check.h"

@@ -1,8 +1,8 @@
 // The module's entry point.
 
 #include "bindings.h"
-#include "cuda_bindings.h"
 #include "errors.h"
+#include "gpu_bindings.h"
 
 NB_MODULE(_C, module) {
   using namespace rush::python;

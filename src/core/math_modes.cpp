@@ -18,7 +18,7 @@ struct Word {
 constinit std::atomic<uint64_t> switches = std::bit_cast<uint64_t>(Word());
 
 template <class T>
-void set(T MathModes::* which, T value) {
+void set(auto which, T value) {
   uint64_t before = switches.load();
   Word after;
   do {

@@ -38,6 +38,7 @@ def complaints_about(result, known=KNOWN_FAILURES):
     if result.case not in known or result.crashed:
         return faults
     # What fails on one GPU, or on the CPU, may pass on another.
-    if faults or result.is_partial or result.status == "empty" or not IS_ON_CPU:
+    may_pass = not IS_ON_CPU or known[result.case].startswith("on some CPUs")
+    if faults or result.is_partial or result.status == "empty" or may_pass:
         return []
     return ["no longer fails: take it off the list of known failures"]

@@ -11,10 +11,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import devices
 from conformance.compare import assert_same_call, assert_same_refusal
 from conformance.invariants import CANONICAL_FORMS
 from conformance.mirror import to_rushlight
-from devices import tested_device
 
 aten = torch.ops.aten
 seeded = settings(max_examples=15, deadline=None, derandomize=True, database=None)
@@ -89,7 +89,7 @@ def test_decompositions_of_squares(batch, order, dtype, flag):
     assert_same_call(aten._linalg_eigh.default, matrices, "U" if flag else "L")
     assert_same_call(aten._linalg_det.default, matrices.mT if flag else matrices)
     assert_same_call(aten._linalg_slogdet.default, matrices)
-    if flag and dtype.is_complex and tested_device() == "cuda":
+    if flag and dtype.is_complex and devices.tested_device() == "cuda":
         return  # cuSOLVER has no LDL for Hermitian matrices.
     indefinite = matrices + (matrices.mH if flag else matrices.mT)
     ld, pivots, _ = assert_same_call(aten.linalg_ldl_factor_ex.default, indefinite, hermitian=flag)

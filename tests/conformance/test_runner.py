@@ -114,4 +114,6 @@ def test_a_listed_case_must_fail_but_not_crash(monkeypatch):
     monkeypatch.setitem(known_failures.KNOWN_FAILURES, case, "a reason")
     assert not known_failures.complaints_about(Result(case, failures=["wrong"]))
     assert known_failures.complaints_about(Result(case, passed=1))
+    monkeypatch.setitem(known_failures.KNOWN_FAILURES, case, "on some CPUs, a reason")
+    assert not known_failures.complaints_about(Result(case, passed=1))
     assert known_failures.complaints_about(Result(case, failures=["crashed"], crashed=True))

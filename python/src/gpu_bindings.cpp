@@ -1,4 +1,4 @@
-#include "cuda_bindings.h"
+#include "gpu_bindings.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
