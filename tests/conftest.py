@@ -14,7 +14,7 @@ def pytest_addoption(parser):
         "--device",
         choices=devices.DEVICES,
         default=devices.chosen(),
-        help="where the conformance suite runs Rushlight's side",
+        help="where tests/conformance and tests/models run Rushlight's side",
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file, save_file
 
+import devices
 from tools.zoo.matching import as_tensor, assert_outputs_match
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -58,6 +59,8 @@ def run(archive, inputs=None, *, options=(), env=None):
     """Returns the outputs, keyed output_0, ... With no inputs, the archive's examples are used."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "outputs.safetensors"
+        if "--device" not in options:
+            options = (*options, "--device", devices.tested_device())
         rushlight("run", archive, *input_arguments(inputs, folder), "-o", output, *options, env=env)
         return {name: tensor.clone() for name, tensor in load_file(output).items()}
 

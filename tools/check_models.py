@@ -32,7 +32,9 @@ def problems_of(name: str, device: str) -> list[str]:
         with torch.no_grad():
             expected = flat_outputs(module(**inputs))
         result = model(**{key: rushlight.from_dlpack(x).to(device) for key, x in inputs.items()})
-        actual = [from_dlpack(x.to("cpu")) for x in tree_leaves(result) if x is not None]
+        # PyTorch would take a subclass of dict for a leaf.
+        leaves = tree_leaves(dict(result) if isinstance(result, dict) else result)
+        actual = [from_dlpack(x.to("cpu")) for x in leaves if x is not None]
         for ours, (key, theirs) in zip(actual, expected.items(), strict=True):
             if problem := mismatch(ours, theirs):
                 problems.append(f"run {run}, {key}: {problem}")

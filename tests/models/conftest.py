@@ -5,10 +5,10 @@ import io
 import itertools
 
 import pytest
-import rushlight
 import torch
 
 import harness
+import on_device
 
 
 @pytest.fixture
@@ -54,6 +54,6 @@ def load():
             program = program.run_decompositions(None if decompose is True else decompose)
         archive = io.BytesIO()
         torch.export.save(program, archive)
-        return rushlight.load_model(archive.getvalue())
+        return on_device.load_model(archive.getvalue())
 
     return load_model

@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import rushlight
 import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
+import on_device
 from tools.zoo.matching import as_tensor, mismatch
 
 CALLS_PER_PACK = 24
@@ -168,7 +168,7 @@ def _differences(call, run, actual, expected):
 def failures_of(saved):
     """The second run finds the first one's values in its arena."""
     try:
-        model = rushlight.load_model(saved.archive)
+        model = on_device.load_model(saved.archive)
         runs = [model(_inputs(saved.calls, run)) for run in (0, 1)]
     except Exception as error:
         return [f"one of {[call.name for call in saved.calls]}: {error}"]

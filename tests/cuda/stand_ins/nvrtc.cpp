@@ -117,6 +117,8 @@ CUkern_st compile_for_host(const _nvrtcProgram& program, const std::string& name
       "/simulator/overrides' -I. " +
       "-DKERNEL=" + name + program.definitions + " kernel.cpp -o kernel.so";
   if (std::system(command.c_str()) != 0) fail("this failed: " + command);
+  // The kernel needs its symbols, which are hidden if it came with a back end that was loaded late.
+  dlopen("libcuda_simulator.so", RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
   void* const library = dlopen((folder / "kernel.so").c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) fail(dlerror());
   fs::remove_all(folder);
