@@ -113,9 +113,9 @@ def sanitized(tool: str) -> Callable[[Piece], None]:
     return lambda piece: piece.run("compute-sanitizer", *options, *tests)
 
 
-def conformance(piece: Piece) -> None:
+def tests_in(folder: str) -> Callable[[Piece], None]:
     workers = ["--numprocesses", "8"] if find_spec("xdist") else []
-    piece.python("pytest", "-q", "tests/conformance", "--device", "cuda", *workers)
+    return lambda piece: piece.python("pytest", "-q", folder, "--device", "cuda", *workers)
 
 
 def cnn(piece: Piece) -> None:
@@ -137,7 +137,8 @@ PIECES: dict[str, Callable[[Piece], None]] = {
     "kernels": kernels,
     "models": lambda piece: piece.python("tools.check_models"),
     "cnn": cnn,
-    "conformance": conformance,
+    "conformance": tests_in("tests/conformance"),
+    "exports": tests_in("tests/models"),
     "memcheck": sanitized("memcheck"),
     "racecheck": sanitized("racecheck"),
     "bandwidth": lambda piece: piece.python("bench.cuda.bandwidth"),

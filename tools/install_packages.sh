@@ -8,7 +8,7 @@ declare -A packages=(
            libfmt-dev libcli11-dev libstb-dev"
   [demo]="dataset-fashion-mnist"
   [test]="libgtest-dev libgmock-dev librapidcheck-dev python3-dev python3-venv liblapack3"
-  [lint]="clang-format-19 clang-tidy-19"
+  [lint]="clang-format-19 clang-tidy-19 libclang-rt-19-dev"
 )
 
 wanted=()

@@ -31,6 +31,13 @@ def their_overload(full_name):
     return getattr(getattr(getattr(torch.ops, namespace), name), overload or "default")
 
 
+def shared_overloads():
+    """PyTorch's, for all of ours that it has. An older version lacks a few."""
+    for name in rushlight._C.overloads():
+        with contextlib.suppress(AttributeError):
+            yield their_overload(name)
+
+
 def _signature(overload):
     declared = [each for each in overload._schema.arguments if not each.is_out]
     is_factory = {each.name for each in declared} >= OPTIONS
@@ -40,9 +47,8 @@ def _signature(overload):
 @functools.cache
 def _our_overloads_by_stem():
     by_stem = defaultdict(list)
-    for name in rushlight._C.overloads():
-        if name.startswith("aten::"):
-            overload = their_overload(name)
+    for overload in shared_overloads():
+        if overload.namespace == "aten":
             by_stem[overload._opname.removesuffix("_").removesuffix("_copy")].append(overload)
     return by_stem
 

@@ -2,7 +2,6 @@
 
 import pytest
 import torch
-import torch.nn.modules.linear_cross_entropy  # Defines `torch.ops.torch_nn`.
 
 from conformance.compare import assert_same_call
 from conformance.direct import call_ours
@@ -118,6 +117,7 @@ def test_ctc_refuses_lengths_beyond_its_tensors(steps, lengths):
 @pytest.mark.parametrize("reduction", ["mean", "sum"])
 @pytest.mark.parametrize("target", [torch.arange(10) % 7, torch.eye(10, 7).softmax(1)])
 def test_chunked_cross_entropy_gives_gradients(reduction, target):
+    pytest.importorskip("torch.nn.modules.linear_cross_entropy", reason="it defines the operator")
     tensors = (torch.randn(10, 5), torch.randn(7, 5), target, torch.randn(7), torch.rand(7))
     ignored = -100 if target.is_floating_point() else 2
     options = (reduction, ignored, 0.0, 4, "accurate", torch.float32, False, True, True, True)

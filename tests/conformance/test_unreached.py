@@ -8,7 +8,7 @@ import torch
 
 from .cases import DTYPES, ENTRIES, own_tolerances
 from .compare import Comparison, assert_same_call
-from .relatives import Relatives, their_overload
+from .relatives import Relatives, shared_overloads
 
 aten = torch.ops.aten
 
@@ -54,7 +54,7 @@ def arguments_for(overload, dtype):
     return given
 
 
-ELEMENTWISE = list(filter(is_elementwise, map(their_overload, rushlight._C.overloads())))
+ELEMENTWISE = list(filter(is_elementwise, shared_overloads()))
 
 
 def test_every_form_of_every_elementwise_operator():

@@ -185,7 +185,7 @@ TEST(CudaGenerators, ASeedOrAStateRepeatsTheNumbers) {
   cuda::manual_seed_all(4);
   cuda::detail::getDefaultCUDAGenerator().set_state(state);
   EXPECT_TRUE(is_close(rand({9}, kCUDA), second, kExactly));
-  for (DeviceIndex device = 1; device < static_cast<int>(cuda::device_count()); ++device) {
+  for (DeviceIndex device = 1; device < static_cast<DeviceIndex>(cuda::device_count()); ++device) {
     EXPECT_EQ(cuda::detail::getDefaultCUDAGenerator(device).current_seed(), 4U);
   }
 }

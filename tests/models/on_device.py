@@ -1,4 +1,4 @@
-"""Loads a model on the device that `--device` chose, for tests whose tensors are on the CPU."""
+"""Models and sessions on the device that `--device` chose, for tests with tensors on the CPU."""
 
 import rushlight
 import torch
@@ -6,33 +6,51 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 import devices
 
+TENSORS = (torch.Tensor, rushlight.Tensor)
+
+
+def _as_ours(tensor):
+    return rushlight.from_dlpack(tensor.detach()) if isinstance(tensor, torch.Tensor) else tensor
+
+
+def _call_on_gpu(function, args, kwargs):
+    """The inputs travel there, and the results and what it wrote to the inputs come back."""
+    given = {id(each): each for each in tree_leaves((args, kwargs)) if isinstance(each, TENSORS)}
+    moved = {key: _as_ours(each).to("cuda") for key, each in given.items()}
+    args, kwargs = tree_map_only(TENSORS, lambda each: moved[id(each)], (args, kwargs))
+    results = function(*args, **kwargs)
+    for key, before in given.items():
+        if isinstance(before, torch.Tensor):
+            after = torch.from_dlpack(moved[key].to("cpu"))
+            if not torch.allclose(before, after, rtol=0, atol=0, equal_nan=True):
+                before.detach().copy_(after)
+    return tree_map_only(rushlight.Tensor, lambda each: each.to("cpu"), results)
+
 
 class _Remote:
-    """A model or a session on a GPU. Its inputs, outputs and writes travel there and back."""
-
     def __init__(self, target):
-        self._target = target
+        self.target = target
 
     def __getattr__(self, name):
-        return getattr(self._target, name)
+        member = getattr(self.target, name)
+        if not callable(member):
+            return member
+        return lambda *args, **kwargs: _call_on_gpu(member, args, kwargs)
 
     def __call__(self, *args, **kwargs):
-        tensors = [each for each in tree_leaves((args, kwargs)) if isinstance(each, torch.Tensor)]
-        given = {id(each): rushlight.from_dlpack(each.detach()) for each in tensors}
-        moved = {key: each.to("cuda") for key, each in given.items()}
-        args, kwargs = tree_map_only(torch.Tensor, lambda each: moved[id(each)], (args, kwargs))
-        results = self._target(*args, **kwargs)
-        for each in tensors:
-            after = torch.from_dlpack(moved[id(each)].to("cpu"))
-            if not torch.allclose(each, after, rtol=0, atol=0, equal_nan=True):
-                each.detach().copy_(after)
-        return tree_map_only(rushlight.Tensor, lambda each: each.to("cpu"), results)
+        return _call_on_gpu(self.target, args, kwargs)
 
-    def session(self):
-        return _Remote(self._target.session())
+    def clone(self):
+        return _Remote(self.target.clone())
 
 
-def load_model(archive, **options):
+def load_model(archive):
     if devices.tested_device() == "cpu":
-        return rushlight.load_model(archive, **options)
-    return _Remote(rushlight.load_model(archive, device="cuda", **options))
+        return rushlight.load_model(archive)
+    return _Remote(rushlight.load_model(archive, device="cuda"))
+
+
+def session_of(model):
+    if isinstance(model, _Remote):
+        return _Remote(rushlight.Session(model.target))
+    return rushlight.Session(model)

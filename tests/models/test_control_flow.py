@@ -156,6 +156,7 @@ def test_a_region_that_is_compiled_once_is_inlined(load):
     assert_same(load(Wired(function), strict=True, x=torch.randn(3)), function, torch.randn(3))
 
 
+@pytest.mark.cpu_only
 def test_an_error_names_the_node_inside_the_branch(load):
     def function(x, index):
         return torch.cond(x.sum() > 0, lambda t: t[index], lambda t: t[:1] * 1, (x,))

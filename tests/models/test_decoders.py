@@ -11,8 +11,10 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+import devices
 from comparing import as_outputs
 from examples.generate_text.export import export_decoder
+from on_device import session_of
 from tools.zoo.matching import assert_outputs_match
 
 VOCABULARY, HEADS, SHARED_HEADS, WIDTH, WINDOW = 23, 4, 2, 8, 40
@@ -122,10 +124,13 @@ def state_of(session, name):
 def test_a_cache_fills_up_and_its_empty_part_is_never_read(load_decoder, spelling, decompose):
     # Export takes two tokens for granted, and so keeps slices from starting at the last position.
     reference = Decoder(spelling, capacity=151 if spelling is with_slices else 150)
-    session = rushlight.Session(load_decoder(reference, decompose))
-    # Attention that read these would give NaN, whatever the mask.
+    session = session_of(load_decoder(reference, decompose))
+    # Attention that read these would give NaN, whatever the mask. Under a mask, a GPU skips only
+    # whole tiles.
+    keeps_mask = spelling in (with_a_table_of_masks, with_an_added_mask)
+    stale = 99.0 if keeps_mask and devices.tested_device() == "cuda" else torch.nan
     for name in ("keys", "values"):
-        session.set_state(name, torch.full_like(reference.keys, torch.nan))
+        session.set_state(name, torch.full_like(reference.keys, stale))
     position = 0
     for count in [1, 70, 1, 1, 2, 3, 4, 5, 60, 1, 1, 1]:
         position = feed(session, reference, position, count)
@@ -146,7 +151,7 @@ def test_a_ring_buffer_goes_on_past_its_capacity(load_decoder):
         return attend(query, self.keys, self.values, self.slots() <= positions[:, None])
 
     reference = Decoder(with_a_ring, capacity=9)
-    session = rushlight.Session(load_decoder(reference))
+    session = session_of(load_decoder(reference))
     for position in range(25):
         feed(session, reference, position, 1)
 
@@ -155,9 +160,10 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
+@pytest.mark.cpu_only
 def test_sessions_take_memory_only_for_what_they_have_filled(load_decoder):
     reference = Decoder(with_index_copy, capacity=1 << 16)
-    session = rushlight.Session(load_decoder(reference))
+    session = session_of(load_decoder(reference))
     position = feed(session, reference, 0, 100)
     before = resident_bytes()
     others = [session.clone() for _ in range(20)]
@@ -176,7 +182,7 @@ def test_sessions_take_memory_only_for_what_they_have_filled(load_decoder):
 def test_state_that_is_nearly_all_zeros_keeps_the_rest(load_decoder, place):
     reference = Decoder(with_index_copy, capacity=1031)
     reference.keys.view(-1)[place] = -0.0
-    session = rushlight.Session(load_decoder(reference))
+    session = session_of(load_decoder(reference))
     assert torch.equal(state_of(session, "keys").signbit(), reference.keys.signbit())
     session.set_state("values", reference.keys)
     assert torch.equal(state_of(session.clone(), "values").signbit(), reference.keys.signbit())
@@ -223,7 +229,7 @@ def test_conversations_share_a_transformers_model(tmp_path, family, decompose):
         assert_outputs_match(as_outputs(logits), expected[text, None, end - 1 : end])
 
     def converse(text):
-        session = rushlight.Session(model)
+        session = session_of(model)
         say(session, text, 0, 3 + text)
         for position in range(3 + text, capacity):
             say(session, text, position, position + 1)

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from architectures import well_conditioned
 from comparing import Wired, assert_same
+from on_device import session_of
 
 
 def convolutions(x, conv, norm, head):
@@ -71,6 +72,7 @@ def shuffle(x, others, by, spare):
     return x + 1, x - 1
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("version_2", [True, pytest.param(False, marks=pytest.mark.full)])
 def test_a_custom_operator_writes_to_views_buffers_and_inputs(load, version_2):
     schema = (
@@ -97,6 +99,6 @@ def test_a_custom_operator_writes_to_views_buffers_and_inputs(load, version_2):
     ):
         theirs.impl(theirs.define(schema), shuffle, "CompositeExplicitAutograd")
         ours.impl(ours.define(schema), shuffle, "CPU")
-        session = rushlight.Session(load(module, decompose={}, x=torch.randn(3, 4)))
+        session = session_of(load(module, decompose={}, x=torch.randn(3, 4)))
         for _ in range(2):
             assert_same(session, module, torch.randn(3, 4))

@@ -9,6 +9,8 @@ import architectures
 import harness
 from tools.zoo.pretrained import MODELS
 
+pytestmark = pytest.mark.cpu_only
+
 RUNS = 1000
 # The caches of plans and of blocks are bounded, and must be full by then.
 SETTLING_RUNS = 250

@@ -4,12 +4,12 @@ import copy
 
 import numpy
 import pytest
-import rushlight
 import torch
 from torch import nn
 from torch.nn import functional
 
 from comparing import as_outputs, assert_same
+from on_device import session_of
 from tools.zoo.matching import assert_outputs_match
 
 both_forms = pytest.mark.parametrize("decompose", [False, True])
@@ -47,7 +47,7 @@ def feed(session, reference, tokens):
 def test_a_decoder_keeps_its_cache(load, decompose):
     decoder = Decoder()
     model = load(decoder, decompose=decompose, token=torch.tensor([1]))
-    session, reference = rushlight.Session(model), copy.deepcopy(decoder)
+    session, reference = session_of(model), copy.deepcopy(decoder)
     feed(session, reference, [3, 1, 4])
     assert sorted(session.state_names) == ["keys", "position", "values"]
     torch.testing.assert_close(torch.from_dlpack(session.state("keys")), reference.keys)
@@ -83,7 +83,7 @@ def test_a_transformers_decoder_with_a_static_cache(load):
         model = load(TorchExportableModuleWithStaticCache(llama), **example)
         tokens = torch.tensor([[3, 1, 4, 1, 5]])
         expected = llama(tokens, use_cache=False).logits
-    session = rushlight.Session(model)
+    session = session_of(model)
     for i in range(5):
         logits = session(tokens[:, i : i + 1], torch.tensor([i]))
         assert_outputs_match(as_outputs(logits), expected[:, i : i + 1])
@@ -99,7 +99,7 @@ class Counter(nn.Module):
 
 
 def test_state_is_read_and_set_by_name_and_never_shared(load):
-    session = rushlight.Session(load(Counter(), x=torch.ones(3)))
+    session = session_of(load(Counter(), x=torch.ones(3)))
     first, copied = session(torch.ones(3)), session.state("total")
     session.set_state("total", numpy.float32([1, 2, 3]))
     assert session(torch.ones(3)).numpy().tolist() == [2, 3, 4]
@@ -180,7 +180,7 @@ def writes_in_a_branch(self, x):
 def test_updates_in_place_change_no_result(load, step, decompose):
     module = Stateful(step)
     with torch.no_grad():
-        session = rushlight.Session(load(module, decompose=decompose, x=torch.randn(3, 3)))
+        session = session_of(load(module, decompose=decompose, x=torch.randn(3, 3)))
     for sign in (1, -1, 1, 1):
         assert_same(session, module, sign * torch.rand(3, 3))
 

@@ -2,12 +2,14 @@
 
 // Passes that join packed convolutions with their neighbours. They follow `fuse_epilogues`.
 
+#include <rushlight/load_options.h>
+
 #include "graph/graph.h"
 
 namespace rush {
 
 /// Moves explicit zero padding into the convolution after it, even where the two sides differ.
-void fold_padding(Graph& graph);
+void fold_padding(Graph& graph, const LoadOptions& options);
 
 /// Moves a squeeze-and-excitation gate, or a batch norm and its ReLU, into the 1 x 1 convolution
 /// after it.

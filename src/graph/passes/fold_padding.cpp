@@ -2,6 +2,7 @@
 
 #include "graph/passes/chain_node.h"
 #include "graph/passes/convolution_passes.h"
+#include "kernels/_convolution_chain.h"
 
 namespace rush {
 namespace {
@@ -40,7 +41,7 @@ bool has_pixels(const ValueInfo* info) {
          std::count(info->example_sizes.begin(), info->example_sizes.end(), 0) == 0;
 }
 
-bool fold_into(Rewriter& rewriter, Node& node) {
+bool fold_into(Rewriter& rewriter, Node& node, bool has_chains) {
   if (!node.is("rush::_packed_convolution") || literal_number(node.input("transposed")) != 0)
     return false;
   const Node* pad = rewriter.producer(node.input("input"));
@@ -55,6 +56,8 @@ bool fold_into(Rewriter& rewriter, Node& node) {
     node.input("input") = pad->inputs[0];
     return false;
   }
+  // Only a chain can pad the two sides differently.
+  if (!has_chains) return false;
   std::optional<ChainNode> chain = ChainNode::of(rewriter, node);
   if (!chain) return false;
   chain->input = pad->inputs[0];
@@ -68,10 +71,11 @@ bool fold_into(Rewriter& rewriter, Node& node) {
 
 }  // namespace
 
-void fold_padding(Graph& graph) {
+void fold_padding(Graph& graph, const LoadOptions& options) {
   if (any_user_kernel({"aten::constant_pad_nd"})) return;
+  const bool has_chains = kernels::_convolution_chain.find(options.device.type()) != nullptr;
   Rewriter rewriter(graph);
-  rewriter.run([&](Node& node) { return fold_into(rewriter, node); });
+  rewriter.run([&](Node& node) { return fold_into(rewriter, node, has_chains); });
   add_unused_means(graph);
 }
 

@@ -67,7 +67,7 @@ ArrayRef<Pass> optimisation_passes() {
       {"remove_dead_code", plain<remove_dead_code>},
       {"merge_duplicates", plain<merge_duplicates>},
       {"pack_without_joining", plain<pack_without_joining>, &kernels::_pack_stacked_weights},
-      {"fold_padding", plain<fold_padding>},
+      {"fold_padding", fold_padding},
       {"fold_rescaling", plain<fold_rescaling>, &kernels::_rescaled_convolution},
       {"remove_dead_code", plain<remove_dead_code>},
       {"expand_batch_norm", plain<expand_batch_norm>},

@@ -38,7 +38,9 @@ struct RefusesZeroDivisor {
 /// The smallest integer over -1 overflows, on which a processor may trap.
 template <Integer T>
 RUSH_HOST_DEVICE inline bool is_minus_one(T divisor) {
-  return divisor < T{1} && divisor == static_cast<T>(-1);
+  constexpr auto kAllOnes = static_cast<T>(-1);
+  if constexpr (kAllOnes > 0) return false;
+  return divisor == kAllOnes;
 }
 
 /// Whether a quotient that was rounded towards zero, leaving `rest`, lies above the true one.

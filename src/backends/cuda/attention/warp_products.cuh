@@ -82,7 +82,8 @@ class WarpSums {
   template <int kColumns>
   __device__ explicit WarpSums(Tile<float, kColumns> spare) {
     for (int i = lane_index(); i < kSide * kSide; i += kWarpSize) {
-      *spare.at(i / kSide, i % kSide) = static_cast<float>(i / kSide);
+      const int row = i / kSide;
+      *spare.at(row, i % kSide) = static_cast<float>(row);
     }
     __syncwarp();
     Sums rows;

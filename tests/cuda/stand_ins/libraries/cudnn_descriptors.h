@@ -22,6 +22,7 @@ struct CudnnDescriptor {
   std::vector<T> all(Name name) const {
     require(values.contains(name), "a required attribute is set");
     const std::vector<char>& bytes = values.at(name);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): an element may be a pointer.
     std::vector<T> elements(bytes.size() / sizeof(T));
     std::memcpy(elements.data(), bytes.data(), bytes.size());
     return elements;
