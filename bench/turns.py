@@ -1,11 +1,13 @@
 """Runtimes in processes of their own, which take turns at being timed."""
 
+import contextlib
 import json
+import os
 import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Self
@@ -27,7 +29,7 @@ class Runtime:
     """
 
     def __init__(self, name: str, command: Sequence[str | Path]) -> None:
-        self.name = name
+        self.name, self.threads = name, 0
         self.process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=ROOT
         )
@@ -54,6 +56,7 @@ class Runtime:
         self, source: object, inputs: Path, threads: int, precision: str = "fp32"
     ) -> dict[str, Tensor]:
         """Returns the outputs of a first run."""
+        self.threads = threads
         with tempfile.TemporaryDirectory() as folder:
             outputs = Path(folder) / "outputs.safetensors"
             self.request("load", source, threads, precision, inputs, outputs)
@@ -62,6 +65,11 @@ class Runtime:
     def time(self, runs: int) -> list[float]:
         """Milliseconds of each run."""
         return self.request("time", runs)
+
+    def confine(self, cpus: Collection[int]) -> None:
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            with contextlib.suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread.name), cpus)
 
     def __enter__(self) -> Self:
         return self
@@ -77,8 +85,15 @@ def time_in_turns(runtimes: Sequence[Runtime], rounds: int) -> list[float]:
     untimed = int(shortest < LONG_RUN_MS)
     runs = untimed + max(1, round(TURN_MS / shortest))
     times: list[list[float]] = [[] for _ in runtimes]
+    cpus = sorted(os.sched_getaffinity(0))
+    single = [each for each in runtimes if each.threads == 1]
     for first in range(rounds):
+        # A process stays on its core, and one core may be slower than another for minutes.
+        for each in single:
+            each.confine([cpus[first % len(cpus)]])
         for turn in range(first, first + len(runtimes)):
             index = turn % len(runtimes)
             times[index] += runtimes[index].time(runs)[untimed:]
+    for each in single:
+        each.confine(cpus)
     return [median(each) for each in times]
