@@ -16,6 +16,7 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 include(cmake/cuda.cmake)
+include(cmake/distributed.cmake)
 include(cmake/install.cmake)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)

@@ -21,7 +21,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-10s %s\n", $$1, $$2 }' Makefile
 
 deps: ## Install the packages that a plain CMake build needs
-	@tools/install_packages.sh build test
+	@tools/install_packages.sh build mpi test
 
 demo: ## Classify Fashion-MNIST images with a model exported from PyTorch
 	@tools/install_packages.sh build demo
@@ -56,6 +56,7 @@ bench: release peers ## Run the benchmarks, beside PyTorch and other runtimes
 	$(PYTHON) -m bench.gemm
 	PYTHONPATH=build/release/python $(PYTHON) -m bench.operators
 	$(PYTHON) -m bench.training
+	$(PYTHON) -m bench.distributed
 	$(PYTHON) -m bench.lightness
 
 gpu-bundle: environment ## Pack the dependencies of gpu-check, for a machine with no network
@@ -83,7 +84,7 @@ clean: ## Remove the build folders
 	rm -rf build
 
 environment:
-	@tools/install_packages.sh build demo test
+	@tools/install_packages.sh build mpi demo test
 	@tools/install_python.sh $(CACHE)/python
 
 peers: environment

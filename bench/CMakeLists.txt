@@ -9,3 +9,6 @@ target_link_libraries(training_steps PRIVATE rushlight::torch)
 
 add_executable(rushlight_decoder language/rushlight_decoder.cpp)
 target_link_libraries(rushlight_decoder PRIVATE rushlight_internal)
+
+add_executable(distributed_bench distributed/distributed_bench.cpp)
+target_link_libraries(distributed_bench PRIVATE rushlight::torch rushlight::distributed)

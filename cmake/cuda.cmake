@@ -51,14 +51,15 @@ rush_precompile_headers(rushlight_cuda_host <map> <mutex> <cuda_runtime.h>)
 set(include_folders "$<TARGET_PROPERTY:rushlight_cuda,INCLUDE_DIRECTORIES>")
 set(include_folders "$<FILTER:${include_folders},EXCLUDE,^/usr/include$>")
 set(nvcc ${CMAKE_CXX_COMPILER_LAUNCHER} "${CUDAToolkit_NVCC_EXECUTABLE}" -ccbin "${CMAKE_CXX_COMPILER}"
-         -std=c++20 -O1 --expt-relaxed-constexpr --gpu-architecture=${RUSH_CUDA_ARCHITECTURE}
-         --gpu-code=${RUSH_CUDA_CODE} -Xcompiler=-fPIC,-fvisibility-inlines-hidden
+         -std=c++20 -O1 --expt-relaxed-constexpr -Xcompiler=-fPIC,-fvisibility-inlines-hidden
          "-I$<JOIN:${include_folders},$<SEMICOLON>-I>")
 if(RUSH_WARNINGS_AS_ERRORS)
   list(APPEND nvcc --Werror=all-warnings)
 endif()
 
-# Sets `objects` to what the .cu files that follow compile to.
+set(nvcc_code --gpu-architecture=${RUSH_CUDA_ARCHITECTURE} --gpu-code=${RUSH_CUDA_CODE})
+
+# Sets `objects` to what the .cu files that follow compile to, for the GPUs of `nvcc_code`.
 function(rush_compile_with_nvcc objects)
   set(list)
   foreach(source ${ARGN})
@@ -68,7 +69,7 @@ function(rush_compile_with_nvcc objects)
     cmake_path(GET object PARENT_PATH object_folder)
     file(MAKE_DIRECTORY "${object_folder}")
     add_custom_command(OUTPUT "${object}"
-                       COMMAND ${nvcc} -MD -MF "${object}.d" -c "${source}" -o "${object}"
+                       COMMAND ${nvcc} ${nvcc_code} -MD -MF "${object}.d" -c "${source}" -o "${object}"
                        DEPENDS "${source}"
                        DEPFILE "${object}.d"
                        COMMENT "Building CUDA object ${name}.o"

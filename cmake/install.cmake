@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/rushlight")
-install(TARGETS rushlight rushlight_torch EXPORT rushlight)
+install(TARGETS rushlight rushlight_torch rushlight_distributed EXPORT rushlight)
 install(DIRECTORY include/ "${rush_generated}/include/" TYPE INCLUDE)
 install(DIRECTORY compat/ "${rush_generated_compat}/"
         DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/rushlight/compat")

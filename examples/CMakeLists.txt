@@ -9,3 +9,8 @@ foreach(example train_cnn train_gpt fine_tune)
   add_executable(${example} ${example}/main.cpp)
   target_link_libraries(${example} PRIVATE rushlight::torch)
 endforeach()
+
+foreach(example train_distributed plan_sharding)
+  add_executable(${example} ${example}/main.cpp)
+  target_link_libraries(${example} PRIVATE rushlight::torch rushlight::distributed)
+endforeach()

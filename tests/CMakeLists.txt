@@ -4,7 +4,7 @@ rush_require(GTest)
 find_package(rapidcheck CONFIG REQUIRED)
 
 file(GLOB folders RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *)
-list(REMOVE_ITEM folders cuda)
+list(REMOVE_ITEM folders cuda distributed)
 foreach(folder ${folders})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   if(NOT sources)
@@ -49,6 +49,7 @@ add_test(NAME backends.amx COMMAND backends_tests --gtest_brief=1 --gtest_filter
 set_property(TEST backends.amx PROPERTY ENVIRONMENT RUSH_CPU_CAPABILITY=amx RUSH_NUM_THREADS=2
              "RC_PARAMS=seed=1")
 
+add_subdirectory(distributed)
 if(rush_has_cuda)
   add_subdirectory(cuda)
 endif()

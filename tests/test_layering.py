@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 LAYERS = [
     *("core", "dispatch", "ops", "gpu", "autograd", "graph", "io", "runtime"),
-    *("serialize", "nn", "optim", "data", "exported", "compile", "text"),
+    *("serialize", "nn", "optim", "data", "exported", "compile", "text", "distributed"),
 ]
 # What a back end may know: it implements operators, and never calls them.
 BELOW_BACKENDS = {"core", "dispatch", "ops", "kernels"}
@@ -15,7 +15,7 @@ GENERATED = {"internal_ops": "ops"}
 HEADERS_WITH_OPERATORS = re.compile(
     r"internal_ops/|rushlight/(tensor\.h|ops/|functions\.h|rushlight\.h)"
 )
-NVIDIA_HEADERS = re.compile(r"(cuda|cublas|cudnn|cufft|cusolver|nvrtc|vector_types)\w*\.h|cub/")
+NVIDIA_HEADERS = re.compile(r"(cuda|cublas|cudnn|cufft|nccl|cusolver|nvrtc|vector_types)\w*\.h|cub/")
 
 
 def sources(folder):
@@ -77,10 +77,17 @@ def test_public_headers_include_only_each_other_and_the_standard_library():
         assert name.startswith("rushlight/") or re.fullmatch(r"\w+|bits/chrono.h", name), path
 
 
-def test_only_the_cuda_back_end_includes_nvidias_headers():
+def test_only_the_code_for_gpus_includes_nvidias_headers():
     for folder in ("include", "compat", "cli", "python", "src"):
         users = {path for path, name in includes(folder) if NVIDIA_HEADERS.match(name)}
-        assert [path for path in users if not path.startswith("src/backends/cuda/")] == []
+        allowed = ("src/backends/cuda/", "src/distributed/nccl/")
+        assert [path for path in users if not path.startswith(allowed)] == []
+
+
+def test_only_one_folder_includes_mpi():
+    for folder in ("include", "python", "src"):
+        users = {path for path, name in includes(folder) if name == "mpi.h"}
+        assert [path for path in users if not path.startswith("src/distributed/mpi/")] == []
 
 
 def test_the_cuda_back_end_knows_nothing_of_its_simulator():

@@ -73,6 +73,14 @@ class ModelImpl : public nn::Module {
     return torch::linear(norm_(blocks_->forward(x)), tokens_->weight);
   }
 
+  /// Puts `wrap(block)` in the place of each block.
+  template <class Wrap>
+  void wrap_blocks(const Wrap& wrap) {
+    nn::Sequential wrapped;
+    for (size_t i = 0; i < blocks_->size(); ++i) wrapped->push_back(wrap(blocks_->ptr<BlockImpl>(i)));
+    blocks_ = replace_module("h", wrapped);
+  }
+
  private:
   nn::Embedding tokens_;
   nn::Embedding positions_;

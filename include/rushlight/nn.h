@@ -21,6 +21,7 @@
 #include <rushlight/nn/normalization.h>
 #include <rushlight/nn/packed_sequence.h>
 #include <rushlight/nn/padding.h>
+#include <rushlight/nn/parameter_device.h>
 #include <rushlight/nn/parameter_vector.h>
 #include <rushlight/nn/pooling.h>
 #include <rushlight/nn/recurrent.h>

@@ -1,6 +1,6 @@
 """Runs what `torch.export` saved, and PyTorch's operators, without PyTorch."""
 
-from . import _backend, _tensor, autograd, cuda, library, ops, overrides, utils
+from . import _backend, _tensor, autograd, cuda, distributed, library, ops, overrides, utils
 
 # isort: split
 # The build generates these and `_functions`.
@@ -58,6 +58,7 @@ __all__ = [
     "cuda",
     "default_generator",
     "device",
+    "distributed",
     "dtype",
     "enable_grad",
     "fft",

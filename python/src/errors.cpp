@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include <rushlight/distributed/process_group.h>
 #include <rushlight/error.h>
 
 namespace rush::python {
@@ -14,6 +15,7 @@ thread_local std::vector<std::string> pending_warnings;
 
 PyObject* linalg_error = nullptr;
 PyObject* out_of_memory_error = nullptr;
+PyObject* dist_error = nullptr;
 // Only nanobind's own functions translate all that may be thrown, so this one throws again.
 PyObject* rethrow_function = nullptr;
 thread_local std::exception_ptr in_flight;
@@ -31,6 +33,7 @@ PyObject* python_type_of(const Error& error) {
   if (is<OutOfMemoryError>(error)) return out_of_memory_error;
   if (is<FileError>(error)) return PyExc_OSError;
   if (is<LinAlgError>(error)) return linalg_error;
+  if (is<distributed::DistError>(error)) return dist_error;
   return PyExc_RuntimeError;
 }
 
@@ -49,6 +52,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 void bind_errors(nb::module_& module) {
   linalg_error = PyErr_NewException("rushlight.LinAlgError", PyExc_RuntimeError, nullptr);
   module.attr("LinAlgError") = nb::handle(linalg_error);
+  dist_error = PyErr_NewException("rushlight.distributed.DistError", PyExc_RuntimeError, nullptr);
+  module.attr("DistError") = nb::handle(dist_error);
   // PyTorch reports a failed allocation as a RuntimeError.
   const nb::tuple bases =
       nb::make_tuple(nb::handle(PyExc_MemoryError), nb::handle(PyExc_RuntimeError));

@@ -1,6 +1,7 @@
 // The module's entry point.
 
 #include "bindings.h"
+#include "distributed.h"
 #include "errors.h"
 #include "gpu_bindings.h"
 
@@ -23,4 +24,5 @@ NB_MODULE(_C, module) {
   bind_library(module);
   bind_model(module);
   bind_exported_module(module);
+  bind_distributed(module);
 }

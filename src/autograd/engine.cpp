@@ -160,14 +160,45 @@ class BackwardPass {
   std::priority_queue<Task*, std::vector<Task*>, RunsLater> ready_;
 };
 
+using Callbacks = std::vector<std::function<void()>>;
+
+constinit thread_local Callbacks* outermost_callbacks = nullptr;
+
+class CallbackScope {
+ public:
+  CallbackScope() {
+    if (outermost_callbacks == nullptr) outermost_callbacks = &callbacks_;
+  }
+  CallbackScope(const CallbackScope&) = delete;
+  CallbackScope& operator=(const CallbackScope&) = delete;
+  ~CallbackScope() {
+    if (outermost_callbacks == &callbacks_) outermost_callbacks = nullptr;
+  }
+
+  void call_all() {
+    for (const auto& callback : std::exchange(callbacks_, {})) callback();
+  }
+
+ private:
+  Callbacks callbacks_;
+};
+
 }  // namespace
+
+void call_after_backward(std::function<void()> callback) {
+  check(outermost_callbacks != nullptr, "no backward pass is under way");
+  outermost_callbacks->push_back(std::move(callback));
+}
 
 Gradients run_backward(BackwardRequest request) {
   // Gradients are ordinary tensors, in the dtypes of the forward pass.
   const InferenceMode no_inference(false);
   const AutoGradMode recording(request.create_graph);
   const AutocastScope no_autocast({});
-  return BackwardPass(std::move(request)).run();
+  CallbackScope callbacks;
+  Gradients found = BackwardPass(std::move(request)).run();
+  callbacks.call_all();
+  return found;
 }
 
 }  // namespace rush::autograd

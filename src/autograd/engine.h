@@ -19,4 +19,8 @@ struct BackwardRequest {
 /// Runs on the calling thread. Threads may do so at once, and a step may do so from inside.
 Gradients run_backward(BackwardRequest request);
 
+/// From a hook. `callback` is called when this thread's outermost backward pass has ended, and
+/// dropped if that throws.
+void call_after_backward(std::function<void()> callback);
+
 }  // namespace rush::autograd

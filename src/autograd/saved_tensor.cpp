@@ -10,6 +10,7 @@ namespace rush::autograd {
 namespace {
 
 constinit thread_local const SavedTensorHooks::Pack* current_pack = nullptr;
+constinit thread_local const RebuiltStorages* innermost_rebuilt = nullptr;
 
 Tensor without_history(const Tensor& tensor) {
   const bool is_special = is_wrapped_number(tensor) || tensor.impl().kind != nullptr;
@@ -29,6 +30,24 @@ SavedTensorHooks::SavedTensorHooks(Pack pack)
 
 SavedTensorHooks::~SavedTensorHooks() { current_pack = outer_; }
 
+RebuiltStorages::RebuiltStorages(TensorList tensors, Rebuild rebuild)
+    : tensors_(tensors), rebuild_(std::move(rebuild)), outer_(std::exchange(innermost_rebuilt, this)) {}
+
+RebuiltStorages::~RebuiltStorages() { innermost_rebuilt = outer_; }
+
+SavedTensorHooks::Unpack RebuiltStorages::way_back_to(const Tensor& view) {
+  if (innermost_rebuilt == nullptr || view.is_conj() || view.is_neg()) return nullptr;
+  for (const RebuiltStorages* scope = innermost_rebuilt; scope != nullptr; scope = scope->outer_) {
+    for (size_t i = 0; i < scope->tensors_.size(); ++i) {
+      if (!view.is_alias_of(scope->tensors_[i])) continue;
+      return [rebuild = scope->rebuild_, i, spec = ViewSpec::of(view)] {
+        return Tensor(make_view(rebuild(i), spec));
+      };
+    }
+  }
+  return nullptr;
+}
+
 SavedTensor::SavedTensor(const Tensor& tensor) {
   if (!tensor.defined()) return;
   history_ = gradient_edge(tensor);
@@ -44,6 +63,8 @@ SavedTensor::SavedTensor(const Tensor& tensor, uint32_t number) {
 void SavedTensor::keep(Tensor values) {
   check(!values.is_inference(),
         "a tensor made in inference mode cannot be saved for a backward pass. Clone it first.");
+  unpack_ = RebuiltStorages::way_back_to(values);
+  if (unpack_ != nullptr) return;
   if (current_pack == nullptr || is_wrapped_number(values)) {
     version_ = values._version();
     values_ = std::move(values);

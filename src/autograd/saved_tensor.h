@@ -37,6 +37,27 @@ class SavedTensor {
   std::optional<uint32_t> result_number_;
 };
 
+/// While it lives, this thread saves no view of the storages of `tensors`. A backward pass that needs
+/// one calls `rebuild` with that tensor's index, for a tensor whose storage has the same bytes.
+class RebuiltStorages {
+ public:
+  using Rebuild = std::function<Tensor(size_t)>;
+
+  /// `tensors` must outlive it.
+  RebuiltStorages(TensorList tensors, Rebuild rebuild);
+  RebuiltStorages(const RebuiltStorages&) = delete;
+  RebuiltStorages& operator=(const RebuiltStorages&) = delete;
+  ~RebuiltStorages();
+
+  /// Null if `view` is of no such storage.
+  static SavedTensorHooks::Unpack way_back_to(const Tensor& view);
+
+ private:
+  TensorList tensors_;
+  Rebuild rebuild_;
+  const RebuiltStorages* outer_;
+};
+
 [[noreturn]] void fail_released();
 
 }  // namespace rush::autograd

@@ -28,10 +28,13 @@ CachingAllocator::CachingAllocator(Backend& backend, DeviceIndex device, size_t 
 CachingAllocator::~CachingAllocator() { empty_cache(); }
 
 // Eight size classes per doubling: near sizes share blocks, and at most an eighth is wasted.
-size_t CachingAllocator::block_size(size_t bytes) const {
-  if (cache_limit_ == 0) return bytes;
+size_t CachingAllocator::size_class(size_t bytes) {
   const size_t step = std::max(kAlignment, std::bit_floor(bytes) / 8);
   return (bytes + step - 1) / step * step;
+}
+
+size_t CachingAllocator::block_size(size_t bytes) const {
+  return cache_limit_ == 0 ? bytes : size_class(bytes);
 }
 
 Lane CachingAllocator::current_lane() const {

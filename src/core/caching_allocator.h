@@ -53,6 +53,9 @@ class CachingAllocator {
   /// Empties those of a type of device that exist.
   static void empty_caches(DeviceType type);
 
+  /// What a request takes, unless the cache is off.
+  static size_t size_class(size_t bytes);
+
   void* allocate(size_t bytes);
   /// `bytes` is what `allocate` was given.
   void release(void* data, size_t bytes) noexcept;

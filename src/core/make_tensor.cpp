@@ -13,6 +13,7 @@
 #include "core/device_memory.h"
 #include "core/inference_mode.h"
 #include "core/lasting_memory.h"
+#include "core/meta_memory.h"
 #include "core/sanitizer.h"
 #include "core/set_storage.h"
 #include "core/visit_dtype.h"
@@ -102,7 +103,8 @@ void copy_out_of(const StorageImpl& storage, std::byte* to) {
 }
 
 void grow_storage(StorageImpl& storage, size_t bytes) {
-  if (!storage.device.is_meta() && bytes != 0) {
+  if (storage.device.is_meta()) return meta_memory::resize(storage, bytes);
+  if (bytes != 0) {
     // Pinned memory stays pinned.
     CachingAllocator* allocator = allocator_of(storage);
     if (allocator == nullptr) allocator = &CachingAllocator::of(storage.device);
@@ -219,6 +221,7 @@ void record_stream(const TensorBase& tensor, DeviceStream stream) {
 
 TensorBase make_without_memory(const TensorSpec& spec, Device device) {
   TensorBase tensor = allocate_tensor(spec, kMeta);
+  meta_memory::forget(*tensor.impl().storage);
   tensor.impl().storage->device = resolve_device(device);
   tensor.impl().storage->resizable = false;
   return tensor;

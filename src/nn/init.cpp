@@ -3,6 +3,7 @@
 
 #include <rushlight/autograd/grad_mode.h>
 #include <rushlight/nn/init.h>
+#include <rushlight/nn/parameter_device.h>
 #include <rushlight/ops/empty.h>
 #include <rushlight/ops/linalg_qr.h>
 #include <rushlight/ops/randn.h>
@@ -134,8 +135,17 @@ Tensor sparse_(const Tensor& matrix, double sparsity, double std) {
 
 }  // namespace init
 
+namespace {
+thread_local Device parameter_device = kCPU;
+}
+
+ParameterDeviceGuard::ParameterDeviceGuard(Device device)
+    : previous_(std::exchange(parameter_device, device)) {}
+
+ParameterDeviceGuard::~ParameterDeviceGuard() { parameter_device = previous_; }
+
 Tensor new_parameter(Module& module, const std::string& name, IntArrayRef sizes, bool wanted) {
-  return module.register_parameter(name, wanted ? empty(sizes) : Tensor());
+  return module.register_parameter(name, wanted ? empty(sizes, parameter_device) : Tensor());
 }
 
 void fill_within_fan(const Tensor& parameter, int64_t fan) {

@@ -36,6 +36,13 @@ double total_norm(TensorList gradients, double order) {
   return linalg_vector_norm(stack(norms).to(kDouble), order).item<double>();
 }
 
+void scale_to_norm(TensorList gradients, double norm, double max_norm) {
+  constexpr double kEps = 1e-6;  // PyTorch's guard against a norm of zero.
+  const double factor = max_norm / (norm + kEps);
+  if (factor >= 1) return;
+  for (const Tensor& grad : gradients) grad.mul_(factor);
+}
+
 }  // namespace rush::optim
 
 namespace rush::nn::utils {
@@ -49,10 +56,7 @@ double clip_grad_norm_(TensorList parameters, double max_norm, double norm_type,
         "clip_grad_norm_: the gradients' norm of order {} is {}, which is non-finite and cannot be "
         "clipped",
         norm_type, norm);
-  constexpr double kEps = 1e-6;  // PyTorch's guard against a norm of zero.
-  const double factor = max_norm / (norm + kEps);
-  if (factor >= 1) return norm;
-  for (const Tensor& grad : gradients) grad.mul_(factor);
+  optim::scale_to_norm(gradients, norm, max_norm);
   return norm;
 }
 
