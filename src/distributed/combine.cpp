@@ -63,7 +63,7 @@ void combine_reals(Parts parts, std::byte* out, int64_t count, ReduceOp op) {
 
 }  // namespace
 
-const char* describe(ReduceOp op) {
+const char* name_of(ReduceOp op) {
   constexpr const char* kNames[] = {"SUM", "AVG", "PRODUCT", "MIN", "MAX", "BAND", "BOR", "BXOR"};
   return kNames[static_cast<size_t>(op)];
 }
@@ -73,7 +73,7 @@ void check_reducible(ScalarType dtype, ReduceOp op) {
   const bool is_bitwise = op == BAND || op == BOR || op == BXOR;
   const bool suits_complex = op == SUM || op == AVG || (op == PRODUCT && dtype != kComplexHalf);
   check<TypeError>(is_integer ? op != AVG : !is_bitwise && (!isComplexType(dtype) || suits_complex),
-                   "{} cannot combine {} tensors. Use another operation or dtype.", op, dtype);
+                   "{} cannot combine {} tensors. Use another operation or dtype.", name_of(op), dtype);
 }
 
 void combine(Parts parts, std::byte* out, int64_t count, ScalarType dtype, ReduceOp op) {

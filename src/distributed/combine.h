@@ -6,7 +6,7 @@
 
 namespace rush::distributed::detail {
 
-const char* describe(ReduceOp op);
+const char* name_of(ReduceOp op);
 
 /// Throws unless `op` means something for `dtype`.
 void check_reducible(ScalarType dtype, ReduceOp op);

@@ -18,7 +18,7 @@ Work all_reduce(const Tensor& tensor, ReduceOp op, const CallOptions& options) {
     announce_write(tensor);
     check_reducible(tensor.dtype(), op);
     const uint64_t bytes = 2 * (tensor.nbytes() - tensor.nbytes() / group.size());
-    return Call{tensor.device(), [=] { return format_message("{}, {}", outline(tensor), describe(op)); },
+    return Call{tensor.device(), [=] { return format_message("{}, {}", outline(tensor), name_of(op)); },
                 bytes, bytes, [=](Transport& transport, Staging& staging) {
                   transport.all_reduce(staging.update(tensor), op);
                 }};
@@ -33,7 +33,7 @@ Work reduce(const Tensor& tensor, int dst, ReduceOp op, const CallOptions& optio
     check_reducible(tensor.dtype(), op);
     const uint64_t bytes = group.size() > 1 ? tensor.nbytes() : 0;
     return Call{tensor.device(),
-                [=] { return format_message("{}, {}, dst={}", outline(tensor), describe(op), dst); },
+                [=] { return format_message("{}, {}, dst={}", outline(tensor), name_of(op), dst); },
                 is_root ? 0 : bytes, is_root ? bytes : 0,
                 [=](Transport& transport, Staging& staging) {
                   transport.reduce(is_root ? staging.update(tensor) : staging.read(tensor), op,
@@ -49,7 +49,7 @@ Work reduce_scatter_tensor(const Tensor& output, const Tensor& input, ReduceOp o
     check_reducible(input.dtype(), op);
     announce_write(output);
     const uint64_t bytes = input.nbytes() - output.nbytes();
-    return Call{input.device(), [=] { return format_message("{}, {}", outline(input), describe(op)); },
+    return Call{input.device(), [=] { return format_message("{}, {}", outline(input), name_of(op)); },
                 bytes, bytes, [=](Transport& transport, Staging& staging) {
                   const Tensor room = staging.write(output);
                   transport.reduce_scatter(room, staging.read(input), op);
@@ -80,7 +80,7 @@ Work reduce_scatter(const Tensor& output, TensorList inputs, ReduceOp op,
       output.copy_(total);
     };
     return Call{output.device(),
-                [op, inputs = inputs.vec()] { return format_message("{}, {}", outline(inputs), describe(op)); },
+                [op, inputs = inputs.vec()] { return format_message("{}, {}", outline(inputs), name_of(op)); },
                 bytes - output.nbytes(), (group.size() - 1) * output.nbytes(), run};
   });
 }

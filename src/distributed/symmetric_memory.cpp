@@ -50,7 +50,7 @@ Allocations& allocations() {
 
 std::shared_ptr<Allocation> allocation_of(const Tensor& tensor) {
   check_readable(tensor);
-  const auto address = reinterpret_cast<uintptr_t>(tensor.data_ptr());
+  const auto address = reinterpret_cast<uintptr_t>(tensor.impl().storage->data);
   const std::lock_guard lock(allocations().mutex);
   for (const std::shared_ptr<Allocation>& each : allocations().all) {
     if (address - reinterpret_cast<uintptr_t>(each->start()) <= each->bytes) return each;
@@ -88,7 +88,7 @@ void reduce_into(const Tensor& input, ReduceOp op, const Tensor& out) {
     const auto signature = [&] {
       return format_message("{} with strides {} at byte {}, {}", outline(input), input.strides(),
                             static_cast<std::byte*>(input.data_ptr()) - allocation->start(),
-                            describe(op));
+                            name_of(op));
     };
     const auto run = [&](Transport&, Staging& staging) {
       if (!out.defined()) return allocation->block->reduce(input, op, out);

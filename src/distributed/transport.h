@@ -8,6 +8,7 @@
 #include <span>
 #include <vector>
 
+#include <rushlight/detail/function_ref.h>
 #include <rushlight/distributed/collectives.h>
 
 namespace rush::distributed::detail {

@@ -96,7 +96,7 @@ ProcessGroup make_subgroup(const char* name, const ProcessGroup& parent,
         host = outer.host().subgroup(places);
       }
     };
-    const auto signature = [&] { return describe(DimVector(places.begin(), places.end())); };
+    const auto signature = [&] { return rush::describe(IntArrayRef(std::vector<int64_t>(places.begin(), places.end()))); };
     return detail::Call{.signature = signature, .run = run};
   });
   std::vector<int> ranks;

@@ -64,7 +64,9 @@ void shard_parameter(const Tensor& parameter, const Split& split, Sharder sharde
   const NoGradGuard no_grad;
   // This also gives a frozen one its autograd state.
   parameter.mutable_grad() = Tensor();
-  parameter.set_data(own_part(parameter, split).clone(MemoryFormat::Contiguous));
+  // The whole is freed only if no view of it is left by then.
+  const Tensor part = own_part(parameter, split).clone(MemoryFormat::Contiguous);
+  parameter.set_data(part);
 
   auto& [mutex, by_tensor, next_sweep] = placements();
   const std::lock_guard lock(mutex);

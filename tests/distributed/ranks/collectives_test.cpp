@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "distributed/expectations.h"
 
 namespace rush::distributed {
