@@ -15,7 +15,9 @@ GENERATED = {"internal_ops": "ops"}
 HEADERS_WITH_OPERATORS = re.compile(
     r"internal_ops/|rushlight/(tensor\.h|ops/|functions\.h|rushlight\.h)"
 )
-NVIDIA_HEADERS = re.compile(r"(cuda|cublas|cudnn|cufft|nccl|cusolver|nvrtc|vector_types)\w*\.h|cub/")
+NVIDIA_HEADERS = re.compile(
+    r"(cuda|cublas|cudnn|cufft|nccl|cusolver|nvrtc|vector_types)\w*\.h|cub/"
+)
 
 
 def sources(folder):

@@ -42,17 +42,32 @@ def main() -> None:
     ranks, rounds = options.ranks, range(options.rounds)
     print_setting("torch")
 
-    table = Table([f"{ranks} ranks", "Rushlight ms", "over TCP ms", "Gloo ms", "vs Gloo", "over TCP"], 22)
-    workloads = {f"all-reduce of {name}": ("all_reduce", *each) for name, each in ALL_REDUCES.items()}
+    table = Table(
+        [f"{ranks} ranks", "Rushlight ms", "over TCP ms", "Gloo ms", "vs Gloo", "over TCP"], 22
+    )
+    workloads = {
+        f"all-reduce of {name}": ("all_reduce", *each) for name, each in ALL_REDUCES.items()
+    }
     for name, workload in (workloads | {"step of the GPT": ("step", BATCH, STEPS)}).items():
         shared, tcp, peer = medians(
-            [(ours(ranks, *workload), ours(ranks, *workload, transport="tcp"), gloo(ranks, *workload)) for _ in rounds]
+            [
+                (
+                    ours(ranks, *workload),
+                    ours(ranks, *workload, transport="tcp"),
+                    gloo(ranks, *workload),
+                )
+                for _ in rounds
+            ]
         )
         times = (f"{1e3 * each:.4g}" for each in (shared, tcp, peer))
         table.row(name, *times, f"{peer / shared:.2f}x", f"{peer / tcp:.2f}x")
 
-    alone, together = medians([[ours(count, "step", BATCH, STEPS) for count in (1, ranks)] for _ in rounds])
-    print(f"\nA step takes {1e3 * alone:.0f} ms on one rank, and {1e3 * together:.0f} ms on {ranks}:")
+    alone, together = medians(
+        [[ours(count, "step", BATCH, STEPS) for count in (1, ranks)] for _ in rounds]
+    )
+    print(
+        f"\nA step takes {1e3 * alone:.0f} ms on one rank, and {1e3 * together:.0f} ms on {ranks}:"
+    )
     print(f"they reach {alone / together:.0%} of {ranks} times its throughput.")
 
 

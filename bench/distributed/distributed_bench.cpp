@@ -42,7 +42,8 @@ double time_step(int64_t batch, int steps) {
   const gpt::Model model(kSmallGpt);
   const auto parallel = dist::get_world_size() > 1 ? dist::data_parallel(model) : nullptr;
   torch::optim::AdamW optimizer(model->parameters(), 1e-4);
-  const Tensor tokens = torch::randint(kSmallGpt.vocabulary, {batch, kSmallGpt.context}, torch::kLong);
+  const Tensor tokens =
+      torch::randint(kSmallGpt.vocabulary, {batch, kSmallGpt.context}, torch::kLong);
   return median_seconds(steps, [&] {
     optimizer.zero_grad();
     const Tensor scores = parallel ? parallel(tokens) : model(tokens);

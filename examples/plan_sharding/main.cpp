@@ -40,7 +40,8 @@ void plan(const gpt::Shape& shape, torch::Device device) {
     optimizer.zero_grad();
     dist::reset_peak_memory(device);
     dist::reset_traffic();
-    const Tensor tokens = torch::zeros({1, shape.context}, torch::dtype(torch::kLong).device(device));
+    const Tensor tokens =
+        torch::zeros({1, shape.context}, torch::dtype(torch::kLong).device(device));
     torch::cross_entropy_loss(model->forward(tokens)[0], tokens[0]).backward();
     optimizer.step();
   }

@@ -22,7 +22,8 @@ constexpr int64_t kStepsPerSave = 5;
 // This rank's rows of a batch that depends only on the step. Each row counts in strides of its own.
 Tensor own_rows(int64_t step) {
   const Tensor rows = torch::arange(kBatch).unsqueeze(1) + step * kBatch;
-  const Tensor batch = (rows * 7 + torch::arange(kShape.context + 1) * (rows % 3 + 1)) % kShape.vocabulary;
+  const Tensor batch =
+      (rows * 7 + torch::arange(kShape.context + 1) * (rows % 3 + 1)) % kShape.vocabulary;
   return batch.chunk(dist::get_world_size())[dist::get_rank()];
 }
 
@@ -31,20 +32,23 @@ void train(const Model& model, int64_t steps, const std::string& folder) {
   // After sharding, these are the shards.
   torch::optim::AdamW optimizer(model->parameters(), 1e-2);
   const Tensor done = torch::zeros({}, torch::kLong);
-  const dist::checkpoint::State state{dist::sharded_state_dict(*model), &optimizer, {{"step", done}}};
+  const dist::checkpoint::State state{
+      dist::sharded_state_dict(*model), &optimizer, {{"step", done}}};
   if (dist::checkpoint::exists(folder)) dist::checkpoint::load(folder, state);
 
   for (auto step = done.item<int64_t>(); step < steps; ++step) {
     const Tensor tokens = own_rows(step);
     optimizer.zero_grad();
     const Tensor scores = model->forward(tokens.slice(1, 0, -1));
-    const Tensor loss = torch::cross_entropy_loss(scores.flatten(0, 1), tokens.slice(1, 1).flatten());
+    const Tensor loss =
+        torch::cross_entropy_loss(scores.flatten(0, 1), tokens.slice(1, 1).flatten());
     loss.backward();
     dist::clip_grad_norm_(model->parameters(), 1);
     optimizer.step();
 
     dist::all_reduce(loss.detach(), dist::ReduceOp::AVG);
-    if (dist::get_rank() == 0) std::cout << "step " << step << ": loss " << loss.item<float>() << '\n' << std::flush;
+    if (dist::get_rank() == 0)
+      std::cout << "step " << step << ": loss " << loss.item<float>() << '\n' << std::flush;
     done.fill_(step + 1);
     if ((step + 1) % kStepsPerSave == 0) dist::checkpoint::save(folder, state);
   }

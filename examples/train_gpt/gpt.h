@@ -77,7 +77,8 @@ class ModelImpl : public nn::Module {
   template <class Wrap>
   void wrap_blocks(const Wrap& wrap) {
     nn::Sequential wrapped;
-    for (size_t i = 0; i < blocks_->size(); ++i) wrapped->push_back(wrap(blocks_->ptr<BlockImpl>(i)));
+    for (size_t i = 0; i < blocks_->size(); ++i)
+      wrapped->push_back(wrap(blocks_->ptr<BlockImpl>(i)));
     blocks_ = replace_module("h", wrapped);
   }
 

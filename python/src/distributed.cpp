@@ -96,7 +96,8 @@ void bind_classes(nb::module_& module) {
       .def("__hash__", &ProcessGroup::size);
   nb::class_<Work>(module, "Work", "A call that may still be under way.")
       .def("is_completed", &Work::is_completed, WithoutLock())
-      .def("wait", [](const Work& self) { return self.wait(), true; }, WithoutLock())
+      .def(
+          "wait", [](const Work& self) { return self.wait(), true; }, WithoutLock())
       .def("source_rank", &Work::source_rank, WithoutLock());
   nb::class_<CallOptions>(module, "CallOptions")
       .def(nb::init<OptionalGroup, bool>(), nb::arg().none(), nb::arg());

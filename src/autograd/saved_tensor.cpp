@@ -31,7 +31,9 @@ SavedTensorHooks::SavedTensorHooks(Pack pack)
 SavedTensorHooks::~SavedTensorHooks() { current_pack = outer_; }
 
 RebuiltStorages::RebuiltStorages(TensorList tensors, Rebuild rebuild)
-    : tensors_(tensors), rebuild_(std::move(rebuild)), outer_(std::exchange(innermost_rebuilt, this)) {}
+    : tensors_(tensors),
+      rebuild_(std::move(rebuild)),
+      outer_(std::exchange(innermost_rebuilt, this)) {}
 
 RebuiltStorages::~RebuiltStorages() { innermost_rebuilt = outer_; }
 

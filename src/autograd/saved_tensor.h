@@ -37,8 +37,9 @@ class SavedTensor {
   std::optional<uint32_t> result_number_;
 };
 
-/// While it lives, this thread saves no view of the storages of `tensors`. A backward pass that needs
-/// one calls `rebuild` with that tensor's index, for a tensor whose storage has the same bytes.
+/// While it lives, this thread saves no view of the storages of `tensors`. A backward pass that
+/// needs one calls `rebuild` with that tensor's index, for a tensor whose storage has the same
+/// bytes.
 class RebuiltStorages {
  public:
   using Rebuild = std::function<Tensor(size_t)>;

@@ -8,7 +8,7 @@
 namespace rush::meta_memory {
 namespace {
 
-std::atomic<bool> is_counting = false;
+std::atomic<bool> counts_now = false;
 std::atomic<size_t> in_use = 0;
 std::atomic<size_t> most_in_use = 0;
 
@@ -18,12 +18,14 @@ void uncount(detail::StorageImpl& storage) {
 
 }  // namespace
 
-void set_counting(bool counts) { is_counting = counts; }
+void set_counting(bool counts) { counts_now = counts; }
+
+bool is_counting() { return counts_now.load(std::memory_order_relaxed); }
 
 void resize(detail::StorageImpl& storage, size_t bytes) {
   forget(storage);
   storage.nbytes = bytes;
-  if (!is_counting.load(std::memory_order_relaxed)) return;
+  if (!is_counting()) return;
   storage.release = uncount;
   const size_t now = in_use += CachingAllocator::size_class(bytes);
   for (size_t most = most_in_use; most < now && !most_in_use.compare_exchange_weak(most, now);) {

@@ -10,6 +10,7 @@ namespace rush::meta_memory {
 
 /// It is off by default. A tensor that was counted stays so until it is freed.
 void set_counting(bool counts);
+bool is_counting();
 /// Gives a storage on the meta device its size, and counts it.
 void resize(detail::StorageImpl& storage, size_t bytes);
 /// For a storage that is about to leave the meta device.

@@ -73,7 +73,8 @@ void check_reducible(ScalarType dtype, ReduceOp op) {
   const bool is_bitwise = op == BAND || op == BOR || op == BXOR;
   const bool suits_complex = op == SUM || op == AVG || (op == PRODUCT && dtype != kComplexHalf);
   check<TypeError>(is_integer ? op != AVG : !is_bitwise && (!isComplexType(dtype) || suits_complex),
-                   "{} cannot combine {} tensors. Use another operation or dtype.", name_of(op), dtype);
+                   "{} cannot combine {} tensors. Use another operation or dtype.", name_of(op),
+                   dtype);
 }
 
 void combine(Parts parts, std::byte* out, int64_t count, ScalarType dtype, ReduceOp op) {

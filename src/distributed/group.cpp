@@ -137,7 +137,7 @@ void Group::close() noexcept {
     try {
       message.wait();
     } catch (const Error& error) {
-      warn(error.msg());
+      mark_job_failed(error.msg());
     }
   }
   on_gpu_.reset();

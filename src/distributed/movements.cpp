@@ -88,13 +88,14 @@ ByRank list_of_root(const char* name, TensorList list, const Tensor& tensor, con
 ByRank split_rows(const Tensor& tensor, IntArrayRef lengths, const Group& group) {
   check<ValueError>(tensor.dim() > 0, "a 0-d tensor has no rows to divide");
   const int64_t rows = tensor.size(0);
-  const DimVector parts = lengths.empty() ? DimVector(group.size(), rows / group.size()) : DimVector(lengths);
+  const DimVector parts =
+      lengths.empty() ? DimVector(group.size(), rows / group.size()) : DimVector(lengths);
   const auto fits = [&](int64_t length) { return 0 <= length && length <= rows; };
   check<ValueError>(std::ssize(parts) == group.size() &&
                         std::all_of(parts.begin(), parts.end(), fits) &&
                         std::accumulate(parts.begin(), parts.end(), int64_t{0}) == rows,
-                    "cannot divide {} rows among {} ranks as {}. Give split sizes that add up.", rows,
-                    group.size(), IntArrayRef(parts));
+                    "cannot divide {} rows among {} ranks as {}. Give split sizes that add up.",
+                    rows, group.size(), IntArrayRef(parts));
   return tensor.detach().split_with_sizes(parts);
 }
 

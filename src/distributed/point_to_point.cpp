@@ -84,7 +84,8 @@ Work start(const Envelope& envelope, const Tensor& tensor, const MessageOptions&
   check<ValueError>(0 <= options.tag && options.tag <= kLargestTag,
                     "the tag must be from 0 to {}, but is {}", kLargestTag, options.tag);
   Work work(std::make_shared<MessageInFlight>(envelope, tensor, options.tag, *group));
-  count_traffic(envelope.is_receive ? 0 : tensor.nbytes(), envelope.is_receive ? tensor.nbytes() : 0);
+  count_traffic(envelope.is_receive ? 0 : tensor.nbytes(),
+                envelope.is_receive ? tensor.nbytes() : 0);
   group->watch(work);
   return work;
 } catch (Error& error) {

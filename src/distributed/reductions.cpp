@@ -18,8 +18,10 @@ Work all_reduce(const Tensor& tensor, ReduceOp op, const CallOptions& options) {
     announce_write(tensor);
     check_reducible(tensor.dtype(), op);
     const uint64_t bytes = 2 * (tensor.nbytes() - tensor.nbytes() / group.size());
-    return Call{tensor.device(), [=] { return format_message("{}, {}", outline(tensor), name_of(op)); },
-                bytes, bytes, [=](Transport& transport, Staging& staging) {
+    return Call{tensor.device(),
+                [=] { return format_message("{}, {}", outline(tensor), name_of(op)); }, bytes,
+                bytes,
+                [=](Transport& transport, Staging& staging) {
                   transport.all_reduce(staging.update(tensor), op);
                 }};
   });
@@ -49,8 +51,9 @@ Work reduce_scatter_tensor(const Tensor& output, const Tensor& input, ReduceOp o
     check_reducible(input.dtype(), op);
     announce_write(output);
     const uint64_t bytes = input.nbytes() - output.nbytes();
-    return Call{input.device(), [=] { return format_message("{}, {}", outline(input), name_of(op)); },
-                bytes, bytes, [=](Transport& transport, Staging& staging) {
+    return Call{input.device(),
+                [=] { return format_message("{}, {}", outline(input), name_of(op)); }, bytes, bytes,
+                [=](Transport& transport, Staging& staging) {
                   const Tensor room = staging.write(output);
                   transport.reduce_scatter(room, staging.read(input), op);
                 }};
@@ -80,7 +83,9 @@ Work reduce_scatter(const Tensor& output, TensorList inputs, ReduceOp op,
       output.copy_(total);
     };
     return Call{output.device(),
-                [op, inputs = inputs.vec()] { return format_message("{}, {}", outline(inputs), name_of(op)); },
+                [op, inputs = inputs.vec()] {
+                  return format_message("{}, {}", outline(inputs), name_of(op));
+                },
                 bytes - output.nbytes(), (group.size() - 1) * output.nbytes(), run};
   });
 }

@@ -55,8 +55,9 @@ std::shared_ptr<Allocation> allocation_of(const Tensor& tensor) {
   for (const std::shared_ptr<Allocation>& each : allocations().all) {
     if (address - reinterpret_cast<uintptr_t>(each->start()) <= each->bytes) return each;
   }
-  fail<ValueError>("the tensor is not in this rank's symmetric memory. Make it with "
-                   "symmetric_memory::empty.");
+  fail<ValueError>(
+      "the tensor is not in this rank's symmetric memory. Make it with "
+      "symmetric_memory::empty.");
 }
 
 // Freeing is a collective, so the members first agree on what none of them uses.
@@ -138,8 +139,8 @@ ProcessGroup group_of(const Tensor& tensor) { return allocation_of(tensor)->grou
 Tensor get_buffer(const Tensor& tensor, int rank) {
   const std::shared_ptr<Allocation> allocation = allocation_of(tensor);
   const ProcessGroup& group = allocation->group;
-  check<ValueError>(0 <= rank && rank < group.size(), "rank is {}, but the group has {} ranks", rank,
-                    group.size());
+  check<ValueError>(0 <= rank && rank < group.size(), "rank is {}, but the group has {} ranks",
+                    rank, group.size());
   check<NotImplementedError>(allocation->block->address_of(rank) != nullptr,
                              "another rank's memory on {} cannot be viewed. Use a collective.",
                              tensor.device());

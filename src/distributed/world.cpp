@@ -44,10 +44,19 @@ std::vector<int> first_ranks(int count) {
   return ranks;
 }
 
+void close_groups() {
+  const std::lock_guard lock(groups().mutex);
+  for (const std::weak_ptr<Group>& other : std::exchange(groups().others, {})) {
+    if (const std::shared_ptr<Group> group = other.lock()) group->close();
+  }
+  if (const std::shared_ptr<Group> all = std::exchange(groups().world, nullptr)) all->close();
+  meta_memory::set_counting(false);
+}
+
 // A rank that fails leaves MPI open, which makes the launcher end the others at once.
 void leave_job(int status) {
   if (status != 0) detail::mark_job_failed("this process is exiting");
-  if (is_initialized()) destroy_process_group();
+  close_groups();
   if (!detail::has_job_failed()) detail::close_mpi();
 }
 
@@ -67,10 +76,11 @@ std::unique_ptr<HostTransport> join_job(const InitOptions& options) {
                     quoted(announced));
   const int rank = options.rank.value_or(host->rank());
   const int size = options.world_size.value_or(host->size());
-  check<ValueError>(rank == host->rank() && size == host->size(),
-                    "this is to be rank {} of {}, but the launcher made it rank {} of {}. Start the "
-                    "job with mpirun or srun, and leave these options out.",
-                    rank, size, host->rank(), host->size());
+  check<ValueError>(
+      rank == host->rank() && size == host->size(),
+      "this is to be rank {} of {}, but the launcher made it rank {} of {}. Start the "
+      "job with mpirun or srun, and leave these options out.",
+      rank, size, host->rank(), host->size());
   return host;
 }
 
@@ -96,7 +106,9 @@ ProcessGroup make_subgroup(const char* name, const ProcessGroup& parent,
         host = outer.host().subgroup(places);
       }
     };
-    const auto signature = [&] { return rush::describe(IntArrayRef(std::vector<int64_t>(places.begin(), places.end()))); };
+    const auto signature = [&] {
+      return rush::describe(IntArrayRef(std::vector<int64_t>(places.begin(), places.end())));
+    };
     return detail::Call{.signature = signature, .run = run};
   });
   std::vector<int> ranks;
@@ -135,14 +147,11 @@ void init_process_group(const std::string& backend, const InitOptions& options) 
 }
 
 void destroy_process_group() {
-  const std::shared_ptr<Group> all = detail::usable_group({});
-  const std::lock_guard lock(groups().mutex);
-  for (const std::weak_ptr<Group>& other : std::exchange(groups().others, {})) {
-    if (const std::shared_ptr<Group> group = other.lock()) group->close();
-  }
-  all->close();
-  groups().world.reset();
-  meta_memory::set_counting(false);
+  detail::usable_group({});
+  const bool had_failed = detail::has_job_failed();
+  close_groups();
+  // Nobody else would hear of a call that failed only now.
+  if (!had_failed) detail::check_job_is_sound();
 }
 
 bool is_initialized() {

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/check.h"
+#include "core/meta_memory.h"
 #include "core/visit_dtype.h"
 #include "dispatch/tracer.h"
 #include "dispatch/view_base.h"
@@ -108,8 +109,10 @@ void launch_on_meta(const Operator& op, Arguments arguments,
 }
 
 DeviceType kernel_device(Device device) {
-  const Tracer* tracer = device.is_meta() ? Tracer::current() : nullptr;
-  return tracer != nullptr ? tracer->target() : device.type();
+  if (!device.is_meta()) return device.type();
+  if (const Tracer* tracer = Tracer::current()) return tracer->target();
+  // A composite may take far more memory than the fused kernel that a real device would run.
+  return meta_memory::is_counting() ? kCPU : kMeta;
 }
 
 void require_data(Device device) {

@@ -48,7 +48,8 @@ TEST_F(SavedCheckpoint, OfVersion1Loads) {
   checkpoint::load(folder, {sharded_state_dict(*layer), &optimizer, {{"step", step}}});
   EXPECT_TRUE(is_equal(nn::utils::parameters_to_vector(layer->parameters()), arange(9.0)));
   EXPECT_EQ(step.item<int>(), 1);
-  const auto& state = dynamic_cast<optim::AdamParamState&>(*optimizer.state().at(layer->weight.unsafeGetTensorImpl()));
+  const auto& state = dynamic_cast<optim::AdamParamState&>(
+      *optimizer.state().at(layer->weight.unsafeGetTensorImpl()));
   EXPECT_EQ(state.step(), 1);
   EXPECT_TRUE(is_equal(state.exp_avg(), full({3, 2}, 0.1), 1e-6));
   EXPECT_EQ(optimizer.param_groups()[0].options().get_lr(), 0);
@@ -74,17 +75,22 @@ TEST_F(SavedCheckpoint, ThatIsDamagedIsRefused) {
 }
 
 TEST_F(SavedCheckpoint, OfAnotherModelIsRefused) {
-  EXPECT_TRUE(fails_with("no place for \"bias\"", [&] { checkpoint::load(folder, {.model = {{"weight", layer->weight}}}); }));
-  EXPECT_TRUE(fails_with("lacks \"epoch\"", [&] { checkpoint::load(folder, {.extra = {{"epoch", zeros({})}}}); }));
+  EXPECT_TRUE(fails_with("no place for \"bias\"", [&] {
+    checkpoint::load(folder, {.model = {{"weight", layer->weight}}});
+  }));
+  EXPECT_TRUE(fails_with("lacks \"epoch\"",
+                         [&] { checkpoint::load(folder, {.extra = {{"epoch", zeros({})}}}); }));
   optim::SGD other(layer->parameters(), 0.1);
   const Tensor before = layer->weight.clone();
-  EXPECT_TRUE(fails_with("not of SGD", [&] { checkpoint::load(folder, {sharded_state_dict(*layer), &other}); }));
+  EXPECT_TRUE(fails_with("not of SGD",
+                         [&] { checkpoint::load(folder, {sharded_state_dict(*layer), &other}); }));
   EXPECT_TRUE(is_equal(layer->weight, before));
 }
 
 TEST(CheckpointFiles, OnlyOurOwnNamesCount) {
   EXPECT_EQ(detail::number_in("save-12-rank-3.safetensors"), 12);
-  for (const char* name : {"", "model.safetensors", "save-1-rank-0.safetensors.bak", "save-01-rank-0.safetensors", "save-", "save--1-rank--1.safetensors"}) {
+  for (const char* name : {"", "model.safetensors", "save-1-rank-0.safetensors.bak",
+                           "save-01-rank-0.safetensors", "save-", "save--1-rank--1.safetensors"}) {
     EXPECT_EQ(detail::number_in(name), std::nullopt) << name;
   }
 }

@@ -11,14 +11,16 @@ class FakeGroup : public ::testing::Test {
 
 TEST(NoGroup, ACollectiveNamesInitProcessGroup) {
   const Tensor x = ones({2});
-  EXPECT_TRUE(fails_with("all_reduce: there is no process group. Call init_process_group", [&] { all_reduce(x); }));
+  EXPECT_TRUE(fails_with("all_reduce: there is no process group. Call init_process_group",
+                         [&] { all_reduce(x); }));
   EXPECT_TRUE(fails_with("init_process_group", [&] { barrier({ProcessGroup(0, 2)}); }));
   EXPECT_TRUE(fails_with("init_process_group", [&] { send(x, 1); }));
   EXPECT_TRUE(fails_with("init_process_group", [] { data_parallel(nn::Linear(1, 1)); }));
 
   init_process_group("fake", {.world_size = 2});
   const ProcessGroup old = world();
-  EXPECT_TRUE(fails_with("init_process_group", [&] { all_reduce(x, ReduceOp::SUM, {ProcessGroup(0, 2)}); }));
+  EXPECT_TRUE(fails_with("init_process_group",
+                         [&] { all_reduce(x, ReduceOp::SUM, {ProcessGroup(0, 2)}); }));
   destroy_process_group();
   EXPECT_FALSE(is_initialized());
   EXPECT_TRUE(fails_with("init_process_group", [&] { broadcast(x, 0, {old}); }));
@@ -27,7 +29,8 @@ TEST(NoGroup, ACollectiveNamesInitProcessGroup) {
 TEST(NoGroup, WrongOptionsAreRefused) {
   EXPECT_TRUE(fails_with("\"gloo\"", [] { init_process_group("gloo"); }));
   EXPECT_TRUE(fails_with("needs a world_size", [] { init_process_group("fake"); }));
-  EXPECT_TRUE(fails_with("rank 2 of 2", [] { init_process_group("fake", {.rank = 2, .world_size = 2}); }));
+  EXPECT_TRUE(
+      fails_with("rank 2 of 2", [] { init_process_group("fake", {.rank = 2, .world_size = 2}); }));
   EXPECT_FALSE(is_initialized());
 }
 
@@ -61,7 +64,8 @@ TEST_F(FakeGroup, CountsTrafficAndMemoryOnTheMetaDevice) {
 
 TEST_F(FakeGroup, WrongArgumentsAreRefusedByName) {
   const Tensor x = ones({2});
-  EXPECT_TRUE(fails_with("all_reduce: AVG cannot combine int64", [] { all_reduce(arange(2), ReduceOp::AVG); }));
+  EXPECT_TRUE(fails_with("all_reduce: AVG cannot combine int64",
+                         [] { all_reduce(arange(2), ReduceOp::AVG); }));
   EXPECT_TRUE(fails_with("BOR cannot combine float32", [&] { all_reduce(x, ReduceOp::BOR); }));
   EXPECT_TRUE(fails_with("share memory", [&] { all_reduce(x.expand({2, 2})); }));
   EXPECT_TRUE(fails_with("undefined", [] { all_reduce(Tensor()); }));

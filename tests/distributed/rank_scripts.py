@@ -23,12 +23,14 @@ def every_collective(dist, tensor, zeros):
         results.append([each.tolist() for each in tensors])
 
     for op in ("SUM", "PRODUCT", "MIN", "MAX"):
-        assert dist.all_reduce(x := own(2, 3), op=getattr(dist.ReduceOp, op)) is None
+        x = own(2, 3)
+        assert dist.all_reduce(x, op=getattr(dist.ReduceOp, op)) is None
         note(x)
     for root in range(ranks):
         dist.reduce(x := own(3), dst=root)
         note(*[x] * (rank == root))
-        assert dist.broadcast(x := own(3), src=root, async_op=True).wait()
+        x = own(3)
+        assert dist.broadcast(x, src=root, async_op=True).wait()
         note(x)
         rooms = [zeros(3) for _ in range(ranks)] if rank == root else None
         dist.gather(own(3), rooms, dst=root)
@@ -42,7 +44,10 @@ def every_collective(dist, tensor, zeros):
     dist.all_to_all_single(dealt := zeros(sum(splits[0])), own(sum(splits[1])), *splits)
     note(*rooms, joined, part, other_part, dealt)
 
-    ring = [dist.P2POp(dist.isend, own(4), (rank + 1) % ranks), dist.P2POp(dist.irecv, x := zeros(4), (rank - 1) % ranks)]
+    ring = [
+        dist.P2POp(dist.isend, own(4), (rank + 1) % ranks),
+        dist.P2POp(dist.irecv, x := zeros(4), (rank - 1) % ranks),
+    ]
     for work in dist.batch_isend_irecv(ring):
         work.wait()
     ends = dist.new_group([0, ranks - 1])
@@ -124,7 +129,9 @@ def pass_2_to_the_31():
     ends = [0, 2**30, 2**31 - 1, 2**31, -1]
     values[ends] += 10
     dist.all_reduce(values)
-    assert values.min() == 3 and (values[ends] == 23).all() and values.sum() == 3 * values.size + 100
+    assert (
+        values.min() == 3 and (values[ends] == 23).all() and values.sum() == 3 * values.size + 100
+    )
     values += rank
     dist.broadcast(values, src=1)
     assert values.sum() == 4 * values.size + 100

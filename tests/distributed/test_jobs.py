@@ -20,7 +20,9 @@ needs_mpi = pytest.mark.skipif(not dist.is_mpi_available(), reason="it was built
 
 def job(ranks, *command, fails=False, env=None, via="shared"):
     settings = os.environ | {"RUSH_NUM_THREADS": "1"} | (env or {})
-    process = subprocess.run(mpirun(ranks, *command, via=via), capture_output=True, text=True, env=settings, timeout=120)
+    process = subprocess.run(
+        mpirun(ranks, *command, via=via), capture_output=True, text=True, env=settings, timeout=120
+    )
     assert (process.returncode != 0) == fails, process.stderr
     return process
 
@@ -62,7 +64,11 @@ def test_python_gets_what_it_does_from_gloo(tmp_path):
     [
         ("stuck", 1, "all_reduce: timed out after 1 s of waiting for rank 1"),
         ("finished", 1, "all_reduce: timed out after 1 s of waiting for rank 1"),
-        ("killed", 600, "all_reduce: the launcher is ending the job while this rank is waiting for rank 1"),
+        (
+            "killed",
+            600,
+            "all_reduce: the launcher is ending the job while this rank is waiting for rank 1",
+        ),
     ],
 )
 def test_a_lost_rank_ends_the_job_and_the_collective_is_named(how, seconds, message):
@@ -147,4 +153,15 @@ def test_sharding_saves_what_the_fake_group_predicts():
     assert alone["bytes of state"] >= 16 * alone["parameters"]
     assert measured["bytes of state"] <= 0.3 * 16 * alone["parameters"]
     simulation = [command[0], "4", *map(str, command[2:])]
-    assert report(subprocess.check_output(simulation, text=True)) == pytest.approx(measured, rel=0.1)
+    assert report(subprocess.check_output(simulation, text=True)) == pytest.approx(
+        measured, rel=0.1
+    )
+
+
+@needs_mpi
+def test_the_fake_group_knows_that_attention_stores_no_scores():
+    shape = ("128", "2", "512", "2048")
+    measured = job(1, BIN / "plan_sharding", "real", *shape).stdout
+    simulated = subprocess.check_output([BIN / "plan_sharding", "1", *shape], text=True)
+    peaks = [int(re.search(r"peak: (\d+)", output)[1]) for output in (measured, simulated)]
+    assert peaks[1] == pytest.approx(peaks[0], rel=0.1)

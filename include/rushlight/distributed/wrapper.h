@@ -16,6 +16,9 @@ class Wrapper : public nn::Module {
   void to(Device device, ScalarType dtype, bool non_blocking = false) override;
   void to(ScalarType dtype, bool non_blocking = false) override;
   void to(Device device, bool non_blocking = false) override;
+  void save(serialize::OutputArchive& archive) const override;
+  void load(serialize::InputArchive& archive) override;
+  void pretty_print(std::ostream& stream) const override;
 
  protected:
   explicit Wrapper(std::shared_ptr<nn::Module> wrapped);
@@ -41,6 +44,11 @@ class Wrapping : public Base {
     std::optional<decltype(module().forward(std::forward<Args>(arguments)...))> result;
     this->around_forward([&] { result = module().forward(std::forward<Args>(arguments)...); });
     return *std::move(result);
+  }
+  auto forward(std::initializer_list<Tensor> inputs)
+    requires requires(Impl& impl) { impl.forward(std::vector<Tensor>()); }
+  {
+    return forward(std::vector<Tensor>(inputs));
   }
 };
 

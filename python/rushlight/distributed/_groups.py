@@ -9,6 +9,8 @@ from .. import _C
 native = _C.distributed
 ProcessGroup = native.ProcessGroup
 DEFAULT_TIMEOUT = timedelta(minutes=10)
+# Dropping a group waits for its calls, which may need the interpreter's lock to free their tensors.
+_subgroups: list[Any] = []
 
 
 def is_available() -> bool:
@@ -45,9 +47,10 @@ def init_process_group(
 
 
 def destroy_process_group(group: Any = None) -> None:
-    """Ends all groups. A subgroup by itself ends when its last handle goes."""
+    """Ends all groups. Given a subgroup it does nothing, since those end with the world."""
     if group is None or group == native.world():
         native.destroy_process_group()
+        _subgroups.clear()
 
 
 def get_backend(group: Any = None) -> str:
@@ -57,7 +60,8 @@ def get_backend(group: Any = None) -> str:
 
 def new_group(ranks: Sequence[int] | None = None) -> Any:
     """Every rank calls it with the same ranks, member or not."""
-    return native.new_group(list(range(get_world_size()) if ranks is None else ranks))
+    _subgroups.append(native.new_group(list(range(get_world_size()) if ranks is None else ranks)))
+    return _subgroups[-1]
 
 
 def get_rank(group: Any = None) -> int:
@@ -86,7 +90,7 @@ def get_global_rank(group: Any, group_rank: int) -> int:
 
 class _Groups:
     @property
-    def WORLD(self) -> Any:  # noqa: N802 (PyTorch's name)
+    def WORLD(self) -> Any:
         return native.world() if is_initialized() else None
 
 

@@ -34,7 +34,9 @@ def all_gather_object(object_list: list[Any], obj: Any, group: Any = None) -> No
     object_list[: len(contents)] = map(_unpacked, contents)
 
 
-def broadcast_object_list(object_list: list[Any], src: int | None = None, group: Any = None, group_src: int | None = None) -> None:
+def broadcast_object_list(
+    object_list: list[Any], src: int | None = None, group: Any = None, group_src: int | None = None
+) -> None:
     if get_rank(group) < 0:
         return
     root = peer("src", src, group_src, group, default=0)

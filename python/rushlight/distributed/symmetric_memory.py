@@ -17,7 +17,9 @@ def _as_op(op: Any) -> Any:
     return native.ReduceOp[op.upper()]
 
 
-def empty(*size: int | Sequence[int], dtype: Any = None, device: Any = None, group: Any = None) -> Any:
+def empty(
+    *size: int | Sequence[int], dtype: Any = None, device: Any = None, group: Any = None
+) -> Any:
     """Every member calls it with the same size and dtype, and gets a tensor of its own."""
     sizes = size[0] if len(size) == 1 and isinstance(size[0], Sequence) else size
     model = aten.empty.memory_format([0], dtype=dtype, device=device)

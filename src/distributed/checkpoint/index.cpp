@@ -50,7 +50,9 @@ IndexEntry read_entry(const io::Json& saved) {
 
 }  // namespace
 
-Box Box::of(const ShardedTensor& tensor) { return {tensor.offsets(), tensor.to_local().sizes().vec()}; }
+Box Box::of(const ShardedTensor& tensor) {
+  return {tensor.offsets(), tensor.to_local().sizes().vec()};
+}
 
 int64_t Box::volume() const { return checked_numel(sizes); }
 
@@ -77,14 +79,16 @@ std::vector<Piece> IndexEntry::pieces_in(const Box& box) const {
   for (const Piece& piece : pieces) {
     const int64_t volume = piece.box.meet(box).volume();
     if (volume == 0) continue;
-    const auto overlaps = [&](const Piece& other) { return other.box.meet(piece.box).volume() > 0; };
+    const auto overlaps = [&](const Piece& other) {
+      return other.box.meet(piece.box).volume() > 0;
+    };
     check<FileError>(std::none_of(needed.begin(), needed.end(), overlaps),
                      "its pieces overlap. Ranks that hold the same part must split it alike.");
     needed.push_back(piece);
     missing -= volume;
   }
-  check<FileError>(missing == 0, "no rank has {} of its elements. Save with all ranks that split it.",
-                   missing);
+  check<FileError>(missing == 0,
+                   "no rank has {} of its elements. Save with all ranks that split it.", missing);
   return needed;
 }
 
@@ -136,12 +140,14 @@ std::optional<int64_t> number_in(std::string_view file_name) {
     int32_t number = -1;
     const size_t at = file_name.find(word);
     if (at == std::string_view::npos) return number;
-    std::from_chars(file_name.data() + at + word.size(), file_name.data() + file_name.size(), number);
+    std::from_chars(file_name.data() + at + word.size(), file_name.data() + file_name.size(),
+                    number);
     return number;
   };
   const int64_t number = number_after("save-");
   const int64_t rank = number_after("-rank-");
-  if (number < 0 || rank < 0 || rank_path("", number, rank).substr(1) != file_name) return std::nullopt;
+  if (number < 0 || rank < 0 || rank_path("", number, rank).substr(1) != file_name)
+    return std::nullopt;
   return number;
 }
 

@@ -23,7 +23,8 @@ namespace {
 // It opens only the files, and reads only the pieces, that it is asked for.
 class Reader {
  public:
-  explicit Reader(std::string folder) : folder_(std::move(folder)), index_(Index::read_from(folder_)) {}
+  explicit Reader(std::string folder)
+      : folder_(std::move(folder)), index_(Index::read_from(folder_)) {}
 
   bool has(const std::string& name) const { return index_.tensors.contains(name); }
 
@@ -78,7 +79,8 @@ class Reader {
           values != tensors.end() && values->second.sizes() == IntArrayRef(piece.box.sizes) &&
           checksum != tensors.end() &&
           checksum->second.item<int64_t>() == io::extend_crc32(0, io::bytes_of(values->second));
-      check<FileError>(is_sound, "its piece is damaged. Restore the file, or use another checkpoint.");
+      check<FileError>(is_sound,
+                       "its piece is damaged. Restore the file, or use another checkpoint.");
       return values->second;
     });
   }
@@ -105,7 +107,8 @@ class Reader {
 // What is to be copied where, once every rank has read all of its own.
 using Copies = std::vector<std::pair<Tensor, Tensor>>;
 
-void read_into(Copies& copies, Reader& reader, std::string_view prefix, const ShardedTensors& wanted) {
+void read_into(Copies& copies, Reader& reader, std::string_view prefix,
+               const ShardedTensors& wanted) {
   std::vector<std::string> missing;
   for (const auto& [name, tensor] : wanted) {
     if (!reader.has(std::string(prefix) + name)) missing.push_back(name);
@@ -121,7 +124,8 @@ void check_nothing_is_left(const Reader& reader, const ShardedTensors& model) {
   for (const auto& [name, tensor] : model) known.insert(name);
   std::vector<std::string> left = reader.names_under(kOfModel);
   std::erase_if(left, [&](const std::string& name) { return known.contains(name); });
-  check<FileError>(model.empty() || left.empty(), "the model has no place for {}", list_names(left));
+  check<FileError>(model.empty() || left.empty(), "the model has no place for {}",
+                   list_names(left));
 }
 
 serialize::InputArchive read_optimizer(Reader& reader, const optim::Optimizer& optimizer) {

@@ -41,15 +41,18 @@ void take_out_tensors(ArchiveEntries& state, const ShardedTensor& parameter, siz
   for (auto& [key, value, nested] : state.in_order) {
     const Tensor tensor = value.plain.is_tensor() ? Tensor(value.plain.to_tensor()) : Tensor();
     if (tensor.defined() && tensor.sizes() == parameter.to_local().sizes()) {
-      taken.emplace_back(format_message("{}/{}", place, key), ShardedTensor(tensor, parameter.splits()));
+      taken.emplace_back(format_message("{}/{}", place, key),
+                         ShardedTensor(tensor, parameter.splits()));
       value.plain = empty({0});
       continue;
     }
-    const bool is_number = !value.is_container() && !nested && (!tensor.defined() || tensor.dim() == 0);
-    check<NotImplementedError>(is_number || parameter.splits().empty(),
-                               "the optimizer's state {} does not have the sizes of its sharded "
-                               "parameter, so other ranks could not load it. Use another optimizer.",
-                               rush::quoted(key));
+    const bool is_number =
+        !value.is_container() && !nested && (!tensor.defined() || tensor.dim() == 0);
+    check<NotImplementedError>(
+        is_number || parameter.splits().empty(),
+        "the optimizer's state {} does not have the sizes of its sharded "
+        "parameter, so other ranks could not load it. Use another optimizer.",
+        rush::quoted(key));
   }
 }
 

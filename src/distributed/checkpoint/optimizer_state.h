@@ -17,6 +17,7 @@ ShardedTensors tensors_of(const optim::Optimizer& optimizer);
 /// this rank's part of a parameter, or an undefined tensor if that state is not a saved tensor.
 serialize::InputArchive archive_for(
     const optim::Optimizer& optimizer, const Tensor& outline,
-    rush::detail::FunctionRef<Tensor(const std::string& name, const ShardedTensor& parameter)> read);
+    rush::detail::FunctionRef<Tensor(const std::string& name, const ShardedTensor& parameter)>
+        read);
 
 }  // namespace rush::distributed::detail

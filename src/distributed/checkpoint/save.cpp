@@ -61,7 +61,8 @@ Index agree_on_index(const Index& own, const ProcessGroup& group) {
         fail<DistError>("{} has sizes {} on one rank, and {} on another",
                         rush::quoted(offered.key()), IntArrayRef(entry->sizes),
                         IntArrayRef(offered->sizes));
-      } else if (piece.box.volume() > 0 && std::ranges::count(entry->pieces, piece.box, &Piece::box) == 0) {
+      } else if (piece.box.volume() > 0 &&
+                 std::ranges::count(entry->pieces, piece.box, &Piece::box) == 0) {
         entry->pieces.push_back(piece);
       }
     }
@@ -90,9 +91,11 @@ void commit(const std::string& folder, const Index& index) {
     });
     for (const Piece& piece : entry->pieces) {
       is_seen.resize(std::max<size_t>(is_seen.size(), piece.rank + 1));
-      check<FileError>(is_seen[piece.rank] || std::filesystem::exists(rank_path(folder, index.number, piece.rank)),
-                       "the first rank does not see the file of rank {}. Use a folder that all share.",
-                       piece.rank);
+      check<FileError>(
+          is_seen[piece.rank] ||
+              std::filesystem::exists(rank_path(folder, index.number, piece.rank)),
+          "the first rank does not see the file of rank {}. Use a folder that all share.",
+          piece.rank);
       is_seen[piece.rank] = true;
     }
   }
@@ -126,7 +129,8 @@ void save(const std::string& folder, const State& state, const OptionalGroup& gr
     on_every_rank(members, [&] {
       tensors = all_tensors(state);
       for (const auto& [name, tensor] : tensors) {
-        check<ValueError>(!own.tensors.contains(name), "two tensors are named {}", rush::quoted(name));
+        check<ValueError>(!own.tensors.contains(name), "two tensors are named {}",
+                          rush::quoted(name));
         own.tensors.insert(name, IndexEntry{tensor.sizes(), {{members.rank(), Box::of(tensor)}}});
       }
       if (members.rank() == 0) own.number = next_number(folder);

@@ -52,7 +52,8 @@ MPI_Request* Requests::add(const Expected& expected) {
 
 void Requests::send(Bytes data, int peer, int tag) {
   for_each_piece(data, [&](const std::byte* start, int bytes) {
-    check_mpi(MPI_Isend(start, bytes, MPI_BYTE, peer, tag, communicator_.get(), add({peer})), "send");
+    check_mpi(MPI_Isend(start, bytes, MPI_BYTE, peer, tag, communicator_.get(), add({peer})),
+              "send");
   });
 }
 
@@ -73,13 +74,15 @@ void Requests::broadcast(Bytes data, int root) {
   });
 }
 
-void Requests::barrier() { check_mpi(MPI_Ibarrier(communicator_.get(), add({})), "enter a barrier"); }
+void Requests::barrier() {
+  check_mpi(MPI_Ibarrier(communicator_.get(), add({})), "enter a barrier");
+}
 
 bool Requests::is_done() {
   int are_done = 0;
   statuses_.resize(requests_.size());
-  const int result =
-      MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &are_done, statuses_.data());
+  const int result = MPI_Testall(static_cast<int>(requests_.size()), requests_.data(), &are_done,
+                                 statuses_.data());
   const bool has_errors = result == MPI_ERR_IN_STATUS;
   if (!has_errors) check_mpi(result, "move a message");
   if (are_done == 0 && !has_errors) return false;

@@ -34,8 +34,9 @@ class GpuWindow final : public SymmetricBlock {
     const cuda::CUDAGuard guard(nccl.device());
     check_nccl(ncclMemAlloc(&memory_, bytes), "allocate symmetric memory");
     if (multicast.get() == nullptr) return;
-    check_nccl(ncclCommWindowRegister(nccl.get(), memory_, bytes, &window_, NCCL_WIN_COLL_SYMMETRIC),
-               "share memory among the GPUs");
+    check_nccl(
+        ncclCommWindowRegister(nccl.get(), memory_, bytes, &window_, NCCL_WIN_COLL_SYMMETRIC),
+        "share memory among the GPUs");
   }
 
   GpuWindow(const GpuWindow&) = delete;
@@ -58,7 +59,8 @@ class GpuWindow final : public SymmetricBlock {
 
   // The choice rests only on what is the same on every rank.
   void reduce(const Tensor& input, ReduceOp op, const Tensor& out) override {
-    const auto offset = static_cast<size_t>(static_cast<std::byte*>(input.data_ptr()) - address_of(rank_));
+    const auto offset =
+        static_cast<size_t>(static_cast<std::byte*>(input.data_ptr()) - address_of(rank_));
     const std::optional<MulticastType> type = multicast_type_of(input.dtype());
     if (window_ != nullptr && type && op == ReduceOp::SUM && input.is_contiguous() &&
         (offset | input.nbytes()) % kMulticastPackBytes == 0) {

@@ -12,10 +12,10 @@ constexpr int kThreads = 512;
 
 __device__ uint4 load_sum(const uint4* address, MulticastType type) {
   uint4 sum = {};
-#define RUSH_LOAD_SUM(form)                                                      \
+#define RUSH_LOAD_SUM(form)                                                                 \
   asm volatile("multimem.ld_reduce.relaxed.sys.global.add." form " {%0, %1, %2, %3}, [%4];" \
-               : "=r"(sum.x), "=r"(sum.y), "=r"(sum.z), "=r"(sum.w)              \
-               : "l"(address)                                                    \
+               : "=r"(sum.x), "=r"(sum.y), "=r"(sum.z), "=r"(sum.w)                         \
+               : "l"(address)                                                               \
                : "memory")
   if (type == MulticastType::Float32) RUSH_LOAD_SUM("v4.f32");
   if (type == MulticastType::Float16) RUSH_LOAD_SUM("acc::f32.v4.f16x2");
@@ -31,7 +31,8 @@ __global__ void __launch_bounds__(kThreads) sum_kernel(ncclDevComm group, Multic
   const auto* all =
       static_cast<const uint4*>(ncclGetLsaMultimemPointer(sum.window, sum.offset, group));
   const size_t packs = sum.out != nullptr ? sum.bytes / kMulticastPackBytes : 0;
-  for (size_t i = blockIdx.x * kThreads + threadIdx.x; i < packs; i += kMulticastBlocks * kThreads) {
+  for (size_t i = blockIdx.x * kThreads + threadIdx.x; i < packs;
+       i += kMulticastBlocks * kThreads) {
     static_cast<uint4*>(sum.out)[i] = load_sum(all + i, sum.type);
   }
   // No rank may change its input while a root reads it.
@@ -42,7 +43,8 @@ __global__ void __launch_bounds__(kThreads) sum_kernel(ncclDevComm group, Multic
 
 ncclResult_t launch_multicast_sum(const ncclDevComm& group, const MulticastSum& sum,
                                   cudaStream_t stream) {
-  const cudaLaunchConfig_t config{.gridDim = kMulticastBlocks, .blockDim = kThreads, .stream = stream};
+  const cudaLaunchConfig_t config{
+      .gridDim = kMulticastBlocks, .blockDim = kThreads, .stream = stream};
   const cudaError_t status = cudaLaunchKernelEx(&config, sum_kernel, group, sum);
   return status == cudaSuccess ? ncclSuccess : ncclUnhandledCudaError;
 }

@@ -84,7 +84,8 @@ class Reducer {
   std::weak_ptr<GradientBuckets> buckets_;
 };
 
-DataParallel::DataParallel(std::shared_ptr<nn::Module> module, const DataParallelOptions& options) try
+DataParallel::DataParallel(std::shared_ptr<nn::Module> module,
+                           const DataParallelOptions& options) try
     : Wrapper(std::move(module)),
       reducer_(std::make_shared<Reducer>(parameters(), options)),
       broadcasts_buffers_(options.broadcast_buffers) {

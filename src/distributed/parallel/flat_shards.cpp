@@ -114,7 +114,8 @@ std::vector<Tensor> average_rows(ArrayRef<RowShard> shards, TensorList gradients
     reduce_scatter_tensor(own, all, ReduceOp::AVG, {group});
     for (int64_t flag = bundle.length; const Slot& slot : bundle.slots) {
       if (gradients[slot.index].defined() || (!own.is_meta() && own[flag].is_nonzero())) {
-        means[slot.index] = start_of(slot.in(own), shards[slot.index].parameter.sizes());
+        // A view would keep the whole bundle alive.
+        means[slot.index] = start_of(slot.in(own), shards[slot.index].parameter.sizes()).clone();
       }
       ++flag;
     }

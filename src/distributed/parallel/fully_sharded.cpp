@@ -1,5 +1,6 @@
 // Gathering a unit's parameters is one recorded step, whose derivative averages their gradients and
-// deals them out. So autograd itself knows when those are complete, and the shards are plain leaves.
+// deals them out. So autograd itself knows when those are complete, and the shards are plain
+// leaves.
 
 #include <rushlight/distributed/fully_sharded.h>
 
@@ -75,8 +76,9 @@ class Visit {
   }
 
   std::vector<Tensor> finish(TensorList gradients) {
-    check<NotImplementedError>(!GradMode::is_enabled(),
-                               "fully_shard cannot record its backward pass. Leave out create_graph.");
+    check<NotImplementedError>(
+        !GradMode::is_enabled(),
+        "fully_shard cannot record its backward pass. Leave out create_graph.");
     wholes_.clear();
     return average_rows(unit_->shards, gradients, unit_->group);
   }
@@ -87,7 +89,8 @@ class Visit {
   std::vector<Tensor> wholes_;
 };
 
-std::vector<Tensor> gather_with_history(const ShardedUnit& unit, const std::shared_ptr<Visit>& visit) {
+std::vector<Tensor> gather_with_history(const ShardedUnit& unit,
+                                        const std::shared_ptr<Visit>& visit) {
   const auto backward = [visit](autograd::AutogradContext*, const std::vector<Tensor>& gradients) {
     return visit->finish(gradients);
   };
@@ -159,8 +162,9 @@ void FullySharded::around_forward(rush::detail::FunctionRef<void()> forward) {
   for (size_t i = 0; i < wholes.size(); ++i) {
     stand_ins.emplace_back(unit_->shards[i].parameter, wholes[i]);
   }
-  const autograd::RebuiltStorages rebuilt(unit_->reshards_after_forward ? TensorList(wholes) : TensorList(),
-                                          [visit](size_t index) { return visit->whole(index); });
+  const autograd::RebuiltStorages rebuilt(
+      unit_->reshards_after_forward ? TensorList(wholes) : TensorList(),
+      [visit](size_t index) { return visit->whole(index); });
   forward();
 }
 

@@ -38,7 +38,8 @@ const Tensor& GradientBuckets::Bucket::allocated() {
 
 Tensor GradientBuckets::room_of(const Member& member) {
   const Tensor& parameter = member.parameter;
-  const Tensor flat = buckets_[member.bucket].allocated().narrow(0, member.offset, parameter.numel());
+  const Tensor flat =
+      buckets_[member.bucket].allocated().narrow(0, member.offset, parameter.numel());
   // Optimizers are fastest when a gradient lies in memory as its parameter does.
   if (!parameter.is_non_overlapping_and_dense()) return flat.view(parameter.sizes());
   return flat.as_strided(parameter.sizes(), parameter.strides());

@@ -9,7 +9,8 @@ namespace rush::distributed::detail {
 class GradientBuckets {
  public:
   /// `order` lists the places in `parameters`, as their gradients are expected to come.
-  GradientBuckets(TensorList parameters, IntArrayRef order, size_t bucket_bytes, ProcessGroup group);
+  GradientBuckets(TensorList parameters, IntArrayRef order, size_t bucket_bytes,
+                  ProcessGroup group);
 
   /// Takes the gradient of the parameter at that place.
   void add(int64_t place);

@@ -62,8 +62,9 @@ Statistics gather_statistics(const Tensor& input, const ProcessGroup& group) {
 std::vector<Tensor> differentiate(const Tensor& gradient, const Tensor& input, const Tensor& weight,
                                   const Statistics& statistics, double eps,
                                   const ProcessGroup& group) {
-  check<NotImplementedError>(!GradMode::is_enabled(),
-                             "SyncBatchNorm cannot record its backward pass. Leave out create_graph.");
+  check<NotImplementedError>(
+      !GradMode::is_enabled(),
+      "SyncBatchNorm cannot record its backward pass. Leave out create_graph.");
   const DimVector dims = dims_beside_channels(input);
   const Tensor scale = (statistics.variance + eps).rsqrt();
   const Tensor normalized = (input - across(statistics.mean, input)).mul_(across(scale, input));
@@ -91,9 +92,10 @@ void SyncBatchNormImpl::reset() {
 }
 
 Tensor SyncBatchNormImpl::forward(const Tensor& input) {
-  check<ValueError>(input.dim() >= 2 && input.size(1) == options.num_features(),
-                    "SyncBatchNorm: expected {} channels in dimension 1, but the input has sizes {}",
-                    options.num_features(), input.sizes());
+  check<ValueError>(
+      input.dim() >= 2 && input.size(1) == options.num_features(),
+      "SyncBatchNorm: expected {} channels in dimension 1, but the input has sizes {}",
+      options.num_features(), input.sizes());
   const double eps = options.eps();
   if (!is_training()) {
     return batch_norm(input, weight, bias, running_mean, running_var,
@@ -108,14 +110,17 @@ Tensor SyncBatchNormImpl::forward(const Tensor& input) {
     track(statistics.mean, statistics.variance * statistics.count / (statistics.count - 1));
   }
 
-  const auto backward = [=](autograd::AutogradContext* context, const std::vector<Tensor>& gradients) {
+  const auto backward = [=](autograd::AutogradContext* context,
+                            const std::vector<Tensor>& gradients) {
     const std::vector<Tensor> saved = context->get_saved_variables();
     return differentiate(gradients[0], saved[0], saved[1], statistics, eps, group);
   };
   rush::detail::FunctionCall call{"SyncBatchNormBackward", {input, weight, bias}, backward};
   return std::move(call).run([&](autograd::AutogradContext* context) {
     context->save_for_backward({input, weight});
-    const auto widened = [&](const Tensor& x) { return x.defined() ? x.to(statistics.mean.dtype()) : x; };
+    const auto widened = [&](const Tensor& x) {
+      return x.defined() ? x.to(statistics.mean.dtype()) : x;
+    };
     return std::vector{batch_norm(input, widened(weight), widened(bias), statistics.mean,
                                   statistics.variance, /*training=*/false, 0, eps,
                                   /*cudnn_enabled=*/false)};

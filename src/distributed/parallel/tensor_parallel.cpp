@@ -45,7 +45,9 @@ LinearMap joining(const Split& split) {
 }
 
 LinearMap selecting(const Split& split) {
-  return [split](const Tensor& whole) { return own_part(whole, along_features(split, whole)).clone(); };
+  return [split](const Tensor& whole) {
+    return own_part(whole, along_features(split, whole)).clone();
+  };
 }
 
 // The first rank's values, or this rank's part of those.
@@ -70,7 +72,8 @@ ColumnParallelLinearImpl::ColumnParallelLinearImpl(const nn::Linear& whole,
 }
 
 Tensor ColumnParallelLinearImpl::forward(const Tensor& input) {
-  const Tensor own = linear(differentiable(input, unchanged, summing(outputs_.group)), weight, bias);
+  const Tensor own =
+      linear(differentiable(input, unchanged, summing(outputs_.group)), weight, bias);
   return gathers_output_ ? differentiable(own, joining(outputs_), selecting(outputs_)) : own;
 }
 
@@ -88,7 +91,8 @@ Tensor RowParallelLinearImpl::forward(const Tensor& input) {
                     "RowParallelLinear: expected {} features, but the input has sizes {}. Is "
                     "input_is_parallel right?",
                     features, input.sizes());
-  const Tensor own = input_is_parallel_ ? input : differentiable(input, selecting(inputs_), joining(inputs_));
+  const Tensor own =
+      input_is_parallel_ ? input : differentiable(input, selecting(inputs_), joining(inputs_));
   const Tensor sum = differentiable(linear(own, weight), summing(inputs_.group), unchanged);
   return bias.defined() ? sum.add(bias.to(sum.dtype())) : sum;
 }

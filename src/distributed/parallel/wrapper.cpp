@@ -24,4 +24,8 @@ void Wrapper::to(Device device, ScalarType dtype, bool non_blocking) {
 void Wrapper::to(ScalarType dtype, bool non_blocking) { wrapped_->to(dtype, non_blocking); }
 void Wrapper::to(Device device, bool non_blocking) { wrapped_->to(device, non_blocking); }
 
+void Wrapper::save(serialize::OutputArchive& archive) const { wrapped_->save(archive); }
+void Wrapper::load(serialize::InputArchive& archive) { wrapped_->load(archive); }
+void Wrapper::pretty_print(std::ostream& stream) const { wrapped_->pretty_print(stream); }
+
 }  // namespace rush::distributed::detail

@@ -157,7 +157,8 @@ TEST(AllGather, FillsAListOfUnequalTensors) {
 
 TEST(ReduceScatter, GivesEachRankItsPart) {
   for (const int64_t count : kCounts) {
-    const std::vector<Tensor> parts = for_each_rank([&](int to) { return values_of(me(), count, to); });
+    const std::vector<Tensor> parts =
+        for_each_rank([&](int to) { return values_of(me(), count, to); });
     const Tensor own = zeros({count}, kLong);
     reduce_scatter_tensor(own, cat(parts));
     EXPECT_TRUE(is_equal(own, combined(SUM, count, me())));
@@ -173,7 +174,8 @@ TEST(AllToAll, TransposesTheRanksParts) {
   const auto part = [](int from, int to) { return full({(from + 2 * to) % 3, 2}, 10 * from + to); };
   const std::vector<Tensor> inputs = for_each_rank([&](int to) { return part(me(), to); });
   const std::vector<Tensor> expected = for_each_rank([&](int from) { return part(from, me()); });
-  const std::vector<Tensor> outputs = for_each_rank([&](int from) { return zeros_like(expected[from]); });
+  const std::vector<Tensor> outputs =
+      for_each_rank([&](int from) { return zeros_like(expected[from]); });
   all_to_all(outputs, inputs);
   EXPECT_TRUE(is_equal(cat(outputs), cat(expected)));
 
@@ -283,7 +285,8 @@ TEST(SymmetricMemory, ReduceWritesOnlyOnTheRoot) {
         input.copy_(values_of(me(), count, root));
         const Tensor out = zeros({count}, dtype);
         symmetric_memory::reduce(input, SUM, root, out);
-        EXPECT_TRUE(is_equal(out, me() == root ? combined(SUM, count, root).to(dtype) : zeros_like(out)));
+        EXPECT_TRUE(
+            is_equal(out, me() == root ? combined(SUM, count, root).to(dtype) : zeros_like(out)));
         EXPECT_TRUE(is_equal(input, values_of(me(), count, root).to(dtype)));
       }
     }

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <sstream>
+
 #include "distributed/expectations.h"
 
 namespace rush::distributed {
@@ -23,7 +25,8 @@ Tensor batch_of(int step, IntArrayRef sizes = {kBatch, 5}) {
 }
 
 nn::Sequential block(int64_t inputs, int64_t outputs) {
-  nn::Sequential layers{nn::Linear(inputs, outputs), nn::LayerNorm(nn::LayerNormOptions({outputs})), nn::Tanh()};
+  nn::Sequential layers{nn::Linear(inputs, outputs), nn::LayerNorm(nn::LayerNormOptions({outputs})),
+                        nn::Tanh()};
   layers->to(kDouble);
   return layers;
 }
@@ -71,7 +74,8 @@ void expect_same_state(const nn::Module& model, const nn::Module& reference) {
   ASSERT_EQ(actual.size(), expected.size());
   for (size_t i = 0; i < actual.size(); ++i) {
     EXPECT_EQ(actual[i].first, expected[i].first);
-    EXPECT_TRUE(is_equal(actual[i].second.full_tensor(), expected[i].second, kRounding)) << actual[i].first;
+    EXPECT_TRUE(is_equal(actual[i].second.full_tensor(), expected[i].second, kRounding))
+        << actual[i].first;
   }
 }
 
@@ -131,7 +135,8 @@ TEST(DataParallel, AccumulatesWithoutSync) {
   loss_of(reference, 0, /*takes_all=*/true).backward();
   reference(batch_of(1), 1).mean().backward();
   for (const auto& each : reference->named_parameters()) {
-    EXPECT_TRUE(is_equal(model->named_parameters()[each.key()].grad(), each->grad(), kRounding)) << each.key();
+    EXPECT_TRUE(is_equal(model->named_parameters()[each.key()].grad(), each->grad(), kRounding))
+        << each.key();
   }
 }
 
@@ -152,6 +157,14 @@ TEST(DataParallel, GoesOnAfterABackwardPassThatThrew) {
   x.register_hook([](const Tensor&) -> Tensor { throw Error("stop"); });
   EXPECT_THROW(model(x).sum().backward(), Error);
   expect_trains_like_one_process(model, net(true));
+}
+
+TEST(DataParallel, IsSavedAndLoadedAsThePlainModule) {
+  std::stringstream file;
+  save(data_parallel(net()), file);
+  const auto loaded = data_parallel(Net());
+  load(loaded, file);
+  expect_same_state(*loaded, *net(true));
 }
 
 TEST(DataParallel, RefusesModelsThatDiffer) {
@@ -241,7 +254,8 @@ void make_parallel(const Net& model, bool by_columns, const OptionalGroup& group
   const auto old = model->middle->ptr<nn::SequentialImpl>(0);
   const nn::Linear whole(old->ptr<nn::LinearImpl>(0));
   nn::Sequential layers;
-  if (by_columns) layers->push_back(ColumnParallelLinear(whole, ColumnParallelOptions{group, true}));
+  if (by_columns)
+    layers->push_back(ColumnParallelLinear(whole, ColumnParallelOptions{group, true}));
   if (!by_columns) layers->push_back(RowParallelLinear(whole, RowParallelOptions{group, false}));
   layers->push_back(old->ptr<nn::LayerNormImpl>(1));
   layers->push_back(nn::Tanh());
@@ -276,7 +290,8 @@ TEST(TensorParallel, ColumnsFeedRowsWithOneCollectiveEachWay) {
   nn::Sequential model{ColumnParallelLinear(widen), nn::GELU(), RowParallelLinear(narrow)};
   const Tensor x = batch_of(0, {2, 4, 5}).requires_grad_();
   const auto curvature = [&](nn::Sequential& layers) {
-    const Tensor slope = autograd::grad({layers->forward(x).square().sum()}, {x}, {}, true, true)[0];
+    const Tensor slope =
+        autograd::grad({layers->forward(x).square().sum()}, {x}, {}, true, true)[0];
     return autograd::grad({slope.square().sum()}, {x})[0];
   };
   EXPECT_TRUE(is_equal(curvature(model), curvature(reference), kRounding));
@@ -303,9 +318,9 @@ TEST(ExportedModules, TrainLikeAnyOther) {
   const auto load = [] { return load_module("examples/fashion_mnist/fashion_mnist.pt2"); };
   const Tensor images = batch_of(0, {kBatch, 1, 28, 28}).to(kFloat);
   const auto loss_after_a_step = [&](const auto& model, const Tensor& batch) {
-    model->forward(std::vector{batch})[0].square().mean().backward();
+    model->forward({batch})[0].square().mean().backward();
     optim::SGD(model->parameters(), 1e-4).step();
-    return model->forward(std::vector{images})[0].square().mean();
+    return model->forward({images})[0].square().mean();
   };
   const Tensor expected = loss_after_a_step(load(), images);
   EXPECT_FALSE(is_equal(load()->forward({images})[0].square().mean(), expected, 1e-3));
@@ -360,7 +375,8 @@ TEST_F(Checkpoint, OneRanksFailureIsEveryRanksAndChangesNothing) {
 
   // A tensor on the meta device has no values to write.
   const Tensor unwritable = zeros({3}, me() == 1 ? kMeta : kCPU);
-  EXPECT_THROW(checkpoint::save(folder, {.model = {{"own" + std::to_string(me()), unwritable}}}), Error);
+  EXPECT_THROW(checkpoint::save(folder, {.model = {{"own" + std::to_string(me()), unwritable}}}),
+               Error);
   checkpoint::load(folder, {.model = {{"a", kept}}});
   EXPECT_TRUE(is_equal(kept, values));
 }
