@@ -12,7 +12,7 @@ from bench.report import BUILD, ROOT, Table, print_setting
 from tools.mpirun import mpirun
 
 BATCH = 8
-ALL_REDUCES = {"4 kB": (4_000, 2_000), "64 MB": (64_000_000, 10)}
+ALL_REDUCES = {"4 kB": (4_000, 500), "64 MB": (64_000_000, 10)}
 STEPS = 5
 
 
@@ -25,9 +25,10 @@ def ours(ranks: int, *workload: object, transport: str = "shared") -> float:
 
 
 def gloo(ranks: int, *workload: object) -> float:
+    """Its ranks are not bound to cores, as under torchrun: each has a thread for its sockets."""
     with tempfile.TemporaryDirectory() as folder:
         script = (sys.executable, "-m", "bench.distributed.gloo_rank", Path(folder, "meeting"))
-        return seconds_of(mpirun(ranks, *script, *workload))
+        return seconds_of(mpirun(ranks, "--bind-to", "none", *script, *workload))
 
 
 def medians(rounds: Sequence[Sequence[float]]) -> list[float]:

@@ -1,7 +1,4 @@
-"""PyTorch's side of the benchmark, on Gloo. It takes distributed_bench.cpp's arguments.
-
-mpirun starts it too, so that its ranks are bound to the same cores.
-"""
+"""PyTorch's side of the benchmark, on Gloo. It takes distributed_bench.cpp's arguments."""
 
 import os
 import sys
