@@ -1,6 +1,7 @@
 #include "distributed/combine.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "core/visit_dtype.h"
@@ -36,8 +37,8 @@ void fold(Parts parts, std::byte* out, int64_t count, bool averages, Step step) 
 }
 
 // A NaN wins, on either side.
-constexpr auto kSmaller = [](auto a, auto b) { return b < a || b != b ? b : a; };
-constexpr auto kLarger = [](auto a, auto b) { return b > a || b != b ? b : a; };
+constexpr auto kSmaller = [](auto a, auto b) { return b < a || std::isnan(b) ? b : a; };
+constexpr auto kLarger = [](auto a, auto b) { return b > a || std::isnan(b) ? b : a; };
 
 template <class T>
 void combine_integers(Parts parts, std::byte* out, int64_t count, ReduceOp op) {
