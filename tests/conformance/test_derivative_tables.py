@@ -101,6 +101,7 @@ DIRECT_CALLS = {
     "pinv": lambda: (torch.linalg.pinv, numbers(3, 2), torch.tensor(1e-9, dtype=torch.float64)),
     "weight_norm": lambda: (aten._weight_norm_interface.default, numbers(3, 4), numbers(3, 1)),
     "distances": lambda: (aten._euclidean_dist.default, numbers(3, 2), numbers(4, 2)),
+    "masked_softmax": lambda: (aten._masked_softmax.default, numbers(3, 3), torch.eye(3) > 0, 1, 2),
     "rsub": lambda: (aten.rsub.Scalar, numbers(3), 2, 3),
     "pow": lambda: (aten.pow.Scalar, 2, numbers(3)),
     "ldexp_": lambda: (in_place("ldexp_"), numbers(3), numbers(3)),
