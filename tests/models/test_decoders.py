@@ -204,21 +204,18 @@ def random_model(family):
     return model
 
 
+# PyTorch cannot decompose these exports, in which two names stand for each tensor of the cache.
 @pytest.mark.parametrize(
-    ("family", "decompose"),
+    "family",
     [
-        ("llama", False),
-        pytest.param("llama", True, marks=pytest.mark.full),
-        pytest.param("gpt2", False, marks=pytest.mark.full),
-        pytest.param("mistral", False, marks=pytest.mark.full),
-        pytest.param("qwen3", False, marks=pytest.mark.full),
+        "llama",
+        *(pytest.param(each, marks=pytest.mark.full) for each in ("gpt2", "mistral", "qwen3")),
     ],
 )
-def test_conversations_share_a_transformers_model(tmp_path, family, decompose):
+def test_conversations_share_a_transformers_model(tmp_path, family):
     capacity, conversations = 40, 4
     reference = random_model(family)
-    program = export_decoder(reference, capacity)
-    torch.export.save(program.run_decompositions() if decompose else program, tmp_path / "m.pt2")
+    torch.export.save(export_decoder(reference, capacity), tmp_path / "m.pt2")
     model = rushlight.load_model(tmp_path / "m.pt2")
     texts = torch.randint(VOCABULARY, (conversations, capacity))
     with torch.no_grad():
