@@ -21,7 +21,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-10s %s\n", $$1, $$2 }' Makefile
 
 deps: ## Install the packages that a plain CMake build needs
-	@tools/install_packages.sh build mpi test
+	@tools/install_packages.sh build mpi vulkan test
 
 demo: ## Classify Fashion-MNIST images with a model exported from PyTorch
 	@tools/install_packages.sh build demo
@@ -84,7 +84,7 @@ clean: ## Remove the build folders
 	rm -rf build
 
 environment:
-	@tools/install_packages.sh build mpi demo test
+	@tools/install_packages.sh build mpi vulkan vulkan_test demo test
 	@tools/install_python.sh $(CACHE)/python
 
 peers: environment

@@ -28,5 +28,6 @@ struct Request {
 std::string run(const Request& request);
 std::string bench(const Request& request);
 std::string inspect(const Request& request);
+std::string devices(const Request& request);
 
 }  // namespace rush::cli

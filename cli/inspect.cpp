@@ -2,11 +2,13 @@
 #include <set>
 
 #include "commands.h"
+#include "core/accelerator.h"
 #include "graph_view.h"
 #include "io/json_text.h"
 #include "io/pt2.h"
 #include "io/tensor_file.h"
 #include "layout.h"
+#include "placement.h"
 #include "runtime/load_checks.h"
 #include "runtime/model_impl.h"
 #include "runtime/signature.h"
@@ -231,8 +233,10 @@ std::string show_graph(const Request& request) {
 std::string inspect(const Request& request) {
   check_options(request.load);
   if (request.graph) return show_graph(request);
-  const Report report = io::in_file(
+  Report report = io::in_file(
       request.file, [&] { return describe_file(io::Bytes::of_file(request.file), request.load); });
+  const bool is_model = report.json[0].second == json_string("model");
+  if (is_model && is_accelerator(request.load.device.type())) add_placement(report, request);
   return request.json ? json_document(report.json) : report.text;
 }
 

@@ -88,6 +88,9 @@ void add_load_options(CLI::App& command, LoadOptions& load) {
                 [&](auto& text) { load.precision = parse_precision(text); }});
   add(command, {"--model", "NAME", "Which model to use, of several in the archive",
                 [&](auto& text) { load.model_name = text; }});
+  command.add_flag_callback(
+      "--allow-cpu-fallback", [&] { load.allow_cpu_fallback = true; },
+      "Run on the CPU what a Vulkan device has no kernel for");
   add(command, {"--disable", "PASS", "Leave out an optimisation; may be repeated",
                 [&](auto& name) { load.disabled_passes.push_back(name); }})
       ->trigger_on_parse();
@@ -126,7 +129,9 @@ void add_commands(CLI::App& program, Request& request) {
       ->required()
       ->type_name("");
 
-  for (CLI::App* command : {&bench, &inspect}) {
+  CLI::App& devices = *program.add_subcommand("devices", "List the devices of every back end");
+
+  for (CLI::App* command : {&bench, &inspect, &devices}) {
     command->add_flag_callback("--json", [&] { request.json = true; }, "Print JSON");
   }
   CLI::Option* graph =
@@ -148,6 +153,7 @@ std::string execute(const std::string& command, const Request& request) {
   if (request.load.threads > 0) set_num_threads(request.load.threads);
   for (const std::string& path : request.plugins) load_library(path);
   if (command == "run") return run(request);
+  if (command == "devices") return devices(request);
   return command == "bench" ? bench(request) : inspect(request);
 }
 
@@ -160,7 +166,7 @@ int main(int argc, char** argv) {
   try {
     program.parse(argc, argv);
     if (program.get_subcommands().empty())
-      throw CLI::RequiredError("A command (run, bench or inspect)");
+      throw CLI::RequiredError("A command (run, bench, inspect or devices)");
   } catch (const CLI::Success& success) {
     return program.exit(success);
   } catch (const CLI::ParseError& error) {

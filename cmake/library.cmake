@@ -1,7 +1,7 @@
 # librushlight: the sources under src/, and those that the generator writes from its tables.
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/(backends/cuda|distributed)/")
+list(FILTER library_sources EXCLUDE REGEX "/src/(backends/(cuda|vulkan)|distributed)/")
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS src/backends/cpu/*.cpp)
 file(GLOB_RECURSE operator_tables CONFIGURE_DEPENDS src/ops/*.ops src/ops/*.derivatives)
 file(GLOB generator_sources CONFIGURE_DEPENDS tools/generator/*.py)

@@ -4,7 +4,7 @@ rush_require(GTest)
 find_package(rapidcheck CONFIG REQUIRED)
 
 file(GLOB folders RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *)
-list(REMOVE_ITEM folders cuda distributed)
+list(REMOVE_ITEM folders cuda distributed gpu vulkan)
 foreach(folder ${folders})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   if(NOT sources)
@@ -50,8 +50,14 @@ set_property(TEST backends.amx PROPERTY ENVIRONMENT RUSH_CPU_CAPABILITY=amx RUSH
              "RC_PARAMS=seed=1")
 
 add_subdirectory(distributed)
+if(rush_has_cuda OR rush_has_vulkan)
+  add_subdirectory(gpu)
+endif()
 if(rush_has_cuda)
   add_subdirectory(cuda)
+endif()
+if(rush_has_vulkan)
+  add_subdirectory(vulkan)
 endif()
 
 # Programs written for libtorch, which compat/test_programs.py runs.

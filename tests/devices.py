@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-DEVICES = ("cpu", "cuda", "simulated")
+DEVICES = ("cpu", "cuda", "simulated", "vulkan")
 ROOT = Path(__file__).resolve().parent.parent
 SIMULATED_BACK_END = ROOT / "build/release/lib/librushlight_cuda_simulated.so"
 _VARIABLE = "RUSH_TESTED_DEVICE"
@@ -23,6 +23,11 @@ def chosen():
 
 def tested_device():
     """As Rushlight names it."""
+    return "cuda" if chosen() == "simulated" else chosen()
+
+
+def device_of_opinfo():
+    """The device whose dtypes and tolerances apply. OpInfo knows nothing of Vulkan."""
     return "cpu" if chosen() == "cpu" else "cuda"
 
 
@@ -31,6 +36,8 @@ def choose(name):
     if name == chosen():
         return
     os.environ[_VARIABLE] = name
+    if name == "vulkan":
+        os.environ.setdefault("RUSH_VULKAN_VALIDATE", "1")
     if name == "simulated":
         os.execve(sys.executable, sys.orig_argv, os.environ | _simulator_environment())
 

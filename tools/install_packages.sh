@@ -1,12 +1,14 @@
 #!/usr/bin/env bash
 # Installs whichever Debian or Ubuntu packages are missing for the named purposes.
-# Usage: tools/install_packages.sh (build|mpi|demo|test|lint)...
+# Usage: tools/install_packages.sh (build|mpi|vulkan|vulkan_test|demo|test|lint)...
 set -euo pipefail
 
 declare -A packages=(
   [build]="g++ cmake ninja-build ccache git python3 zlib1g-dev libhwy-dev libsimdjson-dev
            libfmt-dev libcli11-dev libstb-dev"
   [mpi]="libopenmpi-dev openmpi-bin"
+  [vulkan]="libvulkan-dev libvulkan-volk-dev glslc"
+  [vulkan_test]="mesa-vulkan-drivers vulkan-validationlayers"
   [demo]="dataset-fashion-mnist"
   [test]="libgtest-dev libgmock-dev librapidcheck-dev python3-dev python3-venv liblapack3"
   [lint]="clang-format-19 clang-tidy-19 libclang-rt-19-dev"

@@ -4,17 +4,29 @@
 
 #include <c10/util/Exception.h>
 #include <rushlight/cuda.h>
+#include <rushlight/vulkan.h>
 
+/// On macOS, the Vulkan back end stands in for Metal Performance Shaders.
 namespace torch::mps {
-inline bool is_available() { return false; }
+
+inline bool is_available() {
+#if defined(__APPLE__)
+  return rush::vulkan::is_available();
+#else
+  return false;
+#endif
+}
+inline void synchronize() { rush::vulkan::synchronize(); }
+inline void manual_seed(uint64_t seed) { rush::vulkan::manual_seed(seed); }
+
 }  // namespace torch::mps
 
 namespace at {
 
-/// Lets the branch for a Mac's GPU compile. It names a device that has no back end.
 inline constexpr DeviceType kMPS = kVulkan;
 
 inline bool hasCUDA() { return cuda::is_available(); }
+inline bool is_vulkan_available() { return vulkan::is_available(); }
 inline bool hasMPS() { return torch::mps::is_available(); }
 
 }  // namespace at

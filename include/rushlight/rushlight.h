@@ -23,3 +23,4 @@
 #include <rushlight/session.h>
 #include <rushlight/tensor.h>
 #include <rushlight/tensor_operators.h>
+#include <rushlight/vulkan.h>

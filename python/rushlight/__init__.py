@@ -1,6 +1,6 @@
 """Runs what `torch.export` saved, and PyTorch's operators, without PyTorch."""
 
-from . import _backend, _tensor, autograd, cuda, distributed, library, ops, overrides, utils
+from . import _backend, _tensor, autograd, cuda, distributed, library, ops, overrides, utils, vulkan
 
 # isort: split
 # The build generates these and `_functions`.
@@ -92,6 +92,7 @@ __all__ = [
     "special",
     "tensor",
     "utils",
+    "vulkan",
 ]
 
 _tensor.install_methods()

@@ -202,13 +202,17 @@ def load_model(
     threads: int = 0,
     precision: str | None = None,
     model_name: str = "",
+    allow_cpu_fallback: bool = False,
 ) -> Model:
     """Loads what `torch.export.save` wrote, from a file or from bytes.
 
     `threads` bounds one run; 0 is all that we may use. `model_name` chooses among several models.
     `precision` is "fp32", "bf16", "fp16", "int8" or "int4"; by default it is as exported.
+    `allow_cpu_fallback` lets the steps that a Vulkan device has no kernel for run on the CPU.
     """
-    flat_model = _C.load_flat_model(path, str(device), threads, model_name, precision)
+    flat_model = _C.load_flat_model(
+        path, str(device), threads, model_name, precision, allow_cpu_fallback
+    )
     return Model(flat_model, read_graph_module(path, model_name))
 
 

@@ -161,7 +161,7 @@ class TensorMethods:
             if _C.is_grad_enabled() and not force:
                 raise RuntimeError("this tensor requires gradients. Call detach().numpy().")
             self = self.detach()
-        if self.is_cuda and not force:
+        if (self.is_cuda or self.is_vulkan) and not force:
             raise TypeError(f"NumPy cannot share memory on {self.device}. Call cpu() first.")
         if self.is_nested:
             raise RuntimeError("NumPy has no nested tensors. Unbind or pad this one first.")

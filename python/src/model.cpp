@@ -17,8 +17,11 @@ namespace {
 
 // A source is an archive's bytes, or its path.
 Model load(nb::handle source, const std::string& device, int threads, const std::string& name,
-           const std::optional<std::string>& precision) {
-  LoadOptions options{.device = device, .threads = threads, .model_name = name};
+           const std::optional<std::string>& precision, bool allow_cpu_fallback) {
+  LoadOptions options{.device = device,
+                      .threads = threads,
+                      .model_name = name,
+                      .allow_cpu_fallback = allow_cpu_fallback};
   if (precision) options.precision = parse_precision(*precision);
   const bool in_memory = nb::isinstance<nb::bytes>(source);
   const std::string_view archive = in_memory ? view_of(nb::borrow<nb::bytes>(source)) : "";
@@ -83,7 +86,8 @@ void bind_model(nb::module_& module) {
       .def("state", state)
       .def("set_state", set_state);
   module.def("load_flat_model", load, nb::arg("source"), nb::arg("device"), nb::arg("threads"),
-             nb::arg("name"), nb::arg("precision") = nb::none());
+             nb::arg("name"), nb::arg("precision") = nb::none(),
+ nb::arg("allow_cpu_fallback") = false);
   module.def("list_models", [](nb::handle source) { return read_source(source, list_pt2_models); });
   module.def("trace_nodes", trace, nb::arg("source"), nb::arg("inputs"), nb::arg("callback"),
              nb::arg("model_name") = "");

@@ -16,6 +16,7 @@ NB_MODULE(_C, module) {
   bind_subscripts(module);
   bind_generator(module);
   bind_cuda(module);
+  bind_vulkan(module);
   bind_functions(module);
   bind_overrides(module);
   bind_autograd(module);

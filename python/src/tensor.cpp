@@ -59,6 +59,7 @@ void bind_queries(nb::class_<TensorBase>& tensor) {
       .def_prop_ro("nbytes", &TensorBase::nbytes)
       .def_prop_ro("is_cpu", &TensorBase::is_cpu)
       .def_prop_ro("is_cuda", &TensorBase::is_cuda)
+      .def_prop_ro("is_vulkan", &TensorBase::is_vulkan)
       .def_prop_ro("is_meta", &TensorBase::is_meta)
       .def_prop_ro("is_nested", &TensorBase::is_nested)
       .def_prop_ro("is_quantized", &TensorBase::is_quantized)

@@ -16,6 +16,7 @@ struct AcceleratorLibrary {
   /// The variable of the environment that names another file.
   const char* variable;
   const char* if_not_built;
+  /// Null if the back end finds its driver by itself.
   const char* driver_file;
   const char* if_no_driver;
 };
@@ -26,6 +27,12 @@ constexpr AcceleratorLibrary kCudaLibrary{
     .if_not_built = "Build Rushlight where the CUDA toolkit and cuDNN are installed",
     .driver_file = "libcuda.so.1",
     .if_no_driver = "NVIDIA's driver is missing. Install it",
+};
+
+constexpr AcceleratorLibrary kVulkanLibrary{
+    .file = "librushlight_vulkan.so",
+    .variable = "RUSH_VULKAN_LIBRARY",
+    .if_not_built = "Build Rushlight where Vulkan's headers, volk and glslc are installed",
 };
 
 // Either the back end, or why there is none.
@@ -51,7 +58,7 @@ Accelerator* open(const AcceleratorLibrary& library) {
     check(std::filesystem::exists(path, ignored),
           "the back end's library {} is missing. {}, or use cpu.", rush::quoted(path),
           library.if_not_built);
-    check_driver(library);
+    if (library.driver_file != nullptr) check_driver(library);
   }
   const os::SharedLibrary opened(path);
   auto* version = reinterpret_cast<int (*)()>(opened.find("rush_accelerator_version"));
@@ -78,6 +85,10 @@ const Loaded& loaded(DeviceType type) {
     static const Loaded& cuda = *new Loaded(try_to_open(kCudaLibrary));
     return cuda;
   }
+  if (type == kVulkan) {
+    static const Loaded& vulkan = *new Loaded(try_to_open(kVulkanLibrary));
+    return vulkan;
+  }
   static const Loaded& none = *new Loaded{.problem = "it has no back end. Use cpu."};
   return none;
 }
@@ -85,6 +96,8 @@ const Loaded& loaded(DeviceType type) {
 }  // namespace
 
 Accelerator* find_accelerator(DeviceType type) { return loaded(type).accelerator; }
+
+const std::string& why_unavailable(DeviceType type) { return loaded(type).problem; }
 
 Accelerator& load_accelerator(DeviceType type) {
   const Loaded& found = loaded(type);

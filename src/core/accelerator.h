@@ -4,6 +4,7 @@
 // library that exports `rush_accelerator_version` and `rush_open_accelerator`, with C linkage.
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "core/backend.h"
@@ -12,7 +13,7 @@
 namespace rush {
 
 /// Raise it with any change to `Accelerator`, `Streams` or `Backend`.
-inline constexpr int kAcceleratorVersion = 1;
+inline constexpr int kAcceleratorVersion = 2;
 
 struct DeviceDescription {
   std::string name;
@@ -21,6 +22,18 @@ struct DeviceDescription {
   int minor = 0;
   int multiprocessors = 0;
   size_t memory_bytes = 0;
+  /// Empty where there is only the maker's.
+  std::string driver{};
+  bool has_float64 = true;
+};
+
+/// What a device's driver has been asked for.
+struct DeviceActivity {
+  uint64_t submissions = 0;
+  uint64_t dispatches = 0;
+  uint64_t barriers = 0;
+  uint64_t pipelines = 0;
+  uint64_t memory_allocations = 0;
 };
 
 /// A stream whose kernels keep to some of a device's multiprocessors.
@@ -40,6 +53,8 @@ class Accelerator : public Backend, public Streams {
   virtual DeviceDescription describe_device(DeviceIndex device) = 0;
   /// What no process has taken.
   virtual size_t free_bytes(DeviceIndex device) = 0;
+  /// Zeros, where the vendor's own runtime does these things.
+  virtual DeviceActivity activity(DeviceIndex /*device*/) { return {}; }
 
   /// False while a memory checker needs each block to be new and of its exact size.
   virtual bool allows_caching() = 0;
@@ -78,5 +93,7 @@ constexpr bool is_accelerator(DeviceType type) { return type != kCPU && type != 
 Accelerator& load_accelerator(DeviceType type);
 /// The same, but null in place of the error.
 Accelerator* find_accelerator(DeviceType type);
+/// Empty if the back end loads.
+const std::string& why_unavailable(DeviceType type);
 
 }  // namespace rush

@@ -20,6 +20,9 @@ Device parse_device(std::string_view text) {
     const auto [stop, error] = std::from_chars(text.data() + colon + 1, end, index);
     valid = error == std::errc() && stop == end && index >= 0;
   }
+#if defined(__APPLE__)
+  if (valid && text.substr(0, colon) == "mps") return {kVulkan, index};
+#endif
   for (size_t type = 0; valid && type < kDeviceTypeCount; ++type) {
     if (text.substr(0, colon) == kDeviceNames[type]) return {static_cast<DeviceType>(type), index};
   }

@@ -1,6 +1,7 @@
 #include "ops/device_launch.h"
 
 #include "core/check.h"
+#include "dispatch/host_fallback.h"
 
 namespace rush::glue {
 
@@ -13,7 +14,9 @@ void launch_off_cpu(const Operator& op, Device device, Arguments arguments,
   const DeviceScope scope(device);
   Stack boxed = box(arguments);
   move_host_numbers(op, boxed, device);
-  op.run_kernel(op.kernels->require(device.type()), boxed.data(), outputs.begin());
+  const auto kernel = kernel_or_fallback(op, device.type(), boxed, outputs);
+  if (kernel == nullptr) return run_on_host(op, device, std::move(boxed), outputs);
+  op.run_kernel(kernel, boxed.data(), outputs.begin());
 }
 
 void launch_across_devices(const Operator& op, Device device, Arguments arguments,

@@ -7,6 +7,7 @@
 #include "core/make_tensor.h"
 #include "core/overlap.h"
 #include "core/text.h"
+#include "dispatch/host_fallback.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/pipeline.h"
 #include "ops/destination.h"
@@ -59,11 +60,13 @@ void adapt_graph(Graph& graph, Device device) {
 
 Executable::Executable(ExportedProgram program, const LoadOptions& options,
                        const RecipeRunner& run_weights_recipe)
-    : input_checks_(program),
+    : allows_cpu_fallback_(options.allow_cpu_fallback),
+      input_checks_(program),
       input_names_(program.input_names),
       workspace_{resolve_device(options.device), PlanCache(plan_cache_bytes(program)),
                  ArenaPool(resolve_device(options.device)), disabled_plan_passes(options)} {
   const DeviceScope scope(device());
+  const HostFallbackScope fallback(allows_cpu_fallback_);
   link_shared_weights(program);
   graph_ = std::move(program.graph);
   std::unordered_map<ValueId, std::string> weight_names;
@@ -140,6 +143,7 @@ std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs) const {
 std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs, const Stack& state) const {
   const PlainModes modes;
   const DeviceScope scope(device());
+  const HostFallbackScope fallback(allows_cpu_fallback_);
   Stack prepared = input_checks_.prepare(inputs, workspace_.device);
   input_checks_.check_sizes(prepared);
   check_written_inputs(inputs);

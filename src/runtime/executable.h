@@ -49,6 +49,7 @@ class Executable {
   bool is_models_own(const TensorBase& output, const Stack& state) const;
   void check_written_inputs(ArrayRef<TensorBase> inputs) const;
 
+  bool allows_cpu_fallback_;
   InputChecks input_checks_;
   std::vector<std::string> input_names_;
   /// Its inputs are the caller's, and then the state.

@@ -6,8 +6,9 @@
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/sanitizer.h"
+#include "dispatch/host_fallback.h"
 #include "dispatch/loop_fuser.h"
-#include "runtime/finish_work.h"
+#include "runtime/device_timer.h"
 #include "runtime/profiler.h"
 #include "runtime/replays.h"
 
@@ -64,8 +65,9 @@ TensorBase allocate_constants(size_t bytes, Device device) {
 
 }  // namespace
 
-void Step::run() const {
+void Step::run(Device device) const {
   if (fused) return fused->kernel->run(launch.arguments[0].to_tensor_list(), launch.outputs);
+  if (kernel == nullptr) return run_on_host(*launch.op, device, launch.arguments, launch.outputs);
   launch.op->run_kernel(kernel, launch.arguments.data(), launch.outputs.data());
 }
 
@@ -79,7 +81,7 @@ size_t Plan::footprint() const {
     bytes += sizeof step + step.launch.arguments.size() * kPerArgument;
     if (step.fused) bytes += step.fused->kernel->footprint();
   }
-  return sizeof(Plan) + bytes + constant_bytes + (replays ? replays->footprint() : 0);
+  return sizeof(Plan) + bytes + constant_bytes + texture_bytes + (replays ? replays->footprint() : 0);
 }
 
 Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena, Arena* owner) {
@@ -134,15 +136,18 @@ Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena, Are
 void Plan::run_steps(size_t begin, size_t end, std::byte* arena) const {
   const ArenaPoison poisoned(*this, arena);
   Profiler* const profiler = Profiler::current();
-  if (profiler != nullptr) profiler->begin_step();
+  std::optional<DeviceTimer> timer;
+  if (profiler != nullptr) {
+    if (is_accelerator(device.type())) timer.emplace(device);
+    profiler->begin_step();
+  }
   for (size_t i = begin; i < end; ++i) {
     const Step& step = steps[i];
     poisoned.before_step(i);
     try {
-      step.run();
-      if (profiler != nullptr) [[unlikely]] {
-        finish_work(device);
-      }
+      if (timer) timer->start();
+      step.run(device);
+      if (timer) profiler->note_device_time(timer->stop());
     } catch (Error& error) {
       error.set_operator(step.name());
       add_node_context(error, step.node_name);

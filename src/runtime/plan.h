@@ -47,6 +47,7 @@ struct FusedSteps {
 /// A kernel with its arguments checked and bound.
 struct Step {
   Launch launch;
+  /// Null for a step that the device leaves to the CPU.
   AnyKernelSlot::Function kernel;
   /// Points into the graph.
   std::string_view node_name;
@@ -54,12 +55,12 @@ struct Step {
   std::shared_ptr<const FusedSteps> fused;
 
   std::string_view name() const { return fused ? fused->name : launch.op->short_name(); }
-  void run() const;
+  void run(Device device) const;
 };
 
 /// A section of a graph, specialised for one set of input sizes: only kernel calls remain. It
-/// refers to weights by slot, and holds no tensors but a few small constants. One run at a time may
-/// use it, and all must give it the same weights.
+/// refers to weights by slot, and holds no tensors but textures and a few small constants. One run
+/// at a time may use it, and all must give it the same weights.
 struct Plan {
   struct Output {
     /// A view of the buffer, or else the very number or None that every run gives.
@@ -75,6 +76,8 @@ struct Plan {
   /// How many of the first steps compute the constants. Only the first run takes them.
   size_t setup_steps = 0;
   size_t constant_bytes = 0;
+  /// Of the intermediate results that are no buffers, and which its steps hold.
+  size_t texture_bytes = 0;
   /// Defined once a run has computed them.
   TensorBase constants;
   /// Null unless the device is to replay the steps.

@@ -1,6 +1,8 @@
 #include "runtime/profiler.h"
 
 #include "core/check.h"
+#include "dispatch/host_fallback.h"
+#include "dispatch/layouts.h"
 #include "io/pt2.h"
 #include "runtime/finish_work.h"
 
@@ -22,6 +24,12 @@ std::vector<TensorBase> tensors_of(const Stack& values) {
   return tensors;
 }
 
+std::string layout_suffix(const TensorBase& tensor) {
+  const LayoutRules* rules = layout_rules(tensor.device().type());
+  const StorageLayout layout = rules != nullptr ? rules->layout_of(tensor) : StorageLayout::Buffer;
+  return layout == StorageLayout::Buffer ? "" : format_message(" {}", name_of(layout));
+}
+
 std::string list_sizes(ArrayRef<TensorBase> tensors) {
   constexpr size_t kMostShown = 6;
   std::string text;
@@ -32,6 +40,7 @@ std::string list_sizes(ArrayRef<TensorBase> tensors) {
     text +=
         format_message("{}{}{}", shown == 1 ? "" : ", ",
                        tensor.dtype() == kFloat ? "" : describe(tensor.dtype()), tensor.sizes());
+    text += layout_suffix(tensor);
   }
   return text;
 }
@@ -47,6 +56,11 @@ Profiler* Profiler::current() { return innermost; }
 double Profiler::now() const {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - origin_;
   return elapsed.count() - overhead_;
+}
+
+void Profiler::begin_step() {
+  host_work_before_ = host_work_count();
+  step_start_ = now();
 }
 
 void Profiler::end_step(const Operator& op, std::string_view node, size_t place,
@@ -66,7 +80,10 @@ void Profiler::end_step(const Operator& op, std::string_view node, size_t place,
                       std::string(node), list_sizes(inputs) + " -> " + list_sizes(outputs),
                       work_of(op, arguments, outputs)});
   }
-  events_.push_back({entry->second, step_start_, end - step_start_});
+  const bool falls_back = std::exchange(host_work_before_, host_work_count()) != host_work_count();
+  sites_[entry->second].falls_back |= falls_back;
+  const double duration = std::exchange(device_time_, std::nullopt).value_or(end - step_start_);
+  events_.push_back({entry->second, step_start_, duration});
   overhead_ += now() - end;
   step_start_ = end;
 }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,12 @@ class Profiler {
     /// "aten.add.Tensor", or "mul+add" for a step that stands for several.
     std::string name;
     std::string node;
-    /// "[8, 64], [64] -> [8, 64]". A dtype is named unless it is float32.
+    /// "[8, 64], [64] -> [8, 64]". A dtype is named unless it is float32, and a layout unless
+    /// it is a buffer.
     std::string sizes;
     Work work;
+    /// The accelerator left some of it to the CPU.
+    bool falls_back = false;
   };
 
   struct Event {
@@ -41,7 +45,9 @@ class Profiler {
   /// Seconds since it was made, less those spent on its own records.
   double now() const;
 
-  void begin_step() { step_start_ = now(); }
+  void begin_step();
+  /// What the step took by the device's clock. It counts in place of the host's time.
+  void note_device_time(double seconds) { device_time_ = seconds; }
   /// `place` tells apart the steps of one node. It also begins the next step.
   void end_step(const Operator& op, std::string_view node, size_t place, const Stack& arguments,
                 ArrayRef<TensorBase> outputs, std::string_view fused_name = {});
@@ -56,6 +62,8 @@ class Profiler {
   std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
   double overhead_ = 0;
   double step_start_ = 0;
+  std::optional<double> device_time_;
+  uint64_t host_work_before_ = 0;
   std::map<std::vector<int64_t>, size_t> site_indices_;
   std::vector<Site> sites_;
   std::vector<Event> events_;

@@ -115,7 +115,7 @@ std::vector<Replays::Piece> Replays::record(const Plan& plan, Arena& arena) {
   for (size_t end = plan.steps.size(); begin < plan.steps.size();) {
     size_t reached = begin;
     auto recording = arena.recorder().record([&] {
-      for (; reached < end; ++reached) plan.steps[reached].run();
+      for (; reached < end; ++reached) plan.steps[reached].run(plan.device);
     });
     if (recording == nullptr) {
       // If no step refused, one broke the recording without a word.

@@ -4,6 +4,7 @@
 
 #include "core/accelerator.h"
 #include "core/make_tensor.h"
+#include "dispatch/host_fallback.h"
 #include "dispatch/host_numbers.h"
 #include "runtime/plan.h"
 #include "runtime/plan_memory.h"
@@ -116,10 +117,10 @@ bool only_allocates(const Operator& op) {
   return &op == &empty || &op == &empty_strided;
 }
 
-AnyKernelSlot::Function kernel_for(const Operator& op, DeviceType device, const Node& node) try {
-  return op.kernels->require(device);
+AnyKernelSlot::Function kernel_for(const Launch& launch, DeviceType device, const Node& node) try {
+  return kernel_or_fallback(*launch.op, device, launch.arguments, launch.outputs);
 } catch (Error& error) {
-  error.set_operator(op.short_name());
+  error.set_operator(launch.op->short_name());
   add_node_context(error, node.name);
   throw;
 }
@@ -132,7 +133,7 @@ Stack trace(const Section& section, const Stack& inputs, const Stack& weights, D
   const auto add_steps = [&](const Node& node, const Stack&, const Stack&) {
     for (Launch& launch : tracer.take_launches()) {
       if (only_allocates(*launch.op)) continue;
-      const AnyKernelSlot::Function kernel = kernel_for(*launch.op, device, node);
+      const AnyKernelSlot::Function kernel = kernel_for(launch, device, node);
       steps.push_back({std::move(launch), kernel, node.name});
     }
     ++nodes_done;

@@ -12,7 +12,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.opinfo.core import DecorateInfo, noncontiguous_like
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from devices import tested_device
+from devices import device_of_opinfo, tested_device
 
 from .compare import Comparison, Mismatch
 from .mirror import Missing
@@ -76,7 +76,7 @@ def cases_of(name, dtypes=DTYPES, forms=FORMS):
         Case(name, dtype, form)
         for dtype in dtypes
         if getattr(torch, dtype) in entry.supported_dtypes("cpu")
-        and getattr(torch, dtype) in entry.supported_dtypes(tested_device())
+        and getattr(torch, dtype) in entry.supported_dtypes(device_of_opinfo())
         for form in forms
         if applies.get(form, True)
     ]
@@ -90,7 +90,7 @@ def own_tolerances(entry, tests=VALUE_TESTS):
     for info in entry.decorators:
         if not isinstance(info, DecorateInfo):
             info = DecorateInfo(info)
-        if info.cls_name not in tests or info.device_type not in (None, "cpu", tested_device()):
+        if info.cls_name not in tests or info.device_type not in (None, "cpu", device_of_opinfo()):
             continue
         for decorator in info.decorators:
             if isinstance(decorator, precisionOverride | toleranceOverride):

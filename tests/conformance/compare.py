@@ -10,6 +10,7 @@ from devices import tested_device
 
 from .closeness import differs_by_rounding, is_close, is_inexact
 from .invariants import CANONICAL_FORMS
+from .gpu_calls import GPUS, finished_on
 from .mirror import Mirror, Missing, leaves, short_name, to_torch
 
 # What these return is undefined.
@@ -159,11 +160,8 @@ class _Call:
         return expected
 
     def _call_ours(self, /, *args, **kwargs):
-        try:
+        with finished_on(self.comparison.device, [self.overload._opname], (self.args, self.kwargs)):
             return self.ours(*args, **kwargs)
-        finally:
-            if self.comparison.device == "cuda":
-                rushlight.cuda.synchronize()  # A kernel's error shows at the next wait.
 
     def _choose_device(self, args, kwargs):
         names = [argument.name for argument in self.overload._schema.arguments]
@@ -241,7 +239,7 @@ class _Call:
 
     def _breaks_ties_freely(self, result, index):
         places = {"argsort": 0, "sort": 1, "topk": 1}
-        if self.comparison.device == "cuda":  # PyTorch's own devices differ in these too.
+        if self.comparison.device in GPUS:  # PyTorch's own devices differ in these too.
             places |= dict.fromkeys(["kthvalue", "median", "mode", "nanmedian"], 1)
         is_indices = index == places.get(self.overload._opname)
         return is_indices and result.numel() > 0 and not self._argument("stable")

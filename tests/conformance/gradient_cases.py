@@ -5,7 +5,7 @@ import random
 
 import torch
 
-from devices import tested_device
+from devices import device_of_opinfo, tested_device
 
 from .cases import ENTRIES, VALUE_TESTS, Case, Result, own_tolerances, seed_samples, with_gaps
 from .compare import Mismatch
@@ -24,7 +24,7 @@ GRADIENT_TESTS = VALUE_TESTS | {"TestBwdGradients", "TestCompositeCompliance"}
 def is_differentiable(name, dtype):
     entry = ENTRIES[name]
     supported = entry.supported_backward_dtypes("cpu") & entry.supported_dtypes("cpu")
-    supported &= entry.supported_backward_dtypes(tested_device())
+    supported &= entry.supported_backward_dtypes(device_of_opinfo())
     return entry.supports_autograd and getattr(torch, dtype) in supported
 
 

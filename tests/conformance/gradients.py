@@ -10,6 +10,7 @@ from devices import tested_device
 
 from .closeness import gradient_differs_by_rounding, is_close
 from .compare import Mismatch, expect, first_line
+from .gpu_calls import finished_on
 from .mirror import Mirror, leaves, short_name, to_rushlight, to_torch
 from .program import Program
 
@@ -102,7 +103,8 @@ class DifferentiableCall:
         if program.draws_numbers and self._mirror.device != "cpu":
             raise DrawsOtherNumbers("only the CPU draws the random numbers that PyTorch did")
         try:
-            return check(program)
+            with finished_on(self._mirror.device, program.names, (self._detached, program.constants)):
+                return check(program)
         except (Mismatch, GradcheckError) as mismatch:
             raise Mismatch(f"{program}: {mismatch}") from mismatch
         except Exception as error:

@@ -62,8 +62,9 @@ def run_isolated(cases, jobs=1, run=run_case, **options):
 
 def _run_share(cases, run):
     """Yields None once its first worker has started, and then the results."""
-    # NVIDIA's driver does not survive a fork, and importing OpInfo may have started it.
-    context = multiprocessing.get_context("spawn" if devices.chosen() == "cuda" else "fork")
+    # A GPU's driver does not survive a fork, and an import or an earlier test may have started it.
+    has_driver = devices.chosen() in ("cuda", "vulkan")
+    context = multiprocessing.get_context("spawn" if has_driver else "fork")
     current_sample = context.RawValue("i")
     done = 0
     while done < len(cases):

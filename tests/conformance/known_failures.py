@@ -28,8 +28,10 @@ def _read(file, find_cases):
 KNOWN_FAILURES = _read("known_failures.txt", cases_of)
 KNOWN_GRADIENT_FAILURES = _read("known_gradient_failures.txt", gradient_cases_of)
 if not IS_ON_CPU:
-    KNOWN_FAILURES |= _read("known_cuda_failures.txt", cases_of)
-    KNOWN_GRADIENT_FAILURES |= _read("known_cuda_gradient_failures.txt", gradient_cases_of)
+    KNOWN_FAILURES |= _read(f"known_{tested_device()}_failures.txt", cases_of)
+    KNOWN_GRADIENT_FAILURES |= _read(
+        f"known_{tested_device()}_gradient_failures.txt", gradient_cases_of
+    )
 
 
 def complaints_about(result, known=KNOWN_FAILURES):

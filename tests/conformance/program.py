@@ -90,6 +90,8 @@ class Program:
         self._texts = recorder.texts
         for value in leaves([tensors, *((step.args, step.kwargs) for step in self._steps)]):
             check_supported(value)
+        self.names = [step.overload._opname for step in self._steps]
+        self.constants = [(step.args, step.kwargs) for step in self._steps]
         self._overloads = [our_overload(step.overload) for step in self._steps]
 
     def __str__(self):

@@ -9,14 +9,14 @@ target_include_directories(cuda_test_settings SYSTEM INTERFACE ${rush_cuda_inclu
 target_link_libraries(cuda_test_settings INTERFACE rushlight_internal)
 
 # Both programs link the same objects.
-add_library(cuda_test_objects OBJECT ${test_sources} is_close.cpp make_arguments.cpp matches_cpu.cpp)
+add_library(cuda_test_objects OBJECT ${test_sources})
 target_link_libraries(cuda_test_objects PUBLIC cuda_test_settings GTest::gtest ${CMAKE_DL_LIBS})
 target_compile_options(cuda_test_objects PRIVATE -O0)
 rush_precompile_headers(cuda_test_objects <gtest/gtest.h>)
 
 function(add_cuda_tests program name back_end is_simulated)
   add_executable(${program} main.cpp ${ARGN})
-  target_link_libraries(${program} PRIVATE cuda_test_objects ${back_end})
+  target_link_libraries(${program} PRIVATE cuda_test_objects gpu_test_objects ${back_end})
   target_compile_options(${program} PRIVATE -O0)
   set_property(SOURCE main.cpp PROPERTY COMPILE_DEFINITIONS
                "RUSH_BACK_END_FILE=\"$<TARGET_PROPERTY:BACK_END_FILE>\""

@@ -1,12 +1,9 @@
-#include <dlfcn.h>
-
-#include <algorithm>
 #include <cmath>
 #include <set>
 #include <string>
 
-#include "cuda/matches_cpu.h"
-#include "dispatch/operator.h"
+#include "gpu/matches_cpu.h"
+#include "gpu/missing_kernels.h"
 
 namespace rush::testing {
 namespace {
@@ -15,29 +12,8 @@ namespace {
 const std::set<std::string> kOnlyOnCpu = {"rush::_narrow_embedding", "rush::_pack_narrow_weight",
                                           "rush::_pack_stacked_weights"};
 
-// The record of an operator whose kernel allocates the result does not lead to its slot, which is
-// the variable `rush::kernels::<name>_<overload>`.
-const AnyKernelSlot* slot_of(const Operator& op) {
-  if (op.kernels != nullptr) return op.kernels;
-  std::string name(op.full_name().substr(op.full_name().find("::") + 2));
-  if (op.full_name().starts_with("torchvision::")) name.insert(0, "torchvision_");
-  std::ranges::replace(name, '.', '_');
-  const std::string symbol = "_ZN4rush7kernels" + std::to_string(name.size()) + name + "E";
-  return static_cast<const AnyKernelSlot*>(dlsym(RTLD_DEFAULT, symbol.c_str()));
-}
-
 TEST(CudaKernels, EveryOperatorThatNeedsAKernelHasOne) {
-  ASSERT_NE(slot_of(get_operator("aten::nonzero")), nullptr);
-  ASSERT_NE(slot_of(get_operator("torchvision::nms")), nullptr);
-  std::set<std::string> missing;
-  for (const Operator* op : all_operators()) {
-    const AnyKernelSlot* slot = slot_of(*op);
-    const bool has_composite = op->run_composite != nullptr;
-    if (slot == nullptr || has_composite || op->functional != nullptr) continue;
-    if (slot->find(kCPU) != nullptr && slot->find(kCUDA) == nullptr) {
-      missing.emplace(op->full_name());
-    }
-  }
+  std::set<std::string> missing = operators_without_a_kernel();
   for (const std::string& name : kOnlyOnCpu) {
     EXPECT_EQ(missing.erase(name), 1) << name << " has a CUDA kernel: take it off the list";
   }
@@ -50,10 +26,10 @@ bool is_cuda(const Stack& arguments) { return arguments[0].to_tensor().is_cuda()
 
 TEST(MatchesCpu, KeepsLayoutsAndSharedMemory) {
   const Tensor matrix = random_tensor({3, 5});
-  EXPECT_EQ(on_cuda(strided(matrix)).strides(), IntArrayRef({11, 2}));
-  EXPECT_EQ(on_cuda(column_major(matrix)).strides(), IntArrayRef({1, 3}));
-  EXPECT_EQ(on_cuda(misaligned(matrix)).storage_offset(), 1);
-  EXPECT_TRUE(is_close(on_cuda(strided(matrix)), matrix, kExactly));
+  EXPECT_EQ(on_gpu(strided(matrix)).strides(), IntArrayRef({11, 2}));
+  EXPECT_EQ(on_gpu(column_major(matrix)).strides(), IntArrayRef({1, 3}));
+  EXPECT_EQ(on_gpu(misaligned(matrix)).storage_offset(), 1);
+  EXPECT_TRUE(is_close(on_gpu(strided(matrix)), matrix, kExactly));
   const auto shares_memory = [](const Stack& arguments) {
     EXPECT_TRUE(arguments[0].to_tensor().is_alias_of(arguments[1].to_tensor()));
     return arguments;
@@ -67,7 +43,7 @@ TEST(MatchesCpu, FindsWrongResultsStrayWritesAndErrors) {
     return matches_cpu([&](const Stack& given) { return is_cuda(given) ? Stack{result} : given; },
                        {values});
   };
-  EXPECT_TRUE(gives_on_cuda(on_cuda(tensor_with({1, 2, 3.000001}))));
+  EXPECT_TRUE(gives_on_cuda(on_gpu(tensor_with({1, 2, 3.000001}))));
   EXPECT_FALSE(gives_on_cuda(tensor_with({1, 2, 3.0001})));
   EXPECT_FALSE(gives_on_cuda(tensor_with({1, 2, NAN})));
   EXPECT_FALSE(gives_on_cuda(values.to(kDouble)));

@@ -5,8 +5,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "cuda/matches_cpu.h"
+#include "gpu/matches_cpu.h"
 
+const rush::DeviceType rush::testing::kGpu = kCUDA;
 bool rush::testing::is_simulated() { return RUSH_SIMULATED; }
 
 int main(int argc, char** argv) {

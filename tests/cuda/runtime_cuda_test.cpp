@@ -12,7 +12,7 @@
 
 #include "backends/cuda/runtime/philox_state.h"
 #include "backends/cuda/runtime/stream.h"
-#include "cuda/matches_cpu.h"
+#include "gpu/matches_cpu.h"
 #include "cuda/probe_kernels.h"
 #include "support/errors.h"
 

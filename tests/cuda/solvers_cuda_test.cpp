@@ -4,7 +4,7 @@
 
 #include <rushlight/error.h>
 
-#include "cuda/matches_cpu.h"
+#include "gpu/matches_cpu.h"
 
 namespace rush::testing {
 namespace {
@@ -132,7 +132,7 @@ TEST(Linalg, FactorsAndSolvesByLdl) {
                               tolerance_for(dtype)));
     }
   }
-  EXPECT_THROW(call("linalg_ldl_factor_ex", {on_cuda(dominant({2, 2}, kComplexFloat)), true}),
+  EXPECT_THROW(call("linalg_ldl_factor_ex", {on_gpu(dominant({2, 2}, kComplexFloat)), true}),
                NotImplementedError);
 }
 
@@ -166,7 +166,7 @@ TEST(Linalg, FindsEigenvaluesOfHermitianMatrices) {
     const Tensor upper = matrices.clone();
     upper.select(-1, 0).select(-1, 3).fill_(NAN);
     EXPECT_TRUE(matches_cpu("_linalg_eigh", {upper, "U", false}, tolerance_for(dtype)));
-    const Stack parts = call("_linalg_eigh", {on_cuda(matrices.tril())});
+    const Stack parts = call("_linalg_eigh", {on_gpu(matrices.tril())});
     const Tensor vectors = fetched(parts, 1);
     EXPECT_TRUE(is_close(vectors.mul(fetched(parts, 0).unsqueeze(-2)).matmul(vectors.mH()),
                          matrices, tolerance_for(dtype)));
@@ -177,14 +177,14 @@ TEST(Linalg, FindsEigenvaluesOfAnyMatrices) {
   for (const ScalarType dtype : kInexactDtypes) {
     // Nearly a rotation of five axes, whose eigenvalues are one real number and two pairs.
     const Tensor matrices = dominant({2, 5, 5}, dtype, true);
-    const Stack parts = call("linalg_eig", {on_cuda(matrices)});
+    const Stack parts = call("linalg_eig", {on_gpu(matrices)});
     const Tensor values = fetched(parts, 0);
     const Tensor vectors = fetched(parts, 1);
     EXPECT_TRUE(is_close(matrices.to(vectors.dtype()).matmul(vectors),
                          vectors.mul(values.unsqueeze(-2)), tolerance_for(dtype)));
     const Tensor lengths = vectors.abs().square().sum(-2);
     EXPECT_TRUE(is_close(lengths, lengths.clone().fill_(1), tolerance_for(dtype)));
-    const Tensor alone = on_cpu(result_of("_linalg_eigvals", {on_cuda(matrices)}));
+    const Tensor alone = on_cpu(result_of("_linalg_eigvals", {on_gpu(matrices)}));
     EXPECT_TRUE(is_close(alone.prod(-1), result_of("_linalg_eigvals", {matrices}).prod(-1),
                          tolerance_for(dtype)));
   }
@@ -196,7 +196,7 @@ TEST(Linalg, FindsSingularValues) {
       const Tensor matrices = fractions(sizes, dtype);
       EXPECT_TRUE(matches_cpu("_linalg_svd", {matrices, false, false}, tolerance_for(dtype)));
       for (const bool is_full : {false, true}) {
-        const Stack parts = call("_linalg_svd", {on_cuda(matrices), is_full});
+        const Stack parts = call("_linalg_svd", {on_gpu(matrices), is_full});
         const Tensor u = fetched(parts, 0), values = fetched(parts, 1), vh = fetched(parts, 2);
         const int64_t count = values.size(-1);
         EXPECT_TRUE(is_close(

@@ -9,46 +9,12 @@
 
 #include "core/accelerator.h"
 #include "core/caching_allocator.h"
-#include "cuda/matches_cpu.h"
+#include "gpu/matches_cpu.h"
+#include "gpu/copies_match.h"
 #include "support/errors.h"
 
 namespace rush::testing {
 namespace {
-
-using Layout = Tensor (*)(const Tensor&);
-
-// Each takes a [6, 10] tensor, and gives a view of sizes [3, 5] or one that broadcasts to them.
-const Layout kTargetLayouts[] = {
-    [](const Tensor& all) { return all.flatten().narrow(0, 1, 15).view({3, 5}); },
-    [](const Tensor& all) { return all.flatten().narrow(0, 0, 15).view({5, 3}).t(); },
-    [](const Tensor& all) { return all.slice(0, 0, 6, 2).slice(1, 1, 10, 2); },
-};
-const Layout kBroadcastLayouts[] = {
-    [](const Tensor& all) { return all[2].narrow(0, 0, 5); },
-    [](const Tensor& all) { return all[1].narrow(0, 0, 3).unsqueeze(1).expand({3, 5}); },
-    [](const Tensor& all) { return all[4][4]; },
-};
-
-void expect_copies_match(Device to, Device from) {
-  std::vector<Layout> sources(std::begin(kTargetLayouts), std::end(kTargetLayouts));
-  sources.insert(sources.end(), std::begin(kBroadcastLayouts), std::end(kBroadcastLayouts));
-  const Tensor values = random_tensor({6, 10});
-  for (const Layout target_layout : kTargetLayouts) {
-    for (const Layout source_layout : sources) {
-      for (const ScalarType dtype : {kFloat, kHalf, kLong}) {
-        const Tensor expected = zeros({6, 10}, dtype);
-        const Tensor actual = expected.to(to, dtype, false, /*copy=*/true);
-        target_layout(expected).copy_(source_layout(values));
-        target_layout(actual).copy_(source_layout(values.to(from)));
-        EXPECT_TRUE(is_close(actual, expected, kExactly));
-      }
-    }
-  }
-}
-
-TEST(CudaTransfers, AnyLayoutGoesToADevice) { expect_copies_match(kCUDA, kCPU); }
-
-TEST(CudaTransfers, AnyLayoutComesBack) { expect_copies_match(kCPU, kCUDA); }
 
 TEST(CudaTransfers, AnyLayoutGoesToAPeer) {
   if (cuda::device_count() < 2) GTEST_SKIP() << "It needs two devices.";
@@ -62,21 +28,6 @@ TEST(CudaTransfers, APeerCopyKeepsItsPlaceInBothStreams) {
   const Tensor source = full({64}, 3, Device(kCUDA, 0));
   const Tensor target = full({64}, -1, Device(kCUDA, 1));
   EXPECT_TRUE(is_close(target.copy_(source).add_(1), full({64}, 4)));
-}
-
-TEST(CudaTransfers, EveryKindOfElementSurvivesTheTrip) {
-  for (const ScalarType dtype : {kBool, kBFloat16, kUInt64, kFloat8_e5m2, kComplexDouble}) {
-    const Tensor values = random_tensor({4}, kFloat, 0, 9).to(dtype);
-    EXPECT_TRUE(values.cuda().cpu().view(kByte).equal(values.view(kByte)));
-    EXPECT_EQ(values[1].cuda().item<double>(), values[1].item<double>());
-  }
-  EXPECT_EQ(empty({0, 3}).cuda().cpu().sizes(), IntArrayRef({0, 3}));
-  EXPECT_TRUE(fails_with({"meta"}, [] { empty({2}, kCUDA).copy_(empty({2}, kMeta)); }));
-}
-
-TEST(CudaTransfers, GrowingATensorKeepsItsElements) {
-  const Tensor values = random_tensor({7});
-  EXPECT_TRUE(is_close(values.cuda().resize_({500}).narrow(0, 0, 7), values, kExactly));
 }
 
 TEST(CudaTransfers, ATensorPrintsWithItsDevice) {

@@ -72,7 +72,7 @@ def test_a_failure_has_status_1_and_names_its_cause(folder, arguments, words):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ("", "run, bench or inspect"),
+        ("", "run, bench, inspect or devices"),
         ("walk", "walk"),
         ("run", "MODEL"),
         ("inspect a b", "b"),

@@ -16,7 +16,7 @@ def _as_ours(tensor):
 def _call_on_gpu(function, args, kwargs):
     """The inputs travel there, and the results and what it wrote to the inputs come back."""
     given = {id(each): each for each in tree_leaves((args, kwargs)) if isinstance(each, TENSORS)}
-    moved = {key: _as_ours(each).to("cuda") for key, each in given.items()}
+    moved = {key: _as_ours(each).to(devices.tested_device()) for key, each in given.items()}
     args, kwargs = tree_map_only(TENSORS, lambda each: moved[id(each)], (args, kwargs))
     results = function(*args, **kwargs)
     for key, before in given.items():
@@ -47,7 +47,7 @@ class _Remote:
 def load_model(archive):
     if devices.tested_device() == "cpu":
         return rushlight.load_model(archive)
-    return _Remote(rushlight.load_model(archive, device="cuda"))
+    return _Remote(rushlight.load_model(archive, device=devices.tested_device()))
 
 
 def session_of(model):

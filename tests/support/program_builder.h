@@ -24,12 +24,20 @@ class ProgramBuilder {
 
   /// Records nothing if the call throws.
   Operand call(std::string_view name, std::vector<Operand> inputs) {
+    return call_for_all(name, std::move(inputs))[0];
+  }
+
+  /// The same, for an operator that gives several tensors.
+  std::vector<Operand> call_for_all(std::string_view name, std::vector<Operand> inputs) {
     Node node = make_node(name, std::move(inputs));
     const Stack arguments =
         evaluate(node.inputs, [&](ValueId value) { return IValue(examples_[value]); });
-    const Operand result = define(Tensor(node.op->call(arguments)[0].to_tensor()), node.outputs);
+    std::vector<Operand> results;
+    for (const IValue& result : node.op->call(arguments)) {
+      results.push_back(define(Tensor(result.to_tensor()), node.outputs));
+    }
     program_.graph.nodes.push_back(std::move(node));
-    return result;
+    return results;
   }
 
   const Tensor& example(const Operand& operand) const { return examples_[operand.value]; }
@@ -54,7 +62,7 @@ class ProgramBuilder {
   std::vector<Tensor> examples_;
 };
 
-// cuda/matches_cpu.h has an `ints` too, which the linker must not take for this one.
+// gpu/matches_cpu.h has an `ints` too, which the linker must not take for this one.
 inline namespace of_programs {
 inline Operand ints(IntArrayRef values) { return literal(values); }
 }  // namespace of_programs

@@ -24,6 +24,9 @@ void elide_copies(Plan& plan, DeviceType device);
 /// Joins pointwise steps, casts and reductions of rows into steps that pass over memory once.
 void fuse_loops(Plan& plan, DeviceType device);
 
+/// Keeps results in textures where the device's kernels want them, with the fewest conversions.
+void choose_layouts(Plan& plan, DeviceType device);
+
 /// Has a step write its result over an input that it is the last to use, where its kernel allows.
 void reuse_buffers(Plan& plan, DeviceType device);
 

@@ -12,6 +12,7 @@ constexpr PlanPass kPasses[] = {
     {"concatenate_in_place", concatenate_in_place},
     {"elide_copies", elide_copies},
     {"fuse_loops", fuse_loops},
+    {"choose_layouts", choose_layouts},
     {"reuse_buffers", reuse_buffers},
     {"replay_steps", replay_steps},
 };

@@ -6,7 +6,7 @@
 
 #include "backends/cuda/runtime/capture_scope.h"
 #include "backends/cuda/runtime/stream.h"
-#include "cuda/restored_switches.h"
+#include "gpu/restored_switches.h"
 #include "cuda/stand_ins/libraries/library_controls.h"
 
 namespace rush::testing {
@@ -22,7 +22,7 @@ int count_during(const char* event, const std::function<void()>& work) {
 
 Stack moved(Stack arguments) {
   for (IValue& argument : arguments) {
-    if (argument.is_tensor()) argument = on_cuda(Tensor(argument.to_tensor()));
+    if (argument.is_tensor()) argument = on_gpu(Tensor(argument.to_tensor()));
   }
   return arguments;
 }
@@ -92,7 +92,7 @@ TEST(Libraries, DoTheEpilogueInTheProduct) {
       count_in("bias epilogue", "linear",
                {fractions({2, 3, 4}, kHalf), fractions({5, 4}, kHalf), fractions({5}, kHalf)}),
       1);
-  const Tensor packed = result_of("rush::_pack_linear_weight", {on_cuda(fractions({5, 4}))});
+  const Tensor packed = result_of("rush::_pack_linear_weight", {on_gpu(fractions({5, 4}))});
   const auto linear = [&](int activation) {
     return Stack{fractions({3, 4}), packed,     5,   fractions({5}),
                  fractions({3, 5}), activation, 0.0, 0.0};
@@ -109,7 +109,7 @@ TEST(Libraries, DoTheEpilogueInTheProduct) {
 TEST(Libraries, MultiplyAndConvolveInt8) {
   const IValue none;
   const Tensor packed =
-      result_of("rush::_pack_int8_weight", {on_cuda(fractions({5, 12})), none, none});
+      result_of("rush::_pack_int8_weight", {on_gpu(fractions({5, 12})), none, none});
   const IValue empty = ArrayRef<double>();
   EXPECT_EQ(count_in("cublasLtMatmul", "rush::_int8_linear",
                      {fractions({1, 12}), none, none, packed, ints({5, 12}), none, none, 0, 0.0,
@@ -225,8 +225,8 @@ TEST(Libraries, AreCapturedWithTheirWorkspaces) {
   };
   const Tensor weight = fractions({9, 2, 2});
   const Tensor later = fractions({1, 2, 70});
-  const Tensor input = on_cuda(fractions({1, 2, 70}));
-  const Tensor on_device = on_cuda(weight);
+  const Tensor input = on_gpu(fractions({1, 2, 70}));
+  const Tensor on_device = on_gpu(weight);
   const Tensor out = compute(input, on_device);
   const Captured graph([&] { out.copy_(compute(input, on_device)); });
   input.copy_(later);
@@ -237,7 +237,7 @@ TEST(Libraries, AreCapturedWithTheirWorkspaces) {
 TEST(Libraries, RefuseToCaptureWhatWaitsForTheDevice) {
   const RestoredSwitches restored;
   globalContext().setBenchmarkCuDNN(true);
-  const Tensor matrix = on_cuda(fractions({1, 17, 17}));
+  const Tensor matrix = on_gpu(fractions({1, 17, 17}));
   const Captured graph([&] {
     EXPECT_THROW(call("linalg_lu_factor_ex", {matrix}), Error);
     EXPECT_THROW(call("conv1d", {matrix, matrix}), Error);

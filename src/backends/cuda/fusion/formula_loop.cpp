@@ -5,6 +5,7 @@
 #include "backends/cuda/pointwise/driver.h"
 #include "core/dtype_set.h"
 #include "core/make_tensor.h"
+#include "ops/pointwise/cast_number.h"
 
 namespace rush::cuda_backend {
 namespace {
@@ -73,7 +74,7 @@ class FormulaFinder final : PointwiseListener {
       loop->inputs.push_back(own);
     }
     for (size_t i = 0; i < call.constants.size(); ++i) {
-      loop->arguments.push_back({.number = constant_value(call, i)});
+      loop->arguments.push_back({.number = cast_constant(call.constants.begin()[i], call.dtype)});
     }
     loop_ = std::move(loop);
   }

@@ -2,6 +2,7 @@
 #include <string_view>
 
 #include "backends/cuda/pointwise/kernel.h"
+#include "ops/pointwise/cast_number.h"
 #include "kernels/acos.h"
 #include "kernels/acosh.h"
 #include "kernels/add.h"

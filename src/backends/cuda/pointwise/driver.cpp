@@ -3,6 +3,7 @@
 #include "backends/cuda/copy/copy.h"
 #include "core/make_tensor.h"
 #include "core/visit_dtype.h"
+#include "ops/pointwise/cast_number.h"
 
 namespace rush::cuda_backend {
 namespace {
@@ -21,10 +22,6 @@ bool is_storage_of(ScalarType computed, ScalarType dtype) {
   if (computed == kDouble) return StorageOf<double>::has(dtype);
   if (computed == kLong) return StorageOf<int64_t>::has(dtype);
   return StorageOf<ComplexDouble>::has(dtype);
-}
-
-int64_t bits_of(const Scalar& whole) {
-  return whole.type() == kUInt64 ? static_cast<int64_t>(whole.toUInt64()) : whole.toLong();
 }
 
 // Whether the kernel can read an input as it is, and get what promotion would give.
@@ -53,7 +50,7 @@ class PointwiseRun {
     set_output();
     for (size_t i = 0; i < inputs; ++i) set_input(i);
     for (size_t i = 0; i < call_.constants.size(); ++i) {
-      formula_.values[inputs + i] = constant_value(call_, i);
+      formula_.values[inputs + i] = cast_constant(call_.constants.begin()[i], call_.dtype);
     }
     const StridedLayout layout =
         layout_of(call_.out.sizes(), {&tensors_[0], inputs + 1}, DimOrder::Memory);
@@ -126,33 +123,6 @@ ScalarType promoted_dtype_of(const PointwiseFunction& function, const PointwiseC
   const bool is_precise = function.traits.keeps_precise_factor && input == 1 &&
                           call.inputs.begin()[input]->numel() == 1;
   return is_precise ? compute_dtype(call.dtype) : call.dtype;
-}
-
-Scalar cast_number(const Scalar& number, ScalarType dtype) {
-  if (dtype == kBool) return number.toBool();
-  if (isComplexType(dtype)) {
-    const ComplexDouble value = number.toComplexDouble();
-    const auto part = [&](double x) { return cast_number(x, toRealValueType(dtype)).toDouble(); };
-    return ComplexDouble(part(value.real()), part(value.imag()));
-  }
-  return visit_any_dtype(dtype, [&]<class T>() -> Scalar {
-    if constexpr (std::is_integral_v<T>) {
-      return static_cast<int64_t>(static_cast<T>(bits_of(number)));
-    } else if constexpr (std::is_same_v<T, double> || ComplexNumber<T>) {
-      return number.toDouble();
-    } else {
-      return T(static_cast<float>(number.toDouble()));
-    }
-  });
-}
-
-Scalar constant_value(const PointwiseCall& call, size_t constant) {
-  const Scalar& number = call.constants.begin()[constant];
-  if (!isIntegralType(call.dtype, /*include_bool=*/true)) {
-    return cast_number(number, isFloat8Type(call.dtype) ? kFloat : compute_dtype(call.dtype));
-  }
-  // As on the CPU, int8 and int16 are compared with the whole number.
-  return cast_number(number, call.dtype == kChar || call.dtype == kShort ? kInt : call.dtype);
 }
 
 void run_pointwise(const PointwiseFunction& function, const PointwiseCall& call) {

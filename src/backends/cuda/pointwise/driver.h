@@ -61,13 +61,6 @@ ScalarType compute_dtype_of(const PointwiseFunction& function, ScalarType dtype)
 ScalarType promoted_dtype_of(const PointwiseFunction& function, const PointwiseCall& call,
                              size_t input);
 
-/// A cast to a dtype of the number's own kind or a higher one, or to bool. Unlike `Scalar::to` it
-/// wraps and overflows.
-Scalar cast_number(const Scalar& number, ScalarType dtype);
-
-/// A constant as the formula gets it.
-Scalar constant_value(const PointwiseCall& call, size_t constant);
-
 /// Learns which formula a kernel chooses for its arguments. While this thread has one, the driver
 /// hands it the calls and launches nothing.
 class PointwiseListener {

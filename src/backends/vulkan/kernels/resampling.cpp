@@ -1,0 +1,49 @@
+#include "backends/vulkan/primitives/boxes.h"
+#include "core/visit_dtype.h"
+#include "dispatch/kernel_freedoms.h"
+#include "ops/resampling/axis_filter.h"
+#include "kernels/_resample.h"
+#include "kernels/_resample_backward.h"
+
+namespace rush::vulkan_backend {
+namespace {
+
+// Repeats of an input are joined.
+template <class Position>
+AxisSpans spans_of(const ResampledAxis& axis) {
+  if (axis.transposed) return spans_of<Position>(axis.transpose()).transposed(axis.output_size);
+  const AxisFilter<Position> filter(axis);
+  AxisSpans found{std::vector<AxisSpans::Span>(axis.output_size)};
+  for (int64_t output = 0; output < axis.output_size; ++output) {
+    AxisSpans::Span& span = found.spans[output];
+    filter.for_each_tap(output, [&](int64_t tap, int64_t source, Position weight) {
+      if (tap == 0) span.first = source;
+      span.weights.resize(source - span.first + 1);
+      span.weights.back() += weight;
+    });
+  }
+  return found;
+}
+
+template <bool kTransposed>
+void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*/, ArrayRef<double> scales, bool align_corners, const TensorBase& result) {
+  if (result.numel() == 0) return;
+  if (kTransposed && !self.is_floating_point()) fail_unsupported_dtype(self.dtype());
+  const Resampling resampling{self, static_cast<ResamplingFilter>(filter), scales, align_corners, result, kTransposed};
+  BoxSpans axes;
+  for (int axis = 0; axis < 3; ++axis) {
+    axes[axis] = (self.dtype() == kDouble ? spans_of<double> : spans_of<float>)(resampling.axis(axis - 3));
+  }
+  blend(as_volumes(self, self.dim() - 2), axes, as_volumes(result, self.dim() - 2));
+}
+
+
+}  // namespace
+
+void register_resampling_kernels() {
+  kernels::_resample.set(kVulkan, resample<false>);
+  kernels::_resample_backward.set(kVulkan, resample<true>);
+  declare_freedoms(kernels::_resample, kVulkan, {.takes_strides = any_strides});
+}
+
+}  // namespace rush::vulkan_backend

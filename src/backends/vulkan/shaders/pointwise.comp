@@ -1,0 +1,8 @@
+#version 460
+// Forms: FLOAT32 FLOAT64 INT64 TEXTURES
+
+#include "include/operands.glsl"
+#include "include/short_formulas.glsl"
+
+#define apply short_formula
+#include "include/steps.glsl"
