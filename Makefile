@@ -57,6 +57,7 @@ bench: release peers ## Run the benchmarks, beside PyTorch and other runtimes
 	PYTHONPATH=build/release/python $(PYTHON) -m bench.operators
 	$(PYTHON) -m bench.training
 	$(PYTHON) -m bench.distributed
+	$(PYTHON) -m bench.vulkan
 	$(PYTHON) -m bench.lightness
 
 gpu-bundle: environment ## Pack the dependencies of gpu-check, for a machine with no network
@@ -89,7 +90,7 @@ environment:
 
 peers: environment
 	$(PIP_INSTALL) -r bench/requirements.txt
-	$(PIP_INSTALL) --no-deps openvino
+	$(PIP_INSTALL) --no-deps openvino ncnn pnnx
 
 configure: environment
 	cmake --preset release -DBUILD_TESTING=ON -DRUSH_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)

@@ -108,7 +108,32 @@ def load_openvino(request: Request) -> tuple[Run, Arrays]:
     return run, numbered(run().to_tuple())
 
 
+def load_ncnn(request: Request) -> tuple[Run, Arrays]:
+    """On the first Vulkan device. Its tensors have no batch, and it takes only the first input."""
+    import ncnn
+
+    net = ncnn.Net()
+    net.opt.use_vulkan_compute = True
+    net.opt.num_threads = request.threads
+    # By itself it would pick float16.
+    for use in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed", "bf16_storage"):
+        setattr(net.opt, f"use_{use}", False)
+    net.set_vulkan_device(0)
+    if net.load_param(f"{request.source}.param") or net.load_model(f"{request.source}.bin"):
+        sys.exit(f"ncnn cannot load {request.source}")
+    first = request.inputs.get("input_ids", next(iter(request.inputs.values())))[0]
+    array = first.astype(numpy.int32) if first.dtype == numpy.int64 else first
+
+    def run() -> list[Any]:
+        with net.create_extractor() as extractor:
+            extractor.input("in0", ncnn.Mat(array))
+            return [numpy.array(extractor.extract(name)[1])[None] for name in net.output_names()]
+
+    return run, numbered(run())
+
+
 LOADERS = {
+    "ncnn": load_ncnn,
     "eager": load_eager,
     "AOTInductor": load_aot_inductor,
     "ONNX Runtime": load_onnxruntime,

@@ -35,8 +35,8 @@ class Runtime:
         )
 
     @classmethod
-    def rushlight(cls) -> Self:
-        return cls("Rushlight", [BUILD / "bin" / "model_timer"])
+    def rushlight(cls, device: str = "cpu", disabled_passes: Sequence[str] = ()) -> Self:
+        return cls("Rushlight", [BUILD / "bin" / "model_timer", device, *disabled_passes])
 
     @classmethod
     def peer(cls, name: str) -> Self:

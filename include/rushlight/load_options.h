@@ -24,7 +24,8 @@ struct LoadOptions {
   /// Optimisations to leave out, by name, as when one is suspected of a fault. The names may change
   /// between releases, so an unknown one only draws a warning, which lists the known ones.
   std::vector<std::string> disabled_passes{};
-  /// Lets the steps that a Vulkan device has no kernel for run on the CPU. Otherwise they are errors.
+  /// Lets the steps that a Vulkan device has no kernel for run on the CPU. Otherwise they are
+  /// errors.
   bool allow_cpu_fallback = false;
 };
 

@@ -50,7 +50,8 @@ void reset_peak_memory_stats(DeviceIndex device = -1);
 /// Gives the memory that freed tensors left in the cache back to the driver.
 void empty_cache();
 
-/// What the driver has been asked for since the process began. A replayed dispatch counts each time.
+/// What the driver has been asked for since the process began. A dispatch or a barrier counts each
+/// time that it is submitted.
 struct Counters {
   uint64_t submissions = 0;
   uint64_t dispatches = 0;

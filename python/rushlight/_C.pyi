@@ -383,7 +383,12 @@ class FlatModule:
 _Source = str | os.PathLike[str] | bytes
 
 def load_flat_model(
-    source: _Source, device: str, threads: int, name: str, precision: str | None = None, allow_cpu_fallback: bool = False
+    source: _Source,
+    device: str,
+    threads: int,
+    name: str,
+    precision: str | None = None,
+    allow_cpu_fallback: bool = False,
 ) -> FlatModel: ...
 def load_flat_module(source: _Source, name: str, /) -> FlatModule: ...
 def list_models(source: _Source, /) -> list[str]: ...

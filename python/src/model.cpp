@@ -87,7 +87,7 @@ void bind_model(nb::module_& module) {
       .def("set_state", set_state);
   module.def("load_flat_model", load, nb::arg("source"), nb::arg("device"), nb::arg("threads"),
              nb::arg("name"), nb::arg("precision") = nb::none(),
- nb::arg("allow_cpu_fallback") = false);
+             nb::arg("allow_cpu_fallback") = false);
   module.def("list_models", [](nb::handle source) { return read_source(source, list_pt2_models); });
   module.def("trace_nodes", trace, nb::arg("source"), nb::arg("inputs"), nb::arg("callback"),
              nb::arg("model_name") = "");

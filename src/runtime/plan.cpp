@@ -81,7 +81,8 @@ size_t Plan::footprint() const {
     bytes += sizeof step + step.launch.arguments.size() * kPerArgument;
     if (step.fused) bytes += step.fused->kernel->footprint();
   }
-  return sizeof(Plan) + bytes + constant_bytes + texture_bytes + (replays ? replays->footprint() : 0);
+  return sizeof(Plan) + bytes + constant_bytes + texture_bytes +
+         (replays ? replays->footprint() : 0);
 }
 
 Stack Plan::run(const Stack& inputs, const Stack& weights, std::byte* arena, Arena* owner) {

@@ -9,8 +9,8 @@ import torch
 from devices import tested_device
 
 from .closeness import differs_by_rounding, is_close, is_inexact
-from .invariants import CANONICAL_FORMS
 from .gpu_calls import GPUS, finished_on
+from .invariants import CANONICAL_FORMS
 from .mirror import Mirror, Missing, leaves, short_name, to_torch
 
 # What these return is undefined.

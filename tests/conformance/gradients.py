@@ -103,7 +103,9 @@ class DifferentiableCall:
         if program.draws_numbers and self._mirror.device != "cpu":
             raise DrawsOtherNumbers("only the CPU draws the random numbers that PyTorch did")
         try:
-            with finished_on(self._mirror.device, program.names, (self._detached, program.constants)):
+            with finished_on(
+                self._mirror.device, program.names, (self._detached, program.constants)
+            ):
                 return check(program)
         except (Mismatch, GradcheckError) as mismatch:
             raise Mismatch(f"{program}: {mismatch}") from mismatch

@@ -12,8 +12,8 @@
 
 #include "backends/cuda/runtime/philox_state.h"
 #include "backends/cuda/runtime/stream.h"
-#include "gpu/matches_cpu.h"
 #include "cuda/probe_kernels.h"
+#include "gpu/matches_cpu.h"
 #include "support/errors.h"
 
 namespace rush::testing {

@@ -9,8 +9,8 @@
 
 #include "core/accelerator.h"
 #include "core/caching_allocator.h"
-#include "gpu/matches_cpu.h"
 #include "gpu/copies_match.h"
+#include "gpu/matches_cpu.h"
 #include "support/errors.h"
 
 namespace rush::testing {

@@ -84,8 +84,8 @@ inline constexpr Tolerance kExactly;
                                        const Stack& arguments,
                                        std::optional<Tolerance> tolerance = {});
 
-/// Whether the call throws on both devices, with the same type of error. On a GPU the error may come
-/// as late as the copy of the results. Its message must hold `phrase`.
+/// Whether the call throws on both devices, with the same type of error. On a GPU the error may
+/// come as late as the copy of the results. Its message must hold `phrase`.
 ::testing::AssertionResult fails_like_cpu(std::string_view name, const Stack& arguments,
                                           std::string_view phrase);
 

@@ -30,7 +30,8 @@ std::set<std::string> operators_without_a_kernel() {
   for (const Operator* op : all_operators()) {
     const AnyKernelSlot* slot = slot_of(*op);
     if (slot == nullptr || op->run_composite != nullptr || op->functional != nullptr) continue;
-    if (slot->find(kCPU) != nullptr && slot->find(kGpu) == nullptr) missing.emplace(op->full_name());
+    if (slot->find(kCPU) != nullptr && slot->find(kGpu) == nullptr)
+      missing.emplace(op->full_name());
   }
   return missing;
 }

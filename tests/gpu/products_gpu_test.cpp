@@ -246,10 +246,9 @@ TEST(Convolution, TakesAnEmptyBatch) {
 TEST(Convolution, GivesTheSameBitsInDeterministicMode) {
   const RestoredSwitches restored;
   globalContext().setDeterministicCuDNN(true);
-  const Stack arguments =
-      joined({on_gpu(fractions({2, 8, 3, 3})), on_gpu(fractions({2, 4, 6, 5})),
-              on_gpu(fractions({8, 2, 3, 2})), kNone},
-             joined(kLayers[1].window(), {std::array{true, true, false}}));
+  const Stack arguments = joined({on_gpu(fractions({2, 8, 3, 3})), on_gpu(fractions({2, 4, 6, 5})),
+                                  on_gpu(fractions({8, 2, 3, 2})), kNone},
+                                 joined(kLayers[1].window(), {std::array{true, true, false}}));
   const Stack first = call("convolution_backward", arguments);
   const Stack second = call("convolution_backward", arguments);
   for (const int i : {0, 1})
@@ -397,9 +396,9 @@ TEST(Int8, GivesFloatWeightsLevelsThatSpanEachRow) {
     const Tensor rows = on_gpu(tensor_with({0, 1, 2, 3, 4, 5}, kLong));
     EXPECT_TRUE(is_close(result_of("rush::_int8_embedding", {packed, ints({6, 150}), rows}), scaled,
                          Tolerance{0, rotate ? 0.02 : 0.5 / 127 + 1e-6}));
-    const Tensor product = result_of(
-        "rush::_int8_linear", {on_gpu(input), kNone, kNone, packed, ints({6, 150}), kNone, kNone,
-                               0, 0.0, 0.0, kNoNumbers, kNoNumbers, kFloat});
+    const Tensor product =
+        result_of("rush::_int8_linear", {on_gpu(input), kNone, kNone, packed, ints({6, 150}), kNone,
+                                         kNone, 0, 0.0, 0.0, kNoNumbers, kNoNumbers, kFloat});
     EXPECT_TRUE(is_close(product, input.mm(scaled.t()), Tolerance{0, 0.15}));
   }
 }

@@ -16,16 +16,18 @@ using vulkan_backend::Term;
 
 // The beginnings of their names. docs/vulkan.md lists them for users.
 constexpr std::string_view kOnlyOnCpu[] = {
-    "aten::_fft_",   "aten::_linalg_", "aten::linalg_",  "aten::geqrf",   "aten::ormqr",
-    "rush::_solve_", "rush::_pivoted", "aten::special_", "aten::i0",      "aten::igamma",
-    "aten::polygamma", "aten::hash_tensor", "rush::_combination", "torchvision::", "rush::_roi_",
-    "rush::_deformed", "rush::_int8_", "rush::_narrow_", "rush::_pack_int8", "rush::_pack_narrow",
+    "aten::_fft_",        "aten::_linalg_", "aten::linalg_",    "aten::geqrf",
+    "aten::ormqr",        "rush::_solve_",  "rush::_pivoted",   "aten::special_",
+    "aten::i0",           "aten::igamma",   "aten::polygamma",  "aten::hash_tensor",
+    "rush::_combination", "torchvision::",  "rush::_roi_",      "rush::_deformed",
+    "rush::_int8_",       "rush::_narrow_", "rush::_pack_int8", "rush::_pack_narrow",
     "rush::_pack_stacked"};
 
 TEST(VulkanKernels, OnlyTheListedOperatorsLackOne) {
   std::set<std::string> missing = operators_without_a_kernel();
   for (const std::string_view start : kOnlyOnCpu) {
-    EXPECT_GT(std::erase_if(missing, [&](auto& name) { return name.starts_with(start); }), 0) << start;
+    EXPECT_GT(std::erase_if(missing, [&](auto& name) { return name.starts_with(start); }), 0)
+        << start;
   }
   for (const std::string& name : missing) ADD_FAILURE() << name << " has no Vulkan kernel";
 }
@@ -33,7 +35,8 @@ TEST(VulkanKernels, OnlyTheListedOperatorsLackOne) {
 TEST(VulkanFallback, IsRefusedUntilItIsAllowed) {
   const Tensor matrix = random_tensor({3, 3});
   const Tensor there = matrix.to(kVulkan);
-  EXPECT_TRUE(fails_with<NotImplementedError>({"no kernel", "allow_cpu_fallback"}, [&] { there.inverse(); }));
+  EXPECT_TRUE(fails_with<NotImplementedError>({"no kernel", "allow_cpu_fallback"},
+                                              [&] { there.inverse(); }));
   EXPECT_TRUE(fails_with<NotImplementedError>({"no kernel"}, [&] { there.to(kComplexFloat); }));
   vulkan::allow_cpu_fallback(true);
   EXPECT_TRUE(there.inverse().is_vulkan());
@@ -42,8 +45,10 @@ TEST(VulkanFallback, IsRefusedUntilItIsAllowed) {
 }
 
 uint64_t dispatches_of(const Tensor& target, const Term& term) {
+  vulkan::synchronize();
   const uint64_t before = vulkan::counters().dispatches;
   assign(target, term);
+  vulkan::synchronize();
   return vulkan::counters().dispatches - before;
 }
 
@@ -112,7 +117,8 @@ TEST(VulkanLoops, LongOnesAreSharedOut) {
   EXPECT_TRUE(matches_cpu("cumsum", {line, 1}, kExactly));
   EXPECT_TRUE(matches_cpu("mm", {line, line.t()}, kExactly));
   EXPECT_TRUE(matches_cpu("_log_softmax", {line, 1, false}));
-  EXPECT_TRUE(matches_cpu("scatter_add", {zeros({1, 2}), 1, zeros({1, 70'000}, kLong), line}, kExactly));
+  EXPECT_TRUE(
+      matches_cpu("scatter_add", {zeros({1, 2}), 1, zeros({1, 70'000}, kLong), line}, kExactly));
 }
 
 TEST(VulkanLoops, OneThatIsTooLongIsRefused) {
@@ -123,8 +129,11 @@ TEST(VulkanLoops, OneThatIsTooLongIsRefused) {
 
 // Sizes that are, and are not, whole tiles and quads.
 TEST(VulkanTiles, CoverProductsOfAnySizeAndLayout) {
-  const auto whole = [](IntArrayRef sizes) { return random_tensor(sizes, kLong, -2, 3).to(kFloat); };
-  for (const auto [rows, depth, columns] : {std::array{64, 96, 80}, {67, 93, 77}, {1, 1024, 260}, {300, 400, 3}}) {
+  const auto whole = [](IntArrayRef sizes) {
+    return random_tensor(sizes, kLong, -2, 3).to(kFloat);
+  };
+  for (const auto [rows, depth, columns] :
+       {std::array{64, 96, 80}, {67, 93, 77}, {1, 1024, 260}, {300, 400, 3}}) {
     const Tensor left = whole({rows, depth});
     const Tensor right = whole({depth, columns});
     EXPECT_TRUE(matches_cpu("addmm", {whole({columns}), left, right}, kExactly));
@@ -132,7 +141,9 @@ TEST(VulkanTiles, CoverProductsOfAnySizeAndLayout) {
   }
   for (const int64_t channels : {16, 19}) {
     const Tensor image = whole({2, channels, 13, 11});
-    EXPECT_TRUE(matches_cpu("conv2d", {image, whole({channels + 8, channels, 3, 3}), {}, ints({1}), ints({1})}, kExactly));
+    EXPECT_TRUE(matches_cpu(
+        "conv2d", {image, whole({channels + 8, channels, 3, 3}), {}, ints({1}), ints({1})},
+        kExactly));
   }
 }
 

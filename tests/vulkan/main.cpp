@@ -18,7 +18,8 @@ class Checks final : public testing::EmptyTestEventListener {
   // The tests that CUDA shares also try complex numbers, and other calls that Vulkan leaves to the
   // CPU. kernels_test.cpp lists those.
   void OnTestStart(const testing::TestInfo& test) override {
-    rush::vulkan::allow_cpu_fallback(!std::string_view(test.test_suite_name()).starts_with("Vulkan"));
+    rush::vulkan::allow_cpu_fallback(
+        !std::string_view(test.test_suite_name()).starts_with("Vulkan"));
   }
 
   // A wait throws any message of the validation layers.

@@ -44,7 +44,8 @@ class VulkanModel : public ::testing::Test, protected ProgramBuilder {
   }
 
   // It also checks the results.
-  static Sites steps_of(const ExportedProgram& program, const LoadOptions& options = {.device = kVulkan}) {
+  static Sites steps_of(const ExportedProgram& program,
+                        const LoadOptions& options = {.device = kVulkan}) {
     const Executable model(program, options);
     EXPECT_TRUE(runs_like_cpu(program, model));
     const Tensors inputs = moved(program.example_inputs, kVulkan);
@@ -63,42 +64,51 @@ class VulkanModel : public ::testing::Test, protected ProgramBuilder {
 
   Operand convolved(const Operand& x, int64_t channels, int64_t groups = 1) {
     const Tensor kernel = randn({channels, example(x).size(1) / groups, 3, 3}) * 0.2;
-    return call("aten::conv2d", {x, weight(kernel), weight(randn({channels})), ints({1}), ints({1}), ints({1}), literal(groups)});
+    return call("aten::conv2d", {x, weight(kernel), weight(randn({channels})), ints({1}), ints({1}),
+                                 ints({1}), literal(groups)});
   }
 
   Operand linear(const Operand& x, int64_t features) {
-    return call("aten::linear", {x, weight(randn({features, example(x).size(-1)}) * 0.3), weight(randn({features}))});
+    return call("aten::linear", {x, weight(randn({features, example(x).size(-1)}) * 0.3),
+                                 weight(randn({features}))});
   }
 
   // Its result, mean and rstd.
   std::vector<Operand> group_norm(const Operand& x) {
     const IntArrayRef sizes = example(x).sizes();
-    return call_for_all("aten::native_group_norm",
-                        {x, weight(randn({sizes[1]})), weight(randn({sizes[1]})), literal(sizes[0]),
-                         literal(sizes[1]), literal(sizes[2] * sizes[3]), literal(2), literal(1e-5)});
+    return call_for_all(
+        "aten::native_group_norm",
+        {x, weight(randn({sizes[1]})), weight(randn({sizes[1]})), literal(sizes[0]),
+         literal(sizes[1]), literal(sizes[2] * sizes[3]), literal(2), literal(1e-5)});
   }
 
   // It takes only a buffer.
-  Operand running_sum(const Operand& x, int64_t dim) { return call("aten::cumsum", {x, literal(dim)}); }
+  Operand running_sum(const Operand& x, int64_t dim) {
+    return call("aten::cumsum", {x, literal(dim)});
+  }
 };
 
 TEST_F(VulkanModel, AGroupNormNeedsNoConversionWhereEachReaderAcceptsItsLayout) {
   const std::vector<Operand> norm = group_norm(input(randn({2, 6, 5, 7})));
-  const Sites steps = steps_of(finish({convolved(norm[0], 4), running_sum(norm[1], 1), running_sum(norm[2], 0)}));
+  const Sites steps =
+      steps_of(finish({convolved(norm[0], 4), running_sum(norm[1], 1), running_sum(norm[2], 0)}));
   EXPECT_EQ(sizes_of(steps, "native_group_norm"),
-            std::vector<std::string>{"[2, 6, 5, 7], [6], [6] -> [2, 6, 5, 7] channels-packed, [2, 2], [2, 2]"});
+            std::vector<std::string>{
+                "[2, 6, 5, 7], [6], [6] -> [2, 6, 5, 7] channels-packed, [2, 2], [2, 2]"});
   EXPECT_EQ(sizes_of(steps, "_convert_layout").size(), 0);
 }
 
 TEST_F(VulkanModel, TwoReadersThatNeedTheSameOtherLayoutShareOneConversion) {
   const std::vector<Operand> norm = group_norm(input(randn({2, 6, 5, 7})));
-  const Sites steps = steps_of(finish({running_sum(norm[0], 1), running_sum(norm[0], 3), convolved(norm[0], 4)}));
+  const Sites steps =
+      steps_of(finish({running_sum(norm[0], 1), running_sum(norm[0], 3), convolved(norm[0], 4)}));
   EXPECT_EQ(sizes_of(steps, "_convert_layout").size(), 1);
 }
 
 TEST_F(VulkanModel, ATensorThatNoTextureHoldsIsABuffer) {
   const int64_t width = vulkan_backend::Gpu::current().adapter().limits.texture_extent + 1;
-  const Sites steps = steps_of(finish({convolved(group_norm(input(randn({1, 2, 1, width})))[0], 2)}));
+  const Sites steps =
+      steps_of(finish({convolved(group_norm(input(randn({1, 2, 1, width})))[0], 2)}));
   EXPECT_EQ(sizes_of(steps, "native_group_norm").at(0).find("packed"), std::string::npos);
   EXPECT_EQ(sizes_of(steps, "_convert_layout").size(), 0);
 }
@@ -108,7 +118,9 @@ TEST_F(VulkanModel, ACopyConvertsBetweenAnyTwoLayouts) {
   const Tensor values = randn({2, 5, 3, 6});
   for (const StorageLayout first : {WidthPacked, HeightPacked, ChannelsPacked}) {
     for (const StorageLayout second : {WidthPacked, HeightPacked, ChannelsPacked}) {
-      const auto texture = [&](StorageLayout layout) { return Tensor(layout_rules(kVulkan)->allocate_texture(values, layout)); };
+      const auto texture = [&](StorageLayout layout) {
+        return Tensor(layout_rules(kVulkan)->allocate_texture(values, layout));
+      };
       const Tensor there = texture(second).copy_(texture(first).copy_(values.to(kVulkan)));
       EXPECT_TRUE(empty(values.sizes(), kVulkan).copy_(there).cpu().equal(values));
     }
@@ -120,8 +132,10 @@ TEST_F(VulkanModel, ImagesPassThroughTexturesWhateverTheirChannels) {
   const Operand pooled = call("aten::max_pool2d", {convolved(first, 6, /*groups=*/6), ints({2})});
   const Operand grouped = convolved(convolved(pooled, 8), 6, /*groups=*/2);
   const Operand grown = call("aten::upsample_bilinear2d", {grouped, ints({8, 6}), literal(false)});
-  const Operand gated = call("aten::mul.Tensor", {grown, call("aten::sigmoid", {convolved(first, 1)})});
-  const Operand doubled = call("aten::conv_transpose2d", {gated, weight(randn({6, 5, 3, 3})), {}, ints({2})});
+  const Operand gated =
+      call("aten::mul.Tensor", {grown, call("aten::sigmoid", {convolved(first, 1)})});
+  const Operand doubled =
+      call("aten::conv_transpose2d.input", {gated, weight(randn({6, 5, 3, 3})), {}, ints({2})});
   const Sites steps = steps_of(finish({call("aten::avg_pool2d", {doubled, ints({3})})}));
   EXPECT_NE(sizes_of(steps, "max_pool2d").at(0).find("channels-packed"), std::string::npos);
   EXPECT_EQ(sizes_of(steps, "_convert_layout").size(), 0);
@@ -143,13 +157,18 @@ TEST_F(VulkanModel, PointwiseStepsBecomeOneDispatchThatRoundsAsTheyDo) {
 }
 
 TEST_F(VulkanModel, AWarmRunIsOneSubmissionAndCreatesNothing) {
-  const Operand words = call("aten::embedding", {weight(randn({11, 16})), input(arange(6).view({1, 6}))});
+  const Operand words =
+      call("aten::embedding", {weight(randn({11, 16})), input(arange(6).view({1, 6}))});
   const Operand normal = call("aten::layer_norm", {words, ints({16})});
   const auto heads = [&] {
-    return call("aten::transpose.int", {call("aten::view", {linear(normal, 16), ints({1, 6, 2, 8})}), literal(1), literal(2)});
+    return call(
+        "aten::transpose.int",
+        {call("aten::view", {linear(normal, 16), ints({1, 6, 2, 8})}), literal(1), literal(2)});
   };
-  const Operand attended = call("aten::scaled_dot_product_attention", {heads(), heads(), heads(), {}, literal(0.0), literal(true)});
-  const Operand pooled = call("aten::max_pool2d", {group_norm(convolved(attended, 4))[0], ints({2})});
+  const Operand attended = call("aten::scaled_dot_product_attention",
+                                {heads(), heads(), heads(), {}, literal(0.0), literal(true)});
+  const Operand pooled =
+      call("aten::max_pool2d", {group_norm(convolved(attended, 4))[0], ints({2})});
   const ExportedProgram program = finish({linear(call("aten::gelu", {linear(pooled, 7)}), 5)});
   const Executable model(program, {.device = kVulkan});
   EXPECT_TRUE(runs_like_cpu(program, model));
@@ -181,7 +200,8 @@ TEST_F(VulkanModel, EachReplayDrawsNewNumbers) {
 }
 
 TEST_F(VulkanModel, AStepWithNoKernelRunsOnTheCpuOnlyIfThatIsAllowed) {
-  const ExportedProgram program = finish({linear(call("aten::i0", {linear(input(randn({3, 4})), 4)}), 2)});
+  const ExportedProgram program =
+      finish({linear(call("aten::i0", {linear(input(randn({3, 4})), 4)}), 2)});
   EXPECT_TRUE(fails_with<NotImplementedError>({"i0", "allow_cpu_fallback"}, [&] {
     Executable(program, {.device = kVulkan}).run(moved(program.example_inputs, kVulkan));
   }));

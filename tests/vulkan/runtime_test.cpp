@@ -114,7 +114,8 @@ TEST(VulkanMemory, SmallTensorsShareBlocksAndTheCacheGoesBackOnRequest) {
 }
 
 TEST(VulkanMemory, RunningOutIsAnErrorAndDoesNoHarm) {
-  EXPECT_TRUE(fails_with<OutOfMemoryError>({"out of memory"}, [] { empty({int64_t{1} << 40}, kVulkan); }));
+  EXPECT_TRUE(
+      fails_with<OutOfMemoryError>({"out of memory"}, [] { empty({int64_t{1} << 40}, kVulkan); }));
   EXPECT_EQ(ones({3}, kVulkan).sum().item<float>(), 3);
 }
 

@@ -1,10 +1,14 @@
 """The same models for the benchmark's peers: for the exact shape, so that they fold the most."""
 
+import shutil
+import subprocess
+import tempfile
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from tools.zoo.matching import flat_outputs
 from tools.zoo.pretrained import Pretrained, TextModel, written_whole
 
 
@@ -50,3 +54,34 @@ def aot_inductor_file(model: Pretrained, batch: int = 1) -> Path:
                 program, package_path=str(partial), inductor_configs=settings
             )
     return path
+
+
+class _FirstInputOnly(torch.nn.Module):
+    """A text with no padding needs no mask."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, first: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return tuple(flat_outputs(self.model(first)).values())
+
+
+def ncnn_files(model: Pretrained) -> Path:
+    """Their path, without .param or .bin. ncnn's own converter makes them from a trace."""
+    import pnnx
+
+    stem = model.cached(1, "ncnn")
+    if not Path(f"{stem}.param").exists():
+        first = next(iter(model.benchmark_inputs().values()))
+        shape = f"{list(first.shape)}{'' if first.is_floating_point() else 'i64'}".replace(" ", "")
+        with tempfile.TemporaryDirectory() as folder, torch.no_grad():
+            torch.jit.trace(_FirstInputOnly(model.load()), first, check_trace=False).save(  # type: ignore[no-untyped-call]
+                f"{folder}/model.pt"
+            )
+            command = [pnnx.EXEC_PATH, "model.pt", f"inputshape={shape}", "fp16=0"]
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+            for suffix in ("bin", "param"):
+                with written_whole(Path(f"{stem}.{suffix}")) as partial:
+                    shutil.copy(f"{folder}/model.ncnn.{suffix}", partial)
+    return stem

@@ -121,6 +121,11 @@ class UntrainedUNet(Untrained):
         return UNet()
 
 
+class UntrainedGroupNormUNet(Untrained):
+    def build(self) -> nn.Module:
+        return UNet(norm=lambda channels: nn.GroupNorm(8, channels))
+
+
 class WhisperEncoder(Pretrained):
     def load(self) -> nn.Module:
         encoder: nn.Module = super().load().get_submodule("encoder")
@@ -187,6 +192,7 @@ OTHER_MODELS = (
     UntrainedTorchvision("efficientnet_b0"),
     UntrainedTorchvision("convnext_tiny"),
     UntrainedUNet("unet"),
+    UntrainedGroupNormUNet("unet_group_norm"),
     WhisperEncoder("whisper", "openai/whisper-tiny"),
 )
 MODELS: dict[str, Pretrained] = {

@@ -6,8 +6,8 @@
 namespace rush {
 
 StorageLayout preferred_layout(LayoutSet layouts, bool prefers_textures) {
-  const int index = prefers_textures ? static_cast<int>(std::bit_width(layouts)) - 1
-                                     : std::countr_zero(layouts);
+  const int index =
+      prefers_textures ? static_cast<int>(std::bit_width(layouts)) - 1 : std::countr_zero(layouts);
   return static_cast<StorageLayout>(index);
 }
 

@@ -6,8 +6,8 @@
 
 #include "backends/cuda/runtime/capture_scope.h"
 #include "backends/cuda/runtime/stream.h"
-#include "gpu/restored_switches.h"
 #include "cuda/stand_ins/libraries/library_controls.h"
+#include "gpu/restored_switches.h"
 
 namespace rush::testing {
 namespace {

@@ -2,7 +2,6 @@
 #include <string_view>
 
 #include "backends/cuda/pointwise/kernel.h"
-#include "ops/pointwise/cast_number.h"
 #include "kernels/acos.h"
 #include "kernels/acosh.h"
 #include "kernels/add.h"
@@ -41,6 +40,7 @@
 #include "kernels/sub.h"
 #include "kernels/tan.h"
 #include "kernels/tanh.h"
+#include "ops/pointwise/cast_number.h"
 
 namespace rush::cuda_backend {
 namespace {

@@ -1,5 +1,4 @@
 #include "backends/vulkan/kernels/pointwise.h"
-#include "ops/activation/backward_conditions.h"
 #include "kernels/_prelu_kernel.h"
 #include "kernels/elu.h"
 #include "kernels/elu_backward.h"
@@ -27,6 +26,7 @@
 #include "kernels/tanh_backward.h"
 #include "kernels/threshold.h"
 #include "kernels/threshold_backward.h"
+#include "ops/activation/backward_conditions.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -132,16 +132,16 @@ void elu_backward(const TensorBase& g, const Scalar& alpha, const Scalar& scale,
 }
 
 // A dropped NaN or infinity still gives NaN.
-void dropout_backward(const TensorBase& g, const TensorBase& mask, double scale, const TensorBase& out) {
+void dropout_backward(const TensorBase& g, const TensorBase& mask, double scale,
+                      const TensorBase& out) {
   give(out, operand(g, out.dtype()) * where(mask, operand(Scalar(scale), out.dtype()), 0));
 }
-
 
 }  // namespace
 
 void register_activation_kernels() {
   using namespace formulas;
-  
+
   kernels::relu.set(kVulkan, pointwise<relu>);
   kernels::threshold.set(kVulkan, pointwise<threshold>);
   kernels::leaky_relu.set(kVulkan, pointwise<kStepOf<Activation::LeakyRelu>>);

@@ -89,7 +89,8 @@ Term rsqrt(const Term& x) { return 1 / sqrt(x); }
 // It starts from the nearer end, so that both ends are met exactly.
 Term lerp(const Term& start, const Term& end, const Term& weight) {
   const Term gap = end - start;
-  return where(abs(weight) < 0.5, multiply_add(start, weight, gap), multiply_add(end, weight - 1, gap));
+  return where(abs(weight) < 0.5, multiply_add(start, weight, gap),
+               multiply_add(end, weight - 1, gap));
 }
 
 Term addcmul(const Term& x, const Term& a, const Term& b, const Term& value) {
@@ -99,7 +100,6 @@ Term addcmul(const Term& x, const Term& a, const Term& b, const Term& value) {
 Term addcdiv(const Term& x, const Term& a, const Term& b, const Term& value) {
   return x + value * a / b;
 }
-
 
 }  // namespace
 

@@ -6,7 +6,6 @@
 #include "backends/vulkan/primitives/requirements.h"
 #include "core/shape.h"
 #include "dispatch/kernel_freedoms.h"
-#include "ops/padding/padded_boxes.h"
 #include "kernels/_extend.h"
 #include "kernels/_repeat_positions.h"
 #include "kernels/cat.h"
@@ -14,6 +13,7 @@
 #include "kernels/flip.h"
 #include "kernels/tril.h"
 #include "kernels/triu.h"
+#include "ops/padding/padded_boxes.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -43,7 +43,8 @@ void flip(const TensorBase& self, IntArrayRef dims, const TensorBase& out) {
   copy(out, backwards);
 }
 
-void pad_with_constant(const TensorBase& self, IntArrayRef pad, const Scalar& value, const TensorBase& out) {
+void pad_with_constant(const TensorBase& self, IntArrayRef pad, const Scalar& value,
+                       const TensorBase& out) {
   if (out.numel() == 0) return;
   pad_boxes(ElementBox(self), ElementBox(out), pad, copy_box,
             [&](const ElementBox& margin) { fill(view_of(margin), value); });
@@ -61,13 +62,15 @@ void keep_triangle(const TensorBase& self, int64_t diagonal, const TensorBase& o
 
 void repeat_positions(const TensorBase& counts, int64_t total, const TensorBase& out) {
   const View sums = running_sums(stored(clamp(counts, 0, total + 1)));
-  require_range(counts, 0, INT64_MAX, {FaultKind::Error, "repeats must not be negative, but got {0}"});
+  require_range(counts, 0, INT64_MAX,
+                {FaultKind::Error, "repeats must not be negative, but got {0}"});
   const View made = counts.numel() > 0 ? sums.selected(0, counts.numel() - 1) : View::positions(1);
-  require_range(made, 0, total, {FaultKind::Error, "output_size is {1}, but the repeats make more", {total}});
-  require_range(made, total, INT64_MAX, {FaultKind::Error, "output_size is {1}, but the repeats make {0}", {total}});
+  require_range(made, 0, total,
+                {FaultKind::Error, "output_size is {1}, but the repeats make more", {total}});
+  require_range(made, total, INT64_MAX,
+                {FaultKind::Error, "output_size is {1}, but the repeats make {0}", {total}});
   bisect(sums, View::positions(total), /*counts_equal=*/true, out);
 }
-
 
 }  // namespace
 

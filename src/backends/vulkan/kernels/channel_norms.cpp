@@ -33,15 +33,22 @@ class ChunkMoments {
   explicit ChunkMoments(const TensorBase& input) : arithmetic_(arithmetic_of(input.dtype())) {
     constexpr int64_t kLongestChunk = 256;
     constexpr int64_t kShortestChunk = 16;
-    const View images = input.dim() == 4 ? View(input) : flattened(input, 2, input.dim()).inserted(2);
+    const View images =
+        input.dim() == 4 ? View(input) : flattened(input, 2, input.dim()).inserted(2);
     const int64_t quads = divided_up<int64_t>(input.size(1), 4);
     pixels_ = images.size(2) * images.size(3);
     const int64_t for_busy = Gpu::current().adapter().busy_invocations / (quads * input.size(0));
-    const int64_t chunks = std::max(divided_up(pixels_, kLongestChunk), std::min(for_busy, pixels_ / kShortestChunk));
-    const View both = View::temporary({2, input.size(0), chunks, input.size(1)}, dtype_of(arithmetic_));
+    const int64_t chunks =
+        std::max(divided_up(pixels_, kLongestChunk), std::min(for_busy, pixels_ / kShortestChunk));
+    const View both =
+        View::temporary({2, input.size(0), chunks, input.size(1)}, dtype_of(arithmetic_));
     means_ = both.selected(0, 0).moved(1, 2);
     squares_ = both.selected(0, 1).moved(1, 2);
-    Dispatch("channel_moments", arithmetic_).reads(images, 3, 0).writes(means_, 2, 0).writes(squares_, 2, 0).run(quads * chunks);
+    Dispatch("channel_moments", arithmetic_)
+        .reads(images, 3, 0)
+        .writes(means_, 2, 0)
+        .writes(squares_, 2, 0)
+        .run(quads * chunks);
   }
 
   // Each of these returns the means and the inverse deviations, for each channel.
@@ -54,12 +61,14 @@ class ChunkMoments {
 
   View join_groups(int64_t groups, double eps, const Statistics& kept) const {
     const View of_channels = View::temporary({2, means_.size(0), means_.size(1)}, means_.dtype);
-    join(means_.split(1, groups), squares_.split(1, groups), eps, of_channels.moved(0, -1).split(1, groups), kept);
+    join(means_.split(1, groups), squares_.split(1, groups), eps,
+         of_channels.moved(0, -1).split(1, groups), kept);
     return of_channels;
   }
 
  private:
-  void join(const View& means, const View& squares, double eps, const View& of_channels, const Statistics& kept) const {
+  void join(const View& means, const View& squares, double eps, const View& of_channels,
+            const Statistics& kept) const {
     const int64_t length = means.size(-2) * means.size(-1);
     const int32_t team = team_size(means.numel() / length, length);
     const struct {
@@ -90,8 +99,10 @@ struct Affine {
   const TensorBase& bias;
 };
 
-void normalize(const TensorBase& input, const View& means, const Term& inverse_deviations, Affine affine, const TensorBase& result) {
-  const View scales = stored(affine.weight.defined() ? inverse_deviations * affine.weight : inverse_deviations);
+void normalize(const TensorBase& input, const View& means, const Term& inverse_deviations,
+               Affine affine, const TensorBase& result) {
+  const View scales =
+      stored(affine.weight.defined() ? inverse_deviations * affine.weight : inverse_deviations);
   const Term scaled = (Term(input) - beside(input, means)) * beside(input, scales);
   assign(result, affine.bias.defined() ? scaled + beside(input, affine.bias) : scaled);
 }
@@ -102,7 +113,8 @@ void channel_moments(const TensorBase& input, const TensorBase& mean, const Tens
 }
 
 void normalize_channels(const TensorBase& input, const TensorBase& weight, const TensorBase& bias,
-                        const TensorBase& mean, const TensorBase& variance, double eps, const TensorBase& result) {
+                        const TensorBase& mean, const TensorBase& variance, double eps,
+                        const TensorBase& result) {
   normalize(input, mean, 1 / sqrt(Term(variance) + eps), {weight, bias}, result);
 }
 
@@ -116,19 +128,24 @@ void normalize_batch(const TensorBase& input, const TensorBase& weight, const Te
 
 void group_norm(const TensorBase& input, const TensorBase& weight, const TensorBase& bias,
                 int64_t /*batch*/, int64_t /*channels*/, int64_t /*positions*/, int64_t groups,
-                double eps, const TensorBase& result, const TensorBase& mean, const TensorBase& inverse_deviation) {
+                double eps, const TensorBase& result, const TensorBase& mean,
+                const TensorBase& inverse_deviation) {
   if (input.numel() == 0) return;
   const View found = ChunkMoments(input).join_groups(groups, eps, {mean, {}, inverse_deviation});
   normalize(input, found.selected(0, 0), found.selected(0, 1), {weight, bias}, result);
 }
 
-void channel_norm_backward(const TensorBase& grad_out, const TensorBase& input, const TensorBase& weight,
-                           const TensorBase& mean, const TensorBase& inverse_deviation, std::optional<int64_t> groups,
+void channel_norm_backward(const TensorBase& grad_out, const TensorBase& input,
+                           const TensorBase& weight, const TensorBase& mean,
+                           const TensorBase& inverse_deviation, std::optional<int64_t> groups,
                            bool measured, bool wants_input, const TensorBase& of_input,
                            const TensorBase& of_weight, const TensorBase& of_bias) {
-  // Everything is samples, groups, their channels, and pixels. A batch norm's groups are its channels.
+  // Everything is samples, groups, their channels, and pixels. A batch norm's groups are its
+  // channels.
   const int64_t count = groups.value_or(input.size(1));
-  const auto images_of = [&](const View& tensor) { return flattened(tensor, 2, input.dim()).split(1, count); };
+  const auto images_of = [&](const View& tensor) {
+    return flattened(tensor, 2, input.dim()).split(1, count);
+  };
   const auto per_group = [&](const View& statistic) {
     return flattened(statistic).split(0, groups ? input.size(0) : 1).inserted(-1).inserted(-1);
   };
@@ -145,18 +162,19 @@ void channel_norm_backward(const TensorBase& grad_out, const TensorBase& input, 
   const Term weights = weight.defined() ? Term(View(weight).split(0, count).inserted(-1)) : 1;
   const int64_t shared_dim = groups ? 2 : 0;
   const auto mean_of = [&](const View& totals) {
-    return reduced(stored(totals * weights), shared_dim, {.divisor = static_cast<double>(grad.size(shared_dim) * grad.size(3))});
+    return reduced(stored(totals * weights), shared_dim,
+                   {.divisor = static_cast<double>(grad.size(shared_dim) * grad.size(3))});
   };
   Term slopes = grad * weights;
   if (measured) slopes = slopes - mean_of(sums) - normalized * mean_of(products);
-  write_flattened(of_input, 2, input.dim(), [&](const View& flat) { assign(flat.split(1, count), slopes * factors); });
+  write_flattened(of_input, 2, input.dim(),
+                  [&](const View& flat) { assign(flat.split(1, count), slopes * factors); });
 }
 
 template <class... Others>
 bool has_elements(const TensorBase& grad_out, Others... /*others*/) {
   return grad_out.numel() > 0;
 }
-
 
 }  // namespace
 

@@ -5,12 +5,12 @@
 #include "backends/vulkan/primitives/requirements.h"
 #include "backends/vulkan/primitives/softmax.h"
 #include "core/visit_dtype.h"
-#include "ops/loss/reduction_kind.h"
 #include "kernels/_cross_entropy.h"
 #include "kernels/_cross_entropy_backward.h"
 #include "kernels/_multilabel_margin_slopes.h"
 #include "kernels/_multilabel_margins.h"
 #include "kernels/_nll_terms.h"
+#include "ops/loss/reduction_kind.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -20,9 +20,13 @@ Complaint bad_label(FaultKind kind, int64_t classes) {
 }
 
 struct Targets {
-  Targets(const TensorBase& target, const TensorBase& class_weights, int64_t classes, int64_t ignore_index)
-      : counts(stored(differ(Term(target).to(kLong), ignore_index))), labels(stored(where(counts, target, 0))), weight(counts) {
-    require_range(labels, 0, std::max<int64_t>(classes - 1, 0), bad_label(FaultKind::IndexError, classes));
+  Targets(const TensorBase& target, const TensorBase& class_weights, int64_t classes,
+          int64_t ignore_index)
+      : counts(stored(differ(Term(target).to(kLong), ignore_index))),
+        labels(stored(where(counts, target, 0))),
+        weight(counts) {
+    require_range(labels, 0, std::max<int64_t>(classes - 1, 0),
+                  bad_label(FaultKind::IndexError, classes));
     if (class_weights.defined()) weight = where(counts, gathered(class_weights, labels), 0);
   }
 
@@ -37,13 +41,17 @@ struct Targets {
   Term weight;
 };
 
-void nll_terms(const TensorBase& self, const TensorBase& target, const TensorBase& weight, int64_t ignore_index, const TensorBase& losses, const TensorBase& weights) {
+void nll_terms(const TensorBase& self, const TensorBase& target, const TensorBase& weight,
+               int64_t ignore_index, const TensorBase& losses, const TensorBase& weights) {
   const Targets targets(target, weight, self.size(1), ignore_index);
-  assign({{weights, targets.weight}, {losses, where(targets.counts, -Term(targets.pick(self)) * targets.weight, 0)}});
+  assign({{weights, targets.weight},
+          {losses, where(targets.counts, -Term(targets.pick(self)) * targets.weight, 0)}});
 }
 
-void cross_entropy(const TensorBase& self, const TensorBase& target, const TensorBase& weight, int64_t reduction, int64_t ignore_index, double smoothing,
-                   const TensorBase& loss, const TensorBase& total_weight, const TensorBase& statistics) {
+void cross_entropy(const TensorBase& self, const TensorBase& target, const TensorBase& weight,
+                   int64_t reduction, int64_t ignore_index, double smoothing,
+                   const TensorBase& loss, const TensorBase& total_weight,
+                   const TensorBase& statistics) {
   const Targets targets(target, weight, self.size(1), ignore_index);
   const View found = View::temporary(statistics.sizes(), self.dtype());
   Softmax{.scores = self, .statistics = found}.run();
@@ -70,8 +78,10 @@ void cross_entropy(const TensorBase& self, const TensorBase& target, const Tenso
 
 // A row wants the distribution weight(c) ((1 - smoothing) [c is the target] + smoothing / classes).
 // Its gradient is sum(wanted) softmax - wanted.
-void cross_entropy_backward(const TensorBase& grad, const TensorBase& self, const TensorBase& target, const TensorBase& weight, int64_t reduction,
-                            int64_t ignore_index, double smoothing, const TensorBase& total_weight, const TensorBase& statistics, const TensorBase& result) {
+void cross_entropy_backward(const TensorBase& grad, const TensorBase& self,
+                            const TensorBase& target, const TensorBase& weight, int64_t reduction,
+                            int64_t ignore_index, double smoothing, const TensorBase& total_weight,
+                            const TensorBase& statistics, const TensorBase& result) {
   const int64_t classes = self.size(1);
   const Targets targets(target, weight, classes, ignore_index);
   const Term of_target = stored((targets.weight.to(self.dtype()) * (1 - smoothing))).inserted(1);
@@ -84,16 +94,19 @@ void cross_entropy_backward(const TensorBase& grad, const TensorBase& self, cons
   }
   Term factor = View(grad).inserted(-1);
   if (loss_reduction(reduction) == LossReduction::Mean) factor = factor / total_weight;
-  const Term softmax = exp(self - Term(View(statistics).narrowed(1, 0, 1))) / View(statistics).narrowed(1, 1, 1);
+  const Term softmax =
+      exp(self - Term(View(statistics).narrowed(1, 0, 1))) / View(statistics).narrowed(1, 1, 1);
   assign(result, where(targets.counts.inserted(1), (softmax * total - wanted) * factor, 0));
 }
 
 // Each row's labels end at its first -1, and each should beat every other class by 1.
 struct Margins {
-  Margins(const TensorBase& self, const TensorBase& target) : scores(View(self).lines_along(-1)), classes(scores.size(-1)) {
+  Margins(const TensorBase& self, const TensorBase& target)
+      : scores(View(self).lines_along(-1)), classes(scores.size(-1)) {
     const View labels = View(target).lines_along(-1);
     require_range(labels, -1, classes - 1, bad_label(FaultKind::Error, classes));
-    const View is_listed = stored(equal(running_sums(stored(Term(labels) < 0)), 0).to(compute_dtype(self.dtype())));
+    const View is_listed =
+        stored(equal(running_sums(stored(Term(labels) < 0)), 0).to(compute_dtype(self.dtype())));
     listings = View::temporary(scores.sizes, is_listed.dtype);
     fill(listings, 0);
     fold_indexed(kSum, listings, labels, is_listed);
@@ -111,7 +124,8 @@ struct Margins {
   View listings;
 };
 
-void multilabel_margins(const TensorBase& self, const TensorBase& target, const TensorBase& losses, const TensorBase& is_target) {
+void multilabel_margins(const TensorBase& self, const TensorBase& target, const TensorBase& losses,
+                        const TensorBase& is_target) {
   const Margins margins(self, target);
   const View terms = margins.pairs([](const Term& shortfall) { return shortfall; });
   const View totals = reduced(flattened(terms, terms.rank() - 2, terms.rank()), -1);
@@ -119,11 +133,12 @@ void multilabel_margins(const TensorBase& self, const TensorBase& target, const 
   assign(View(is_target).lines_along(-1), Term(margins.listings) > 0);
 }
 
-void multilabel_margin_slopes(const TensorBase& self, const TensorBase& target, const TensorBase& result) {
+void multilabel_margin_slopes(const TensorBase& self, const TensorBase& target,
+                              const TensorBase& result) {
   const View terms = Margins(self, target).pairs([](const Term& /*shortfall*/) { return Term(1); });
-  assign(View(result).lines_along(-1), Term(reduced(terms, -2).selected(-2, 0)) - reduced(terms, -1).selected(-1, 0));
+  assign(View(result).lines_along(-1),
+         Term(reduced(terms, -2).selected(-2, 0)) - reduced(terms, -1).selected(-1, 0));
 }
-
 
 }  // namespace
 

@@ -18,13 +18,15 @@ void real_convolution(const TensorBase& input, const TensorBase& weight, const T
                       bool transposed, IntArrayRef output_padding, int64_t groups,
                       bool /*channels_last*/, const TensorBase& out) {
   convolve(input, pack_weight(weight, {}, transposed, groups),
-           {weight.sizes(), stride, padding, dilation, transposed, output_padding, groups}, out, {bias});
+           {weight.sizes(), stride, padding, dilation, transposed, output_padding, groups}, out,
+           {bias});
 }
 
 TensorBase pack(const TensorBase& weight, const TensorBase& scale, IntArrayRef /*stride*/,
-                IntArrayRef /*padding*/, IntArrayRef /*dilation*/, bool transposed,
-                int64_t groups, IntArrayRef /*typical_input_size*/) {
-  return make_view(pack_weight(weight, scale, transposed, groups).owner, {{weight.numel()}, {1}, 0, weight.dtype()});
+                IntArrayRef /*padding*/, IntArrayRef /*dilation*/, bool transposed, int64_t groups,
+                IntArrayRef /*typical_input_size*/) {
+  return make_view(pack_weight(weight, scale, transposed, groups).owner,
+                   {{weight.numel()}, {1}, 0, weight.dtype()});
 }
 
 void packed_convolution(const TensorBase& input, const TensorBase& packed, IntArrayRef weight_size,
@@ -32,9 +34,11 @@ void packed_convolution(const TensorBase& input, const TensorBase& packed, IntAr
                         IntArrayRef padding, IntArrayRef dilation, bool transposed,
                         IntArrayRef output_padding, int64_t groups, int64_t activation,
                         double alpha, double beta, const TensorBase& out) {
-  check(packed.dtype() == kFloat && packed.sizes().equals(checked_numel(weight_size)) && packed.is_contiguous(),
+  check(packed.dtype() == kFloat && packed.sizes().equals(checked_numel(weight_size)) &&
+            packed.is_contiguous(),
         "packed does not hold a weight of sizes {}", weight_size);
-  convolve(input, packed, {weight_size, stride, padding, dilation, transposed, output_padding, groups}, out,
+  convolve(input, packed,
+           {weight_size, stride, padding, dilation, transposed, output_padding, groups}, out,
            {bias, residual, Activation{activation}, alpha, beta});
 }
 
@@ -56,7 +60,8 @@ View padded_with_zeros(const View& images, const ConvolutionWindow& window, cons
   return padded;
 }
 
-// For each group, a row for each of its channels and taps, and a column for each pixel of `outputs`.
+// For each group, a row for each of its channels and taps, and a column for each pixel of
+// `outputs`.
 View windows_of(const View& images, const ConvolutionWindow& window, const View& outputs) {
   const View padded = padded_with_zeros(images, window, outputs);
   View windows = padded.with(padded.size(1), padded.stride(1));
@@ -75,13 +80,15 @@ View windows_of(const View& images, const ConvolutionWindow& window, const View&
   return flattened(rows, 0, 1 + window.rank()).split(0, window.groups);
 }
 
-void weight_gradient(const TensorBase& grad_output, const TensorBase& input, IntArrayRef weight_size,
-                     IntArrayRef stride, IntArrayRef padding, IntArrayRef dilation, int64_t groups,
-                     bool /*channels_last*/, const TensorBase& out) {
+void weight_gradient(const TensorBase& grad_output, const TensorBase& input,
+                     IntArrayRef weight_size, IntArrayRef stride, IntArrayRef padding,
+                     IntArrayRef dilation, int64_t groups, bool /*channels_last*/,
+                     const TensorBase& out) {
   // The windows of this many elements are laid out at a time.
   constexpr int64_t kMostElements = 1 << 23;
   const ConvolutionWindow window{weight_size, stride, padding, dilation, false, {}, groups};
-  const int64_t per_sample = checked_numel(grad_output.sizes().slice(2)) * checked_numel(weight_size.slice(1)) * groups;
+  const int64_t per_sample =
+      checked_numel(grad_output.sizes().slice(2)) * checked_numel(weight_size.slice(1)) * groups;
   const int64_t step = std::max<int64_t>(kMostElements / per_sample, 1);
   const View total = View::temporary(weight_size, compute_dtype(out.dtype()));
   const View sums = flattened(total, 1, total.rank()).split(0, groups);
@@ -96,10 +103,10 @@ void weight_gradient(const TensorBase& grad_output, const TensorBase& input, Int
 }
 
 template <class... Others>
-bool accepts_weight_gradient(const TensorBase& grad_output, const TensorBase& input, Others... /*others*/) {
+bool accepts_weight_gradient(const TensorBase& grad_output, const TensorBase& input,
+                             Others... /*others*/) {
   return input.is_floating_point() && grad_output.numel() > 0 && input.numel() > 0;
 }
-
 
 }  // namespace
 

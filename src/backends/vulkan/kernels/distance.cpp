@@ -5,9 +5,9 @@
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/order.h"
 #include "core/visit_dtype.h"
-#include "ops/distance/minkowski.h"
 #include "kernels/_distances.h"
 #include "kernels/_pdist_forward.h"
+#include "ops/distance/minkowski.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -18,11 +18,16 @@ Term distances_between(const View& points, const View& others, double order) {
     return reduced(stored(terms), -1, reduction).selected(-1, 0);
   };
   switch (distance_kind(order)) {
-    case DistanceKind::Count: return folded(where(gaps > 0, 1, gaps));
-    case DistanceKind::Manhattan: return folded(gaps);
-    case DistanceKind::Euclidean: return sqrt(folded(gaps, {.squares = true}));
-    case DistanceKind::Largest: return folded(gaps, {kLargest});
-    case DistanceKind::General: break;
+    case DistanceKind::Count:
+      return folded(where(gaps > 0, 1, gaps));
+    case DistanceKind::Manhattan:
+      return folded(gaps);
+    case DistanceKind::Euclidean:
+      return sqrt(folded(gaps, {.squares = true}));
+    case DistanceKind::Largest:
+      return folded(gaps, {kLargest});
+    case DistanceKind::General:
+      break;
   }
   return pow(folded(pow(gaps, order)), 1 / order);
 }
@@ -33,7 +38,8 @@ void measure(const View& points, const View& others, double order, const View& o
   const int64_t step = std::max<int64_t>(kMostGaps / std::max<int64_t>(others.numel(), 1), 1);
   for (int64_t first = 0; first < points.size(-2); first += step) {
     const int64_t count = std::min(step, points.size(-2) - first);
-    assign(out.narrowed(-2, first, count), distances_between(points.narrowed(-2, first, count), others, order));
+    assign(out.narrowed(-2, first, count),
+           distances_between(points.narrowed(-2, first, count), others, order));
   }
 }
 
@@ -46,10 +52,10 @@ void distances_within(const TensorBase& input, double order, const TensorBase& o
   const View all = View::temporary({rows, rows}, out.dtype());
   measure(input, input, order, all);
   const View is_later = stored(Term(View::positions({rows, rows}, {-1, 1})) > 0);
-  const View places = places_among(running_sums(flattened(is_later)), View::positions(out.numel()), /*counts_equal=*/true);
+  const View places = places_among(running_sums(flattened(is_later)), View::positions(out.numel()),
+                                   /*counts_equal=*/true);
   gather_lines(flattened(all), places, out);
 }
-
 
 }  // namespace
 

@@ -49,7 +49,9 @@ Term atan(const Term& x) { return {kAtan2, {x, 1}}; }
 Term atanh(const Term& x) { return (log1p(x) - log1p(-x)) / 2; }
 
 Term entr(const Term& x) { return where(x <= 0, where(x < 0, -kInfinity, 0), -x * log(x)); }
-Term xlog1py(const Term& x, const Term& y) { return x * log1p(where(equal(x, 0), where(is_nan(y), y, 0), y)); }
+Term xlog1py(const Term& x, const Term& y) {
+  return x * log1p(where(equal(x, 0), where(is_nan(y), y, 0), y));
+}
 
 // Near 0 the complement has lost the digits, and a step of Newton's method restores them.
 Term erfinv(const Term& y) {
@@ -71,7 +73,6 @@ Term log_ndtr(const Term& x) {
 Term spherical_bessel_j0(const Term& x) {
   return where(equal(abs(x), kInfinity), 0, where(equal(x, 0), 1, Term(kSin, {x}) / x));
 }
-
 
 }  // namespace
 

@@ -21,8 +21,8 @@ Term precise_counting(int64_t count) {
   return counting(count).to(Gpu::current().adapter().has_float64 ? kDouble : kFloat);
 }
 
-void arange(const Scalar& start, const Scalar& /*end*/, const Scalar& step, TensorOptions /*options*/,
-            const TensorBase& out) {
+void arange(const Scalar& start, const Scalar& /*end*/, const Scalar& step,
+            TensorOptions /*options*/, const TensorBase& out) {
   if (!out.is_floating_point()) {
     return assign(out, multiply_add(start.toLong(), step.toLong(), counting(out.numel())));
   }
@@ -72,21 +72,23 @@ void write_band(int64_t rows, int64_t columns, int64_t lowest, int64_t highest, 
           {out.selected(0, 1), Term(gathered(ends, owners)) - gathered(sums, owners) + places}});
 }
 
-void tril_indices(int64_t row, int64_t col, int64_t offset, TensorOptions /*options*/, const TensorBase& out) {
+void tril_indices(int64_t row, int64_t col, int64_t offset, TensorOptions /*options*/,
+                  const TensorBase& out) {
   write_band(row, col, -row, offset, out);
 }
 
-void triu_indices(int64_t row, int64_t col, int64_t offset, TensorOptions /*options*/, const TensorBase& out) {
+void triu_indices(int64_t row, int64_t col, int64_t offset, TensorOptions /*options*/,
+                  const TensorBase& out) {
   write_band(row, col, offset, col, out);
 }
-
 
 }  // namespace
 
 void register_factory_kernels() {
   kernels::empty_memory_format.set(
       kVulkan, [](IntArrayRef, TensorOptions, std::optional<MemoryFormat>, const TensorBase&) {});
-  kernels::empty_strided.set(kVulkan, [](IntArrayRef, IntArrayRef, TensorOptions, const TensorBase&) {});
+  kernels::empty_strided.set(kVulkan,
+                             [](IntArrayRef, IntArrayRef, TensorOptions, const TensorBase&) {});
   kernels::arange_start_step.set(kVulkan, arange);
   kernels::linspace.set(kVulkan, linspace);
   kernels::logspace.set(kVulkan, logspace);

@@ -45,7 +45,8 @@ bool may_refuse(const Launch& launch) {
          (name == "aten::div" || name == "aten::fmod" || name == "aten::remainder");
 }
 
-std::unique_ptr<const Loop> loop_for(const Launch& launch, const TensorBase& output, const Term& term) {
+std::unique_ptr<const Loop> loop_for(const Launch& launch, const TensorBase& output,
+                                     const Term& term) {
   auto loop = std::make_unique<TermLoop>();
   loop->output = &output;
   // A view's address becomes the number of its input.
@@ -66,7 +67,8 @@ class FusedTerms final : public FusedKernel {
  public:
   explicit FusedTerms(const LoopRun& run) {
     for (const LoopRun::Member& member : run.members) {
-      members_.push_back({static_cast<const TermLoop*>(member.loop)->term, member.inputs, member.output});
+      members_.push_back(
+          {static_cast<const TermLoop*>(member.loop)->term, member.inputs, member.output});
     }
   }
 
@@ -75,7 +77,8 @@ class FusedTerms final : public FusedKernel {
     std::vector<Assignment> assignments;
     for (const auto& [term, sources, output] : members_) {
       const IntArrayRef numbers = sources;
-      values.push_back(term.with_views([&](const View& view) { return values[numbers[view.address]]; }));
+      values.push_back(
+          term.with_views([&](const View& view) { return values[numbers[view.address]]; }));
       if (output) assignments.push_back({outputs[*output], values.back()});
     }
     assign(assignments);
@@ -120,7 +123,6 @@ class Fuser final : public LoopFuser {
     return std::make_shared<FusedTerms>(run);
   }
 };
-
 
 }  // namespace
 

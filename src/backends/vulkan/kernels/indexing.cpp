@@ -5,11 +5,11 @@
 #include "backends/vulkan/primitives/requirements.h"
 #include "core/check.h"
 #include "core/shape.h"
-#include "ops/indexing/indexed_shape.h"
 #include "kernels/_index.h"
 #include "kernels/_index_put.h"
 #include "kernels/_scatter.h"
 #include "kernels/gather.h"
+#include "ops/indexing/indexed_shape.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -25,7 +25,8 @@ int fold_named(std::string_view name) {
 void check_indices(const View& indices, int64_t dim, int64_t size, IndexStyle style) {
   require_range(indices, style == IndexStyle::Python ? -size : 0, size - 1,
                 {style == IndexStyle::Gather ? FaultKind::Error : FaultKind::IndexError,
-                 "index {0} is out of range for dimension {1} of size {2}", {dim, size}});
+                 "index {0} is out of range for dimension {1} of size {2}",
+                 {dim, size}});
 }
 
 // With `dim` last, and the other dimensions cut to those of `index`.
@@ -35,7 +36,8 @@ View lines_beside(const View& index_lines, const TensorBase& tensor, int64_t dim
   return lines;
 }
 
-void gather(const TensorBase& self, int64_t dim, const TensorBase& index, bool /*sparse_grad*/, const TensorBase& out) {
+void gather(const TensorBase& self, int64_t dim, const TensorBase& index, bool /*sparse_grad*/,
+            const TensorBase& out) {
   if (index.numel() == 0) return;
   const View indices = View(index).lines_along(dim);
   const View table = lines_beside(indices, self, dim);
@@ -43,7 +45,8 @@ void gather(const TensorBase& self, int64_t dim, const TensorBase& index, bool /
   gather_lines(table, indices, View(out).lines_along(dim));
 }
 
-void scatter(const TensorBase& self, int64_t dim, const TensorBase& index, const TensorBase& src, std::string_view combine) {
+void scatter(const TensorBase& self, int64_t dim, const TensorBase& index, const TensorBase& src,
+             std::string_view combine) {
   if (index.numel() == 0) return;
   const View indices = View(index).lines_along(dim);
   const View table = lines_beside(indices, self, dim);
@@ -56,7 +59,8 @@ void scatter(const TensorBase& self, int64_t dim, const TensorBase& index, const
 // What several indices pick in a tensor, as one index into a table.
 class Lookup {
  public:
-  Lookup(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices, int64_t position, bool from_end)
+  Lookup(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices, int64_t position,
+         bool from_end)
       : position_(position), index_rank_(indices[0].dim()) {
     const DimVector sizes = distinct_sizes(indices);
     table_ = self;
@@ -86,7 +90,9 @@ class Lookup {
     list_ = stored(where(is_inside.value(), offset, -1));
   }
 
-  void read(const View& values) const { read_indexed(table_for_each(), list_, indexed_last(values)); }
+  void read(const View& values) const {
+    read_indexed(table_for_each(), list_, indexed_last(values));
+  }
 
   void write(const View& values, IntArrayRef index_sizes, std::string_view combine) const {
     const IntArrayRef others = IntArrayRef(table_.sizes).slice(0, table_.rank() - 1);
@@ -118,14 +124,16 @@ class Lookup {
   int64_t index_rank_;
 };
 
-void index(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices, int64_t position, bool from_end, const TensorBase& out) {
+void index(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices, int64_t position,
+           bool from_end, const TensorBase& out) {
   Lookup(self, dims, indices, position, from_end).read(out);
 }
 
-void index_put(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices, int64_t position, bool from_end, const TensorBase& values, std::string_view combine) {
+void index_put(const TensorBase& self, IntArrayRef dims, ArrayRef<TensorBase> indices,
+               int64_t position, bool from_end, const TensorBase& values,
+               std::string_view combine) {
   Lookup(self, dims, indices, position, from_end).write(values, indices[0].sizes(), combine);
 }
-
 
 }  // namespace
 

@@ -33,7 +33,9 @@ struct TextureShape {
     const int64_t across = packed == rank - 1 ? rank - 2 : rank - 1;
     extents[0] = divided_up<int64_t>(sizes[packed], 4);
     extents[1] = sizes[across];
-    const auto field = [&](int axis) { return int64_t{1} << std::bit_width(static_cast<uint64_t>(extents[axis] - 1)); };
+    const auto field = [&](int axis) {
+      return int64_t{1} << std::bit_width(static_cast<uint64_t>(extents[axis] - 1));
+    };
     strides[packed] = 1;
     strides[across] = 4 * field(0);
     for (int64_t dim = rank - 1; dim >= 0; --dim) {
@@ -55,29 +57,36 @@ bool is_any_of(const Launch& launch, std::initializer_list<const AnyKernelSlot*>
 
 // Fused steps have no kernel of an operator.
 bool is_pointwise(const Launch& launch) {
-  return launch.op->kernels == nullptr || (launch.op->traits.pointwise && launch.op->kernels->find(kVulkan) != nullptr);
+  return launch.op->kernels == nullptr ||
+         (launch.op->traits.pointwise && launch.op->kernels->find(kVulkan) != nullptr);
 }
 
-bool is_among(const TensorBase& argument, const Launch& launch, std::initializer_list<std::string_view> names) {
-  return std::ranges::any_of(names, [&](std::string_view name) { return &argument == &argument_of(launch, name).to_tensor(); });
+bool is_among(const TensorBase& argument, const Launch& launch,
+              std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(names, [&](std::string_view name) {
+    return &argument == &argument_of(launch, name).to_tensor();
+  });
 }
 
 // A group's channels must be whole texels.
 bool has_whole_quads(const Launch& launch, const TensorBase& images) {
   const int64_t groups = argument_of(launch, "groups").to_int();
-  const bool is_depthwise = launch.arguments[0].to_tensor().size(1) == groups && launch.outputs[0].size(1) == groups;
+  const bool is_depthwise =
+      launch.arguments[0].to_tensor().size(1) == groups && launch.outputs[0].size(1) == groups;
   return groups == 1 || is_depthwise || images.size(1) / groups % 4 == 0;
 }
 
 bool has_quads_of_channels(const Launch& launch) {
   return launch.outputs[0].dim() == 4 && launch.outputs[0].is_floating_point() &&
-         is_any_of(launch, {&kernels::max_pool2d, &kernels::avg_pool2d, &kernels::_adaptive_avg_pool2d,
-                            &kernels::_resample, &kernels::native_group_norm, &kernels::_normalize_channels});
+         is_any_of(launch, {&kernels::max_pool2d, &kernels::avg_pool2d,
+                            &kernels::_adaptive_avg_pool2d, &kernels::_resample,
+                            &kernels::native_group_norm, &kernels::_normalize_channels});
 }
 
 bool has_quads_of_rows(const Launch& launch) {
   return is_any_of(launch, {&kernels::_packed_linear}) ||
-         (is_any_of(launch, {&kernels::native_layer_norm, &kernels::rms_norm}) && argument_of(launch, "normalized_shape").to_int_list().size() == 1);
+         (is_any_of(launch, {&kernels::native_layer_norm, &kernels::rms_norm}) &&
+          argument_of(launch, "normalized_shape").to_int_list().size() == 1);
 }
 
 constexpr LayoutSet kByChannels = layout_set(Buffer, ChannelsPacked);
@@ -86,14 +95,21 @@ constexpr LayoutSet kByRows = layout_set(Buffer, WidthPacked);
 class Rules final : public LayoutRules {
  public:
   LayoutSet accepted(const Launch& launch, const TensorBase& argument) const override {
-    const bool is_first = launch.arguments[0].is_tensor() && &argument == &launch.arguments[0].to_tensor();
+    const bool is_first =
+        launch.arguments[0].is_tensor() && &argument == &launch.arguments[0].to_tensor();
     if (is_pointwise(launch)) return launch.outputs.empty() ? kOnlyBuffer : kAnyLayout;
-    if (is_any_of(launch, {&kernels::copy_})) return !is_first && launch.arguments[0].to_tensor().dtype() == kFloat ? kAnyLayout : kOnlyBuffer;
-    if (is_any_of(launch, {&kernels::cat})) return launch.outputs[0].dtype() == kFloat ? kAnyLayout : kOnlyBuffer;
+    if (is_any_of(launch, {&kernels::copy_}))
+      return !is_first && launch.arguments[0].to_tensor().dtype() == kFloat ? kAnyLayout
+                                                                            : kOnlyBuffer;
+    if (is_any_of(launch, {&kernels::cat}))
+      return launch.outputs[0].dtype() == kFloat ? kAnyLayout : kOnlyBuffer;
     if (is_any_of(launch, {&kernels::_packed_convolution})) {
-      return is_among(argument, launch, {"input", "residual"}) && has_whole_quads(launch, argument) ? kByChannels : kOnlyBuffer;
+      return is_among(argument, launch, {"input", "residual"}) && has_whole_quads(launch, argument)
+                 ? kByChannels
+                 : kOnlyBuffer;
     }
-    if (is_any_of(launch, {&kernels::_packed_linear})) return is_among(argument, launch, {"input", "residual"}) ? kByRows : kOnlyBuffer;
+    if (is_any_of(launch, {&kernels::_packed_linear}))
+      return is_among(argument, launch, {"input", "residual"}) ? kByRows : kOnlyBuffer;
     if (launch.outputs.empty() || !is_first) return kOnlyBuffer;
     if (has_quads_of_channels(launch)) return kByChannels;
     return has_quads_of_rows(launch) ? kByRows : kOnlyBuffer;
@@ -102,8 +118,11 @@ class Rules final : public LayoutRules {
   LayoutSet offered(const Launch& launch, size_t output) const override {
     if (is_pointwise(launch)) return launch.outputs[output].dim() == 4 ? kByChannels : kByRows;
     if (output > 0) return kOnlyBuffer;
-    if (is_any_of(launch, {&kernels::_packed_convolution})) return has_whole_quads(launch, launch.outputs[0]) ? kByChannels : kOnlyBuffer;
-    if (has_quads_of_channels(launch)) return is_any_of(launch, {&kernels::native_group_norm}) ? layout_set(ChannelsPacked) : kByChannels;
+    if (is_any_of(launch, {&kernels::_packed_convolution}))
+      return has_whole_quads(launch, launch.outputs[0]) ? kByChannels : kOnlyBuffer;
+    if (has_quads_of_channels(launch))
+      return is_any_of(launch, {&kernels::native_group_norm}) ? layout_set(ChannelsPacked)
+                                                              : kByChannels;
     return has_quads_of_rows(launch) ? kByRows : kOnlyBuffer;
   }
 
@@ -112,7 +131,8 @@ class Rules final : public LayoutRules {
     LayoutSet found = kOnlyBuffer;
     for (const StorageLayout layout : {WidthPacked, HeightPacked, ChannelsPacked}) {
       const TextureShape shape(tensor.sizes(), layout);
-      const bool fits = std::ranges::max(shape.extents) <= Gpu::current().adapter().limits.texture_extent;
+      const bool fits =
+          std::ranges::max(shape.extents) <= Gpu::current().adapter().limits.texture_extent;
       if (fits && shape.offsets <= INT32_MAX) found |= layout_set(layout);
     }
     return found;
@@ -128,12 +148,13 @@ class Rules final : public LayoutRules {
     const DeviceIndex index = Gpu::current_index();
     const size_t bytes = shape.offsets * sizeof(float);
     const auto release = [=](void* /*data*/) { Gpu::release(index, address, bytes); };
-    return make_view(borrow_bytes(reinterpret_cast<void*>(address), bytes, {kVulkan, index}, release), {like.sizes(), shape.strides, 0, kFloat});
+    return make_view(
+        borrow_bytes(reinterpret_cast<void*>(address), bytes, {kVulkan, index}, release),
+        {like.sizes(), shape.strides, 0, kFloat});
   }
 
   StorageLayout layout_of(const TensorBase& tensor) const override { return View(tensor).layout(); }
 };
-
 
 }  // namespace
 

@@ -68,7 +68,6 @@ void masked_fill(const TensorBase& self, const TensorBase& mask, const Scalar& v
   give(out, where(mask, operand(value, out.dtype()), operand(self, out.dtype())));
 }
 
-
 }  // namespace
 
 void register_logic_kernels() {

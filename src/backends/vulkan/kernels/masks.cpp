@@ -22,35 +22,46 @@ View counts_of(const View& mask) { return running_sums(flattened(converted(mask,
 void write_coordinates(const View& counts, IntArrayRef sizes, int64_t filler, const View& out) {
   const View places = places_among(counts, View::positions(out.size(0)), /*counts_equal=*/true);
   const DimVector strides = contiguous_strides(sizes);
-  const auto row = [&](IntArrayRef numbers) { return View::uploaded(numbers.data(), out.size(1), kLong); };
+  const auto row = [&](IntArrayRef numbers) {
+    return View::uploaded(numbers.data(), out.size(1), kLong);
+  };
   const Term place = places.inserted(1);
-  assign(out, where(place < counts.numel(), Term(kFmod, {quotient(place, row(strides)), row(sizes)}), filler));
+  assign(out, where(place < counts.numel(),
+                    Term(kFmod, {quotient(place, row(strides)), row(sizes)}), filler));
 }
 
 // Each dimension's coordinates are consecutive, as in PyTorch, ready to be used as an index.
 TensorBase nonzero(const TensorBase& self) {
-  check<NotImplementedError>(is_ordinary(self.dtype()), "on Vulkan, nonzero does not take {}. Compare the tensor with 0 first.", self.dtype());
+  check<NotImplementedError>(
+      is_ordinary(self.dtype()),
+      "on Vulkan, nonzero does not take {}. Compare the tensor with 0 first.", self.dtype());
   const View counts = counts_of(self);
-  const int64_t picked = self.numel() > 0 ? integers_on_host(counts.selected(0, self.numel() - 1))[0] : 0;
+  const int64_t picked =
+      self.numel() > 0 ? integers_on_host(counts.selected(0, self.numel() - 1))[0] : 0;
   const DimVector sizes{picked, self.dim()};
   TensorBase out = allocate_tensor({sizes, dense_strides(sizes, {1, 0}), kLong}, self.device());
   write_coordinates(counts, self.sizes(), 0, out);
   return out;
 }
 
-void nonzero_static(const TensorBase& self, int64_t /*size*/, int64_t fill_value, const TensorBase& out) {
+void nonzero_static(const TensorBase& self, int64_t /*size*/, int64_t fill_value,
+                    const TensorBase& out) {
   write_coordinates(counts_of(self), self.sizes(), fill_value, out);
 }
 
-void masked_scatter(const TensorBase& self, const TensorBase& mask, const TensorBase& source, const TensorBase& out) {
+void masked_scatter(const TensorBase& self, const TensorBase& mask, const TensorBase& source,
+                    const TensorBase& out) {
   if (out.numel() == 0) return;
   const View counts = counts_of(View(mask).expanded(out.sizes()));
   require_range(counts.selected(0, out.numel() - 1), 0, source.numel(),
-                {FaultKind::Error, "the mask picks {0} elements, but the source has only {1}", {source.numel()}});
+                {FaultKind::Error,
+                 "the mask picks {0} elements, but the source has only {1}",
+                 {source.numel()}});
   const View values = gathered(flattened(source), stored(Term(counts) - 1));
-  assign(as_bits(out), where(mask, as_bits(values.with(out.sizes(), contiguous_strides(out.sizes()))), as_bits(self)));
+  assign(as_bits(out),
+         where(mask, as_bits(values.with(out.sizes(), contiguous_strides(out.sizes()))),
+               as_bits(self)));
 }
-
 
 }  // namespace
 

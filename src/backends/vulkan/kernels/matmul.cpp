@@ -5,7 +5,6 @@
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "dispatch/kernel_freedoms.h"
-#include "ops/matmul/groups.h"
 #include "kernels/_grouped_mm.h"
 #include "kernels/_pack_linear_weight.h"
 #include "kernels/_packed_embedding.h"
@@ -14,20 +13,25 @@
 #include "kernels/baddbmm.h"
 #include "kernels/bmm.h"
 #include "kernels/mm.h"
+#include "ops/matmul/groups.h"
 
 namespace rush::vulkan_backend {
 namespace {
 
-void product(const TensorBase& left, const TensorBase& right, const TensorBase& out) { multiply(left, right, out); }
+void product(const TensorBase& left, const TensorBase& right, const TensorBase& out) {
+  multiply(left, right, out);
+}
 
 // With a `beta` of 0 the addend is not read, so that its NaNs do not show.
 void product_and_sum(const TensorBase& addend, const TensorBase& left, const TensorBase& right,
                      const Scalar& beta, const Scalar& alpha, const TensorBase& out) {
-  multiply(left, right, out, {.residual = beta.equal(0) ? View() : addend, .scale = alpha, .residual_scale = beta});
+  multiply(left, right, out,
+           {.residual = beta.equal(0) ? View() : addend, .scale = alpha, .residual_scale = beta});
 }
 
 void grouped_product(const TensorBase& left, const TensorBase& right, const TensorBase& offsets,
-                     const TensorBase& /*bias*/, std::optional<ScalarType> /*out_dtype*/, const TensorBase& out) {
+                     const TensorBase& /*bias*/, std::optional<ScalarType> /*out_dtype*/,
+                     const TensorBase& out) {
   if (!offsets.defined()) return product(left, right, out);
   const std::vector<int64_t> ends = integers_on_host(offsets);
   fill(out, 0);
@@ -37,7 +41,8 @@ void grouped_product(const TensorBase& left, const TensorBase& right, const Tens
 // A packed weight has the sizes (in, out). If its rows would not be whole quads, its memory holds
 // its columns instead.
 View matrix_of(const TensorBase& packed, int64_t outputs) {
-  check(packed.dtype() == kFloat && packed.dim() == 2 && packed.size(1) == outputs && packed.is_contiguous(),
+  check(packed.dtype() == kFloat && packed.dim() == 2 && packed.size(1) == outputs &&
+            packed.is_contiguous(),
         "packed does not hold a weight with {} output features", outputs);
   return outputs % 4 == 0 ? packed : View(packed).with(packed.sizes(), {1, packed.size(0)});
 }
@@ -62,15 +67,18 @@ void packed_linear(const TensorBase& input, const TensorBase& packed, int64_t ou
 }
 
 bool has_plain_bias(const TensorBase& /*input*/, const TensorBase& /*packed*/, int64_t out_features,
-                    const TensorBase& bias, const TensorBase& /*residual*/, int64_t /*activation*/, double /*alpha*/, double /*beta*/) {
+                    const TensorBase& bias, const TensorBase& /*residual*/, int64_t /*activation*/,
+                    double /*alpha*/, double /*beta*/) {
   return !bias.defined() || bias.sizes().equals(out_features);
 }
 
-void packed_embedding(const TensorBase& packed, int64_t rows, const TensorBase& indices, const TensorBase& out) {
-  require_range(indices, 0, rows - 1, {FaultKind::IndexError, "index {0} is out of range for dimension 0 of size {1}", {rows}});
+void packed_embedding(const TensorBase& packed, int64_t rows, const TensorBase& indices,
+                      const TensorBase& out) {
+  require_range(
+      indices, 0, rows - 1,
+      {FaultKind::IndexError, "index {0} is out of range for dimension 0 of size {1}", {rows}});
   read_indexed(matrix_of(packed, rows), View(indices).inserted(-1), out);
 }
-
 
 }  // namespace
 

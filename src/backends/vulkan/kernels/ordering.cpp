@@ -18,7 +18,10 @@ namespace {
 class SortedLines {
  public:
   SortedLines(const TensorBase& self, int64_t dim, bool descending = false)
-      : lines(View(self).lines_along(dim)), order(order_of(lines, descending)), rank_(self.dim()), dim_(dim) {}
+      : lines(View(self).lines_along(dim)),
+        order(order_of(lines, descending)),
+        rank_(self.dim()),
+        dim_(dim) {}
 
   void pick_range(int64_t first, int64_t count, const View& values, const View& indices) const {
     pick(order.origins.narrowed(-1, first, count), values, indices);
@@ -44,23 +47,27 @@ class SortedLines {
   int64_t dim_;
 };
 
-void sort(const TensorBase& self, std::optional<bool> /*stable*/, int64_t dim, bool descending, const TensorBase& values, const TensorBase& indices) {
+void sort(const TensorBase& self, std::optional<bool> /*stable*/, int64_t dim, bool descending,
+          const TensorBase& values, const TensorBase& indices) {
   const SortedLines sorted(self, dim, descending);
   sorted.pick_range(0, sorted.lines.size(-1), values, indices);
 }
 
 // The result is sorted even if it need not be. That of a 0-d tensor has an element whatever `k` is.
-void topk(const TensorBase& self, int64_t k, int64_t dim, bool largest, bool /*sorted*/, const TensorBase& values, const TensorBase& indices) {
+void topk(const TensorBase& self, int64_t k, int64_t dim, bool largest, bool /*sorted*/,
+          const TensorBase& values, const TensorBase& indices) {
   SortedLines(self, dim, largest).pick_range(0, self.dim() == 0 ? 1 : k, values, indices);
 }
 
-void kthvalue(const TensorBase& self, int64_t k, int64_t dim, bool /*keepdim*/, const TensorBase& values, const TensorBase& indices) {
+void kthvalue(const TensorBase& self, int64_t k, int64_t dim, bool /*keepdim*/,
+              const TensorBase& values, const TensorBase& indices) {
   SortedLines(self, dim).pick_range(k - 1, 1, values, indices);
 }
 
 // The lower middle of the numbers, or the first NaN.
 template <bool kSkipsNan>
-void median(const TensorBase& self, int64_t dim, bool /*keepdim*/, const TensorBase& values, const TensorBase& indices) {
+void median(const TensorBase& self, int64_t dim, bool /*keepdim*/, const TensorBase& values,
+            const TensorBase& indices) {
   const SortedLines sorted(self, dim);
   const Term numbers = reduced(stored(equal(sorted.lines, sorted.lines)), -1);
   const Term middle(kShiftRight, {maximum(numbers - 1, 0), 1});
@@ -69,17 +76,20 @@ void median(const TensorBase& self, int64_t dim, bool /*keepdim*/, const TensorB
 }
 
 // Of values that are equally frequent, the smallest. NaNs differ from each other.
-void mode(const TensorBase& self, int64_t dim, bool /*keepdim*/, const TensorBase& values, const TensorBase& indices) {
+void mode(const TensorBase& self, int64_t dim, bool /*keepdim*/, const TensorBase& values,
+          const TensorBase& indices) {
   const SortedLines sorted(self, dim);
   const View& keys = sorted.order.keys;
-  Term earlier_equals = counting(keys.size(-1)) - places_among(keys.inserted(-2), keys, /*counts_equal=*/false);
+  Term earlier_equals =
+      counting(keys.size(-1)) - places_among(keys.inserted(-2), keys, /*counts_equal=*/false);
   if (self.is_floating_point()) earlier_equals = where(equal(keys, INT64_MAX), 0, earlier_equals);
   const View ranks = View::temporary(keys.narrowed(-1, 0, 1).sizes, kLong);
   reduced(stored(earlier_equals), -1, {.fold = kLargest, .positions = ranks});
   sorted.pick_ranks(ranks, values, indices);
 }
 
-void bisect_kernel(const TensorBase& sorted, const TensorBase& values, bool right, const TensorBase& out) {
+void bisect_kernel(const TensorBase& sorted, const TensorBase& values, bool right,
+                   const TensorBase& out) {
   bisect(sorted.dim() == 1 ? View(sorted) : View(sorted).inserted(-2), values, right, out);
 }
 
@@ -91,7 +101,6 @@ void row_order(const TensorBase& self, const TensorBase& out) {
   }
   copy(out, order);
 }
-
 
 }  // namespace
 

@@ -1,3 +1,4 @@
+#include "kernels/random.h"
 #include <cmath>
 #include <numbers>
 #include "backends/vulkan/primitives/folds.h"
@@ -8,7 +9,6 @@
 #include "core/generator_state.h"
 #include "core/shape.h"
 #include "core/visit_dtype.h"
-#include "ops/random/whole_numbers.h"
 #include "kernels/_random_slopes.h"
 #include "kernels/_standard_gamma.h"
 #include "kernels/bernoulli.h"
@@ -20,9 +20,9 @@
 #include "kernels/multinomial.h"
 #include "kernels/normal.h"
 #include "kernels/poisson.h"
-#include "kernels/random.h"
 #include "kernels/randperm.h"
 #include "kernels/uniform.h"
+#include "ops/random/whole_numbers.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -45,7 +45,8 @@ struct Draw {
     Queue::Recording::forbid("draw random numbers");
     detail::GeneratorState& state = detail::GeneratorState::on(kVulkan, generator);
     const std::lock_guard lock(state.mutex);
-    const uint64_t parameters[] = {state.sequence.seed, state.sequence.offset / 4, static_cast<uint64_t>(lowest), count};
+    const uint64_t parameters[] = {state.sequence.seed, state.sequence.offset / 4,
+                                   static_cast<uint64_t>(lowest), count};
     state.sequence.offset += 4 * (first_parameter.is_absent() ? 1 : kMostBlocks);
     const View numbers = View::temporary(sizes, dtype);
     Dispatch("random", arithmetic_of(dtype))
@@ -65,7 +66,9 @@ struct Draw {
   }
 };
 
-Term fractions(const TensorBase& tensor, const OptionalGenerator& generator) { return Draw().like(tensor, generator); }
+Term fractions(const TensorBase& tensor, const OptionalGenerator& generator) {
+  return Draw().like(tensor, generator);
+}
 
 // Rounding to the tensor's dtype must not reach the upper bound.
 void uniform(const TensorBase& self, double from, double to, OptionalGenerator generator) {
@@ -77,7 +80,8 @@ void normal(const TensorBase& self, double mean, double deviation, OptionalGener
   assign(self, multiply_add(mean, deviation, Draw{kStandardNormal}.like(self, generator)));
 }
 
-void log_normal(const TensorBase& self, double mean, double deviation, OptionalGenerator generator) {
+void log_normal(const TensorBase& self, double mean, double deviation,
+                OptionalGenerator generator) {
   assign(self, exp(multiply_add(mean, deviation, Draw{kStandardNormal}.like(self, generator))));
 }
 
@@ -94,9 +98,11 @@ void geometric(const TensorBase& self, double p, OptionalGenerator generator) {
   assign(self, Term(kCeil, {log(fractions(self, generator)) / std::log1p(-p)}));
 }
 
-void whole_numbers_from(const TensorBase& self, int64_t from, std::optional<int64_t> to, OptionalGenerator generator) {
+void whole_numbers_from(const TensorBase& self, int64_t from, std::optional<int64_t> to,
+                        OptionalGenerator generator) {
   const WholeNumbers range = WholeNumbers::to_draw(self.dtype(), from, to);
-  copy(self, Draw{.lowest = range.first, .count = range.count()}.run(self.sizes(), kLong, generator));
+  copy(self,
+       Draw{.lowest = range.first, .count = range.count()}.run(self.sizes(), kLong, generator));
 }
 
 void whole_numbers(const TensorBase& self, OptionalGenerator generator) {
@@ -113,27 +119,34 @@ void poisson(const TensorBase& self, OptionalGenerator generator, const TensorBa
   assign(out, Draw{kPoisson, self}.like(out, generator));
 }
 
-void binomial(const TensorBase& count, const TensorBase& prob, OptionalGenerator generator, const TensorBase& out) {
+void binomial(const TensorBase& count, const TensorBase& prob, OptionalGenerator generator,
+              const TensorBase& out) {
   assign(out, Draw{kBinomial, count, prob}.like(out, generator));
 }
 
 // Users take logarithms, so a sample may not underflow to 0.
 void standard_gamma(const TensorBase& self, OptionalGenerator generator, const TensorBase& out) {
-  const double least = visit_floating(out.dtype(), []<class T>() -> double { return std::numeric_limits<T>::min(); });
+  const double least = visit_floating(
+      out.dtype(), []<class T>() -> double { return std::numeric_limits<T>::min(); });
   assign(out, maximum(Draw{kGamma, self}.like(out, generator), least));
 }
 
-void random_slopes(const TensorBase& self, double lower, double upper, OptionalGenerator generator, const TensorBase& out) {
-  assign(out, where(Term(self) <= 0, multiply_add(lower, fractions(self, generator), upper - lower), 1));
+void random_slopes(const TensorBase& self, double lower, double upper, OptionalGenerator generator,
+                   const TensorBase& out) {
+  assign(out,
+         where(Term(self) <= 0, multiply_add(lower, fractions(self, generator), upper - lower), 1));
 }
 
-void randperm(int64_t n, OptionalGenerator generator, TensorOptions /*options*/, const TensorBase& out) {
+void randperm(int64_t n, OptionalGenerator generator, TensorOptions /*options*/,
+              const TensorBase& out) {
   copy(out, order_of(Draw().run(n, kLong, generator)).origins);
 }
 
-void multinomial(const TensorBase& self, int64_t num_samples, bool replacement, OptionalGenerator generator, const TensorBase& out) {
+void multinomial(const TensorBase& self, int64_t num_samples, bool replacement,
+                 OptionalGenerator generator, const TensorBase& out) {
   if (out.numel() == 0) return;
-  require(both(Term(self) >= 0, Term(self) < kInfinity), "a weight must be finite and not negative, but one is not");
+  require(both(Term(self) >= 0, Term(self) < kInfinity),
+          "a weight must be finite and not negative, but one is not");
   const Term largest = reduced(self, -1, {kLargest});
   require(largest > 0, "the weights of a distribution cannot all be 0");
   if (!replacement || num_samples == 1) {
@@ -148,7 +161,6 @@ void multinomial(const TensorBase& self, int64_t num_samples, bool replacement, 
   const View points = stored(Term(kFmod, {bits, sums.narrowed(-1, self.size(-1) - 1, 1)}));
   bisect(sums.narrowed(-1, 0, self.size(-1) - 1).inserted(-2), points, /*counts_equal=*/true, out);
 }
-
 
 }  // namespace
 

@@ -35,23 +35,30 @@ View as_operand_of(const TensorBase& tensor, ScalarType dtype) {
   return wraps || compute_dtype(tensor.dtype()) == dtype ? tensor : converted(tensor, dtype);
 }
 
-void sum(const TensorBase& self, OptionalIntArrayRef dim, bool /*keepdim*/, OptionalDtype /*dtype*/, const TensorBase& out) {
+void sum(const TensorBase& self, OptionalIntArrayRef dim, bool /*keepdim*/, OptionalDtype /*dtype*/,
+         const TensorBase& out) {
   reduce(as_operand_of(self, out.dtype()), DimSet::reduced(dim, self.dim()), out);
 }
 
 // A mean in a half type rounds only its result.
-void mean(const TensorBase& self, OptionalIntArrayRef dim, bool /*keepdim*/, OptionalDtype /*dtype*/, const TensorBase& out) {
+void mean(const TensorBase& self, OptionalIntArrayRef dim, bool /*keepdim*/,
+          OptionalDtype /*dtype*/, const TensorBase& out) {
   const DimSet dims = DimSet::reduced(dim, self.dim());
-  reduce(as_operand_of(self, compute_dtype(out.dtype())), dims, out, {.divisor = dims.count_in(self.sizes())});
+  reduce(as_operand_of(self, compute_dtype(out.dtype())), dims, out,
+         {.divisor = dims.count_in(self.sizes())});
 }
 
-void prod(const TensorBase& self, int64_t dim, bool /*keepdim*/, OptionalDtype /*dtype*/, const TensorBase& out) {
+void prod(const TensorBase& self, int64_t dim, bool /*keepdim*/, OptionalDtype /*dtype*/,
+          const TensorBase& out) {
   reduce(as_operand_of(self, out.dtype()), DimSet::exactly(dim, self.dim()), out, {kProduct});
 }
 
-View precise_like(const TensorBase& out) { return View::temporary(out.sizes(), compute_dtype(out.dtype())); }
+View precise_like(const TensorBase& out) {
+  return View::temporary(out.sizes(), compute_dtype(out.dtype()));
+}
 
-bool is_euclidean(const TensorBase& self, const Scalar& ord, OptionalIntArrayRef /*dim*/, bool /*keepdim*/, OptionalDtype /*dtype*/) {
+bool is_euclidean(const TensorBase& self, const Scalar& ord, OptionalIntArrayRef /*dim*/,
+                  bool /*keepdim*/, OptionalDtype /*dtype*/) {
   return ord.equal(2) && !self.is_complex();
 }
 
@@ -64,8 +71,10 @@ void euclidean_norm(const TensorBase& self, const Scalar& /*ord*/, OptionalIntAr
 
 // Any is the sum of bools, and all their product.
 template <int kFold>
-void truth(const TensorBase& self, OptionalIntArrayRef dim, bool /*keepdim*/, const TensorBase& out) {
-  reduce(converted(self, kBool), dim ? DimSet::exactly(*dim, self.dim()) : DimSet::all(), View(out).as(kBool), {kFold});
+void truth(const TensorBase& self, OptionalIntArrayRef dim, bool /*keepdim*/,
+           const TensorBase& out) {
+  reduce(converted(self, kBool), dim ? DimSet::exactly(*dim, self.dim()) : DimSet::all(),
+         View(out).as(kBool), {kFold});
 }
 
 template <int kFold>
@@ -74,12 +83,14 @@ void extreme(const TensorBase& self, IntArrayRef dim, bool /*keepdim*/, const Te
 }
 
 template <int kFold>
-void indexed_extreme(const TensorBase& self, int64_t dim, bool /*keepdim*/, const TensorBase& values, const TensorBase& indices) {
+void indexed_extreme(const TensorBase& self, int64_t dim, bool /*keepdim*/,
+                     const TensorBase& values, const TensorBase& indices) {
   reduce(self, DimSet::exactly(dim, self.dim()), values, {.fold = kFold, .positions = indices});
 }
 
 template <bool kRoot>
-void spread_and_mean(const TensorBase& self, OptionalIntArrayRef dim, const std::optional<Scalar>& correction, bool /*keepdim*/,
+void spread_and_mean(const TensorBase& self, OptionalIntArrayRef dim,
+                     const std::optional<Scalar>& correction, bool /*keepdim*/,
                      const TensorBase& out, const TensorBase& means) {
   const DimSet dims = DimSet::reduced(dim, self.dim());
   const double count = dims.count_in(self.sizes());
@@ -92,12 +103,14 @@ void spread_and_mean(const TensorBase& self, OptionalIntArrayRef dim, const std:
 }
 
 template <bool kRoot>
-void spread(const TensorBase& self, OptionalIntArrayRef dim, const std::optional<Scalar>& correction, bool keepdim, const TensorBase& out) {
+void spread(const TensorBase& self, OptionalIntArrayRef dim,
+            const std::optional<Scalar>& correction, bool keepdim, const TensorBase& out) {
   spread_and_mean<kRoot>(self, dim, correction, keepdim, out, {});
 }
 
 template <int kFold>
-void running_total(const TensorBase& self, int64_t dim, OptionalDtype /*dtype*/, const TensorBase& out) {
+void running_total(const TensorBase& self, int64_t dim, OptionalDtype /*dtype*/,
+                   const TensorBase& out) {
   scan(kFold, as_operand_of(self, out.dtype()).lines_along(dim), View(out).lines_along(dim));
 }
 
@@ -106,12 +119,15 @@ void logcumsumexp(const TensorBase& self, int64_t dim, const TensorBase& out) {
 }
 
 template <int kFold>
-void running_extreme(const TensorBase& self, int64_t dim, const TensorBase& values, const TensorBase& indices) {
-  scan(kFold, View(self).lines_along(dim), View(values).lines_along(dim), View(indices).lines_along(dim));
+void running_extreme(const TensorBase& self, int64_t dim, const TensorBase& values,
+                     const TensorBase& indices) {
+  scan(kFold, View(self).lines_along(dim), View(values).lines_along(dim),
+       View(indices).lines_along(dim));
 }
 
 // An invocation takes each whole line: products of the factors could overflow where no result does.
-void recurrence(const TensorBase& terms, const TensorBase& factors, bool reverse, const TensorBase& out) {
+void recurrence(const TensorBase& terms, const TensorBase& factors, bool reverse,
+                const TensorBase& out) {
   constexpr int64_t kLongestPiece = 1 << 15;
   const auto in_order = [&](const View& view) { return reverse ? view.reversed(-1) : view; };
   for (int64_t first = 0; first < out.size(-1); first += kLongestPiece) {
@@ -124,7 +140,6 @@ void recurrence(const TensorBase& terms, const TensorBase& factors, bool reverse
         .run();
   }
 }
-
 
 }  // namespace
 

@@ -1,9 +1,9 @@
 #include "backends/vulkan/primitives/boxes.h"
 #include "core/visit_dtype.h"
 #include "dispatch/kernel_freedoms.h"
-#include "ops/resampling/axis_filter.h"
 #include "kernels/_resample.h"
 #include "kernels/_resample_backward.h"
+#include "ops/resampling/axis_filter.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -26,17 +26,19 @@ AxisSpans spans_of(const ResampledAxis& axis) {
 }
 
 template <bool kTransposed>
-void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*/, ArrayRef<double> scales, bool align_corners, const TensorBase& result) {
+void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*/,
+              ArrayRef<double> scales, bool align_corners, const TensorBase& result) {
   if (result.numel() == 0) return;
   if (kTransposed && !self.is_floating_point()) fail_unsupported_dtype(self.dtype());
-  const Resampling resampling{self, static_cast<ResamplingFilter>(filter), scales, align_corners, result, kTransposed};
+  const Resampling resampling{
+      self, static_cast<ResamplingFilter>(filter), scales, align_corners, result, kTransposed};
   BoxSpans axes;
   for (int axis = 0; axis < 3; ++axis) {
-    axes[axis] = (self.dtype() == kDouble ? spans_of<double> : spans_of<float>)(resampling.axis(axis - 3));
+    axes[axis] =
+        (self.dtype() == kDouble ? spans_of<double> : spans_of<float>)(resampling.axis(axis - 3));
   }
   blend(as_volumes(self, self.dim() - 2), axes, as_volumes(result, self.dim() - 2));
 }
-
 
 }  // namespace
 

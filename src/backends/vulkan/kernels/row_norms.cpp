@@ -4,10 +4,10 @@
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/runtime/api.h"
 #include "core/visit_dtype.h"
-#include "ops/normalization/row_norm_terms.h"
 #include "kernels/native_layer_norm.h"
 #include "kernels/native_layer_norm_backward.h"
 #include "kernels/rms_norm.h"
+#include "ops/normalization/row_norm_terms.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -19,9 +19,12 @@ void layer_norm(const TensorBase& input, IntArrayRef normalized_shape, const Ten
   const int64_t first = input.dim() - std::ssize(normalized_shape);
   const Arithmetic arithmetic = arithmetic_of(input.dtype());
   const auto row_of = [&](const View& parameter) {
-    return flattened(handles(arithmetic, parameter.dtype) ? parameter : converted(parameter, kFloat));
+    return flattened(handles(arithmetic, parameter.dtype) ? parameter
+                                                          : converted(parameter, kFloat));
   };
-  const auto per_row = [&](const View& statistic) { return flattened(statistic, first, input.dim()).selected(-1, 0); };
+  const auto per_row = [&](const View& statistic) {
+    return flattened(statistic, first, input.dim()).selected(-1, 0);
+  };
   const View rows = flattened(input, first, input.dim());
   const int64_t quads = divided_up<int64_t>(rows.size(-1), 4);
   const int32_t team = team_size(rows.selected(-1, 0).numel(), quads);
@@ -40,14 +43,16 @@ void layer_norm(const TensorBase& input, IntArrayRef normalized_shape, const Ten
   });
 }
 
-void rms_norm(const TensorBase& input, IntArrayRef normalized_shape, const TensorBase& weight, std::optional<double> eps, const TensorBase& result) {
+void rms_norm(const TensorBase& input, IntArrayRef normalized_shape, const TensorBase& weight,
+              std::optional<double> eps, const TensorBase& result) {
   layer_norm(input, normalized_shape, weight, {}, rms_epsilon(input.dtype(), eps), result, {}, {});
 }
 
 void layer_norm_backward(const TensorBase& grad, const TensorBase& input, IntArrayRef shape,
                          const TensorBase& mean, const TensorBase& rstd, const TensorBase& weight,
                          const TensorBase& /*bias*/, std::array<bool, 3> /*wanted*/,
-                         const TensorBase& of_input, const TensorBase& of_weight, const TensorBase& of_bias) {
+                         const TensorBase& of_input, const TensorBase& of_weight,
+                         const TensorBase& of_bias) {
   const int64_t first = input.dim() - std::ssize(shape);
   DimVector outer;
   DimVector inner;
@@ -70,11 +75,11 @@ void layer_norm_backward(const TensorBase& grad, const TensorBase& input, IntArr
 }
 
 bool has_row_statistics(const TensorBase& /*grad*/, const TensorBase& input, IntArrayRef /*shape*/,
-                        const TensorBase& mean, const TensorBase& rstd, const TensorBase& /*weight*/,
-                        const TensorBase& /*bias*/, std::array<bool, 3> /*wanted*/) {
+                        const TensorBase& mean, const TensorBase& rstd,
+                        const TensorBase& /*weight*/, const TensorBase& /*bias*/,
+                        std::array<bool, 3> /*wanted*/) {
   return mean.dim() == input.dim() && mean.sizes() == rstd.sizes() && mean.size(-1) == 1;
 }
-
 
 }  // namespace
 

@@ -42,7 +42,8 @@ void nan_to_num(const TensorBase& self, std::optional<double> nan, std::optional
   give(out, where(is_nan(x), nan.value_or(0), finite));
 }
 
-void split_exponent(const TensorBase& self, const TensorBase& mantissa, const TensorBase& exponent) {
+void split_exponent(const TensorBase& self, const TensorBase& mantissa,
+                    const TensorBase& exponent) {
   const Term power(kExponent, {self});
   assign({{exponent, power}, {mantissa, Term(kLdexp, {self, -power})}});
 }
@@ -56,7 +57,6 @@ void add_to_exponent(const TensorBase& self, const TensorBase& exponent, const T
 bool has_whole_exponent(const TensorBase& self, const TensorBase& exponent) {
   return self.is_floating_point() && isIntegralType(exponent.dtype(), /*include_bool=*/true);
 }
-
 
 }  // namespace
 

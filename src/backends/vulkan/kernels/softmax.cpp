@@ -1,5 +1,5 @@
-#include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/softmax.h"
+#include "backends/vulkan/primitives/moves.h"
 #include "core/visit_dtype.h"
 #include "dispatch/kernel_freedoms.h"
 #include "kernels/_log_softmax.h"
@@ -11,7 +11,8 @@ namespace rush::vulkan_backend {
 namespace {
 
 template <int kKind>
-void masked_softmax(const TensorBase& self, const TensorBase& mask, int64_t dim, const TensorBase& result) {
+void masked_softmax(const TensorBase& self, const TensorBase& mask, int64_t dim,
+                    const TensorBase& result) {
   const bool suits = arithmetic_of(self.dtype()) == arithmetic_of(result.dtype());
   const View scores = suits ? self : converted(self, compute_dtype(result.dtype()));
   Softmax{.kind = kKind,
@@ -26,7 +27,6 @@ template <int kKind, class DtypeOption>
 void softmax(const TensorBase& self, int64_t dim, DtypeOption /*dtype*/, const TensorBase& result) {
   masked_softmax<kKind>(self, {}, dim, result);
 }
-
 
 }  // namespace
 

@@ -5,7 +5,6 @@
 #include "core/check.h"
 #include "core/dtype_set.h"
 #include "dispatch/host_fallback.h"
-#include "ops/resampling/filter.h"
 #include "kernels/_resample.h"
 #include "kernels/avg_pool2d.h"
 #include "kernels/avg_pool3d.h"
@@ -15,24 +14,26 @@
 #include "kernels/empty_strided.h"
 #include "kernels/fill.h"
 #include "kernels/flip.h"
+#include "ops/resampling/filter.h"
 
 namespace rush::vulkan_backend {
 namespace {
 
 // Wide unsigned integers, float8 and complex numbers are only stored and copied.
 bool only_stores(const Operator& op) {
-  const AnyKernelSlot* const slots[] = {&kernels::empty_memory_format, &kernels::empty_strided,
-                                        &kernels::fill__Scalar, &kernels::fill__Tensor,
-                                        &kernels::cat, &kernels::flip, &kernels::constant_pad_nd};
+  const AnyKernelSlot* const slots[] = {
+      &kernels::empty_memory_format, &kernels::empty_strided, &kernels::fill__Scalar,
+      &kernels::fill__Tensor,        &kernels::cat,           &kernels::flip,
+      &kernels::constant_pad_nd};
   return std::ranges::count(slots, op.kernels) != 0;
 }
 
 bool has_one_dtype(const Stack& arguments, ArrayRef<TensorBase> outputs) {
   return outputs.empty() || std::ranges::all_of(arguments, [&](const IValue& argument) {
-    return std::ranges::all_of(argument.tensors(), [&](const TensorBase& tensor) {
-      return tensor.dtype() == outputs[0].dtype();
-    });
-  });
+           return std::ranges::all_of(argument.tensors(), [&](const TensorBase& tensor) {
+             return tensor.dtype() == outputs[0].dtype();
+           });
+         });
 }
 
 // Their results are defined by the rounding of integers.
@@ -50,7 +51,6 @@ bool takes(const Operator& op, const Stack& arguments, ArrayRef<TensorBase> outp
   if (has_ordinary_dtypes(arguments, outputs)) return !averages_integers(op, arguments);
   return only_stores(op) && has_one_dtype(arguments, outputs);
 }
-
 
 }  // namespace
 

@@ -66,7 +66,9 @@ TensorBase downloaded(TensorBase source) {
   return arrived;
 }
 
-bool shaders_convert(ScalarType dtype) { return is_ordinary(dtype) || dtype == kUInt16 || dtype == kUInt32; }
+bool shaders_convert(ScalarType dtype) {
+  return is_ordinary(dtype) || dtype == kUInt16 || dtype == kUInt32;
+}
 
 void copy_within(const TensorBase& target, const TensorBase& source) {
   if (target.dtype() == source.dtype() ||
@@ -78,7 +80,8 @@ void copy_within(const TensorBase& target, const TensorBase& source) {
 }
 
 void copy_kernel(const TensorBase& self, const TensorBase& src, bool /*non_blocking*/) {
-  check<NotImplementedError>(!src.is_meta() && !self.is_meta(), "a meta tensor has no data to copy");
+  check<NotImplementedError>(!src.is_meta() && !self.is_meta(),
+                             "a meta tensor has no data to copy");
   if (self.numel() == 0) return;
   if (self.device() == src.device()) return copy_within(self, src);
   if (src.is_cpu() && src.dim() == 0) return upload(self, src);
@@ -91,7 +94,8 @@ void copy_kernel(const TensorBase& self, const TensorBase& src, bool /*non_block
 void fill_with_number(const TensorBase& self, const Scalar& value) { fill(self, value); }
 
 void fill_with_tensor(const TensorBase& self, const TensorBase& value) {
-  if (overlap_of(self, value) == Overlap::None) return copy_kernel(self, value, /*non_blocking=*/false);
+  if (overlap_of(self, value) == Overlap::None)
+    return copy_kernel(self, value, /*non_blocking=*/false);
   // The value is one of the elements to overwrite, so it is read first.
   const View kept = View::temporary({}, value.dtype());
   copy(kept, value);
@@ -115,7 +119,6 @@ void assert_true(const TensorBase& self, std::string_view message) {
   }
   require(self, pattern);
 }
-
 
 }  // namespace
 

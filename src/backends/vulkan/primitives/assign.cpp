@@ -15,7 +15,8 @@ class Evaluation {
       if (target.is_absent()) continue;
       Term root = term.to(target.dtype);
       const Node& node = root.node();
-      if (!node.is_step() || targets_.contains(&node)) root = Term(kIdentity, {root}).to(target.dtype);
+      if (!node.is_step() || targets_.contains(&node))
+        root = Term(kIdentity, {root}).to(target.dtype);
       targets_[&root.node()] = target;
       roots_.push_back(root);
     }
@@ -91,7 +92,6 @@ class Evaluation {
   StoredSteps stored_;
   std::set<const Node*> fitting_;
 };
-
 
 }  // namespace
 

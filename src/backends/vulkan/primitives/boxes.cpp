@@ -30,7 +30,8 @@ View upload_weights(const BoxSpans& axes, int64_t width) {
       numbers.resize(numbers.size() + width - weights.size());
     }
   }
-  return View::uploaded(numbers.data(), {std::ssize(numbers) / width, width}, rush::dtype_of<Number>());
+  return View::uploaded(numbers.data(), {std::ssize(numbers) / width, width},
+                        rush::dtype_of<Number>());
 }
 
 int64_t rounds_of(const SpanTable& table) {
@@ -38,10 +39,12 @@ int64_t rounds_of(const SpanTable& table) {
 }
 
 int64_t quads_of_pixels(const View& result) {
-  return divided_up<int64_t>(result.size(-4), 4) * result.size(-3) * result.size(-2) * result.size(-1);
+  return divided_up<int64_t>(result.size(-4), 4) * result.size(-3) * result.size(-2) *
+         result.size(-1);
 }
 
-void blend_at_once(const View& images, const BoxSpans& axes, const View& result, const View& winners) {
+void blend_at_once(const View& images, const BoxSpans& axes, const View& result,
+                   const View& winners) {
   const Arithmetic arithmetic = wider(arithmetic_of(images.dtype), Arithmetic::Float32);
   const SpanTable table = upload_spans(axes);
   const int64_t width = std::max<int64_t>(std::ranges::max(table.longest), 1);
@@ -56,7 +59,6 @@ void blend_at_once(const View& images, const BoxSpans& axes, const View& result,
       .loops(rounds_of(table))
       .run(quads_of_pixels(result));
 }
-
 
 }  // namespace
 
@@ -99,8 +101,9 @@ void blend(const View& images, const BoxSpans& axes, const View& result, const V
   if (volume <= kLargestBox || volume == axes[widest].longest() || !winners.is_absent()) {
     return blend_at_once(images, axes, result, winners);
   }
-  const View between = View::temporary(images.narrowed(widest - 3, 0, result.size(widest - 3)).sizes,
-                                       images.dtype == kDouble ? kDouble : kFloat);
+  const View between =
+      View::temporary(images.narrowed(widest - 3, 0, result.size(widest - 3)).sizes,
+                      images.dtype == kDouble ? kDouble : kFloat);
   BoxSpans first;
   for (int axis = 0; axis < 3; ++axis) first[axis] = AxisSpans::identity(between.size(axis - 3));
   BoxSpans rest = axes;
@@ -109,13 +112,16 @@ void blend(const View& images, const BoxSpans& axes, const View& result, const V
   blend(between, rest, result);
 }
 
-void find_maxima(const View& images, const BoxSpans& axes, const View& result, const View& indices) {
+void find_maxima(const View& images, const BoxSpans& axes, const View& result,
+                 const View& indices) {
   if (result.numel() > 0) find_maxima(images, upload_spans(axes), result, indices);
 }
 
-void find_maxima(const View& images, const SpanTable& table, const View& result, const View& indices) {
+void find_maxima(const View& images, const SpanTable& table, const View& result,
+                 const View& indices) {
   const Arithmetic arithmetic = arithmetic_of(images.dtype);
-  const int64_t lowest_integer = images.dtype == kByte ? 0 : INT64_MIN >> (64 - 8 * images.element_bytes());
+  const int64_t lowest_integer =
+      images.dtype == kByte ? 0 : INT64_MIN >> (64 - 8 * images.element_bytes());
   const struct {
     Int4 dilations;
     NumberBits lowest;

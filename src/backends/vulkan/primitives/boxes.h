@@ -45,6 +45,7 @@ struct SpanTable {
   std::array<int64_t, 3> dilations{1, 1, 1};
 };
 
-void find_maxima(const View& images, const SpanTable& table, const View& result, const View& indices);
+void find_maxima(const View& images, const SpanTable& table, const View& result,
+                 const View& indices);
 
 }  // namespace rush::vulkan_backend

@@ -29,11 +29,18 @@ std::vector<Phase> phases_along(const ConvolutionWindow& window, int64_t axis, i
   const int64_t stride = along(window.stride, axis);
   const int64_t dilation = taps > 1 ? along(window.dilation, axis) : 1;
   const int64_t padding = along(window.padding, axis);
-  if (!window.transposed) return {{.taps = taps, .stride = outputs > 1 ? stride : 1, .dilation = dilation, .padding = padding}};
+  if (!window.transposed)
+    return {{.taps = taps,
+             .stride = outputs > 1 ? stride : 1,
+             .dilation = dilation,
+             .padding = padding}};
   const int64_t common = std::gcd(stride, dilation);
   std::vector<Phase> phases;
   for (int64_t output = 0; output < std::min(stride, outputs); ++output) {
-    Phase phase{.first_output = output, .output_step = stride, .tap_step = stride / common, .dilation = -dilation / common};
+    Phase phase{.first_output = output,
+                .output_step = stride,
+                .tap_step = stride / common,
+                .dilation = -dilation / common};
     const auto distance = [&] { return output + padding - phase.first_tap * dilation; };
     while (phase.first_tap < taps && distance() % stride != 0) ++phase.first_tap;
     phase.taps = divided_up(taps - phase.first_tap, phase.tap_step);
@@ -70,7 +77,8 @@ void run_phase(Operands all, const ConvolutionWindow& window, const std::array<P
   for (int axis = 2; axis >= 0; --axis) {
     const Phase& phase = phases[axis];
     all.result = all.result.stepped(2 + axis, phase.first_output, phase.output_step);
-    all.epilogue.residual = all.epilogue.residual.stepped(2 + axis, phase.first_output, phase.output_step);
+    all.epilogue.residual =
+        all.epilogue.residual.stepped(2 + axis, phase.first_output, phase.output_step);
     parameters.taps.values[axis] = to_int(phase.taps);
     parameters.strides.values[axis] = to_int(phase.stride);
     parameters.dilations.values[axis] = to_int(phase.dilation);
@@ -103,7 +111,6 @@ void run_phase(Operands all, const ConvolutionWindow& window, const std::array<P
       .run(tile.count_in(pixels, result.size(2)));
 }
 
-
 }  // namespace
 
 View pack_weight(const View& weight, const View& scale, bool transposed, int64_t groups) {
@@ -116,16 +123,22 @@ View pack_weight(const View& weight, const View& scale, bool transposed, int64_t
 }
 
 bool is_depthwise(const ConvolutionWindow& window) {
-  return window.groups > 1 && window.input_channels() == window.groups && window.output_channels() == window.groups;
+  return window.groups > 1 && window.input_channels() == window.groups &&
+         window.output_channels() == window.groups;
 }
 
-void convolve(const View& input, const View& packed, const ConvolutionWindow& window, const View& result, const Epilogue& epilogue) {
+void convolve(const View& input, const View& packed, const ConvolutionWindow& window,
+              const View& result, const Epilogue& epilogue) {
   if (result.numel() == 0) return;
   const int64_t rank = window.rank();
-  const DimVector weight_sizes{checked_numel(window.weight_sizes.slice(2)), window.input_channels() / window.groups, window.output_channels()};
-  Operands all{as_volumes(input, rank), packed.with(weight_sizes, contiguous_strides(weight_sizes)), as_volumes(result, rank), epilogue};
+  const DimVector weight_sizes{checked_numel(window.weight_sizes.slice(2)),
+                               window.input_channels() / window.groups, window.output_channels()};
+  Operands all{as_volumes(input, rank), packed.with(weight_sizes, contiguous_strides(weight_sizes)),
+               as_volumes(result, rank), epilogue};
   all.epilogue.residual = as_volumes(epilogue.residual.expanded(result.sizes), rank);
-  const auto phases = [&](int64_t axis) { return phases_along(window, axis + rank - 3, all.result.size(2 + axis)); };
+  const auto phases = [&](int64_t axis) {
+    return phases_along(window, axis + rank - 3, all.result.size(2 + axis));
+  };
   for (const Phase& planes : phases(0)) {
     for (const Phase& rows : phases(1)) {
       for (const Phase& columns : phases(2)) run_phase(all, window, {planes, rows, columns});

@@ -12,6 +12,7 @@ View pack_weight(const View& weight, const View& scale, bool transposed, int64_t
 /// Whether a group has one channel on each side.
 bool is_depthwise(const ConvolutionWindow& window);
 
-void convolve(const View& input, const View& packed, const ConvolutionWindow& window, const View& result, const Epilogue& epilogue);
+void convolve(const View& input, const View& packed, const ConvolutionWindow& window,
+              const View& result, const Epilogue& epilogue);
 
 }  // namespace rush::vulkan_backend

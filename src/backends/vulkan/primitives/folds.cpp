@@ -75,8 +75,9 @@ void reduce_lines(const View& lines, const View& origins, const View& totals,
       .with(NumberBits(teams > 1 ? 1 : reduction.divisor, arithmetic))
       .run(team * teams);
   if (teams == 1) return;
-  reduce_lines(parts.inserted(-2), positions.inserted(-2), totals,
-               {.fold = reduction.fold, .divisor = reduction.divisor, .positions = reduction.positions});
+  reduce_lines(
+      parts.inserted(-2), positions.inserted(-2), totals,
+      {.fold = reduction.fold, .divisor = reduction.divisor, .positions = reduction.positions});
 }
 
 struct Running {
@@ -102,8 +103,9 @@ void scan_lines(int fold, const Running& input, const Running& result) {
   };
   if (chunks <= 1) return run({}, result, /*only_last=*/false);
   const auto room = [&] {
-    return Running{room_for_parts(input.values, 1, chunks, dtype_of(arithmetic)),
-                   result.positions.is_absent() ? View() : room_for_parts(input.values, 1, chunks, kInt)};
+    return Running{
+        room_for_parts(input.values, 1, chunks, dtype_of(arithmetic)),
+        result.positions.is_absent() ? View() : room_for_parts(input.values, 1, chunks, kInt)};
   };
   const Running totals = room();
   const Running carries = room();
@@ -111,7 +113,6 @@ void scan_lines(int fold, const Running& input, const Running& result) {
   scan_lines(fold, totals, carries);
   run(carries, result, /*only_last=*/false);
 }
-
 
 }  // namespace
 

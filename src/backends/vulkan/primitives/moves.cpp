@@ -11,7 +11,6 @@ bool is_one_run(const View& view) {
   return view.is_contiguous() && view.layout() == StorageLayout::Buffer && !view.is_positions();
 }
 
-
 }  // namespace
 
 View as_bits(const View& view) {
@@ -81,7 +80,8 @@ void write_flattened(const View& target, int64_t first, int64_t end,
 std::vector<int64_t> integers_on_host(const View& view) {
   const View longs = stored(Term(view).to(kLong));
   std::vector<int64_t> values(longs.numel());
-  load_accelerator(kVulkan).copy_to_host(values.data(), longs.owner.data_ptr(), longs.owner.nbytes());
+  load_accelerator(kVulkan).copy_to_host(values.data(), longs.owner.data_ptr(),
+                                         longs.owner.nbytes());
   return values;
 }
 

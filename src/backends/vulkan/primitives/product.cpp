@@ -54,7 +54,6 @@ Term finished(Term sums, const Epilogue& epilogue) {
           {sums, number(epilogue.alpha), number(epilogue.beta)}};
 }
 
-
 }  // namespace
 
 Tile Tile::of(int64_t batch, int64_t rows, int64_t columns, int64_t depth) {
@@ -64,10 +63,12 @@ Tile Tile::of(int64_t batch, int64_t rows, int64_t columns, int64_t depth) {
     return {1, 1};
   }
   const Adapter& adapter = Gpu::current().adapter();
-  Tile tile{adapter.tile_side, adapter.tile_side / 4};
+  // 64 sums and their factors fit a GPU's registers.
+  Tile tile{8, 2};
   while (tile.rows > 1 && tile.rows >= 2 * rows) tile.rows /= 2;
   while (tile.quads > 1 && 4 * tile.quads >= 2 * columns) tile.quads /= 2;
-  while (tile.rows * tile.quads > 4 && batch * tile.count_in(rows, columns) < adapter.busy_invocations) {
+  while (tile.rows * tile.quads > 4 &&
+         batch * tile.count_in(rows, columns) < adapter.busy_invocations) {
     (tile.rows > 4 * tile.quads || tile.quads == 1 ? tile.rows : tile.quads) /= 2;
   }
   return tile;
@@ -88,11 +89,13 @@ void multiply(const View& left, const View& right, const View& result, const Epi
       Gpu::current().adapter().busy_invocations / (batch * tile.count_in(rows, columns));
   const int64_t slices =
       std::max(divided_up(depth, kDeepestSlice), std::min(for_busy, depth / kShallowestSlice));
-  if (slices <= 1) return multiply_slices(left, right, result.inserted(-3), {tile, depth}, epilogue);
+  if (slices <= 1)
+    return multiply_slices(left, right, result.inserted(-3), {tile, depth}, epilogue);
 
   const View parts =
       View::temporary(result.inserted(-3, slices).sizes, dtype_of(arithmetic_of(left.dtype)));
-  multiply_slices(left, right, parts, {tile, rounded_up<int64_t>(divided_up(depth, slices), 4)}, {});
+  multiply_slices(left, right, parts, {tile, rounded_up<int64_t>(divided_up(depth, slices), 4)},
+                  {});
   assign(result, finished(reduced(parts, -3).selected(-3, 0), epilogue));
 }
 

@@ -15,7 +15,8 @@ struct Epilogue {
   };
 
   Numbers numbers(Arithmetic arithmetic) const {
-    return {{scale, arithmetic}, {residual_scale, arithmetic}, {alpha, arithmetic}, {beta, arithmetic}};
+    return {
+        {scale, arithmetic}, {residual_scale, arithmetic}, {alpha, arithmetic}, {beta, arithmetic}};
   }
 
   /// Either may be absent. The bias has an element for each column or channel, and the residual
@@ -41,6 +42,7 @@ struct Tile {
 };
 
 /// Of the matrices in the last two dimensions. The others broadcast.
-void multiply(const View& left, const View& right, const View& result, const Epilogue& epilogue = {});
+void multiply(const View& left, const View& right, const View& result,
+              const Epilogue& epilogue = {});
 
 }  // namespace rush::vulkan_backend

@@ -5,7 +5,8 @@
 
 namespace rush::vulkan_backend {
 
-void require_range(const View& values, int64_t lowest, int64_t highest, const Complaint& complaint) {
+void require_range(const View& values, int64_t lowest, int64_t highest,
+                   const Complaint& complaint) {
   Gpu& gpu = Gpu::current();
   const View record = borrow_bytes(reinterpret_cast<void*>(gpu.faults.address()),
                                    sizeof(Faults::Record), {kVulkan, Gpu::current_index()});

@@ -1,7 +1,7 @@
 #include "backends/vulkan/primitives/softmax.h"
 
-#include "backends/vulkan/runtime/dispatch.h"
 #include "backends/vulkan/runtime/api.h"
+#include "backends/vulkan/runtime/dispatch.h"
 
 namespace rush::vulkan_backend {
 

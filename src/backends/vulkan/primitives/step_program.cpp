@@ -54,7 +54,6 @@ void line_up(std::vector<View>& operands) {
   if (!packed_dim) lengthen_lines(operands);
 }
 
-
 }  // namespace
 
 void StepProgram::add_result(const Term::Node& step) { results_.push_back(source_of(step).index); }
@@ -62,7 +61,8 @@ void StepProgram::add_result(const Term::Node& step) { results_.push_back(source
 StepProgram::Source StepProgram::source_of(const Term::Node& node) {
   if (!node.view.is_absent()) return input_for(node.view);
   if (!node.is_step()) return {Source::Kind::Constant};
-  if (const auto found = stored_.find(&node); found != stored_.end()) return input_for(found->second);
+  if (const auto found = stored_.find(&node); found != stored_.end())
+    return input_for(found->second);
   for (size_t i = 0; i < steps_.size(); ++i) {
     if (steps_[i].node == &node) return {Source::Kind::Step, i};
   }
@@ -97,7 +97,8 @@ DimVector StepProgram::sizes() const {
 int32_t StepProgram::encoded(const Step& step) const {
   int32_t word = step.node->formula | static_cast<int32_t>(step.node->dtype) << 8;
   for (size_t i = 0; i < kMostArguments; ++i) {
-    const Source source = i < step.sources.size() ? step.sources[i] : Source{Source::Kind::Constant};
+    const Source source =
+        i < step.sources.size() ? step.sources[i] : Source{Source::Kind::Constant};
     auto number = static_cast<int32_t>(source.index);
     if (source.kind == Source::Kind::Step) number += kMostInputs;
     if (source.kind == Source::Kind::Constant) number = kConstantArgument;

@@ -36,7 +36,6 @@ bool keeps_every_value(ScalarType from, ScalarType to) {
   return to != kBool && elementSize(to) > elementSize(from) && (to != kByte || from == kByte);
 }
 
-
 }  // namespace
 
 bool handles(Arithmetic arithmetic, ScalarType dtype) {

@@ -76,7 +76,8 @@ bool has_extension(VkPhysicalDevice device, std::string_view name) {
   const auto all = read_list<VkExtensionProperties>([&](uint32_t* count, auto* items) {
     vkEnumerateDeviceExtensionProperties(device, nullptr, count, items);
   });
-  return std::any_of(all.begin(), all.end(), [&](auto& each) { return each.extensionName == name; });
+  return std::any_of(all.begin(), all.end(),
+                     [&](auto& each) { return each.extensionName == name; });
 }
 
 std::optional<Adapter> examine(VkPhysicalDevice device, std::string& problems) {
@@ -113,7 +114,6 @@ std::optional<Adapter> examine(VkPhysicalDevice device, std::string& problems) {
   adapter.timestamp_bits = family->timestampValidBits;
   adapter.limits = limits_of(properties);
   adapter.busy_invocations = is_software && !settings().has_minimum_limits ? 32 : 16'384;
-  adapter.tile_side = getenv("TILE") ? atoi(getenv("TILE")) : 8;
   adapter.has_float64 = features.all.features.shaderFloat64 != VK_FALSE &&
                         properties.of_1_2.shaderSignedZeroInfNanPreserveFloat64 != VK_FALSE &&
                         !settings().hides_float64;

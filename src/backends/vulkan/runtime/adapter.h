@@ -33,8 +33,6 @@ struct Adapter {
   Limits limits;
   /// With fewer invocations than this, a kernel shares each line of its work among several.
   int64_t busy_invocations;
-  /// The rows and columns of the largest tile of a product that an invocation should hold.
-  int32_t tile_side;
   bool has_float64;
   bool has_addresses;
   bool has_unified_memory;

@@ -60,11 +60,11 @@ std::unique_ptr<Block> Block::create(Driver& driver, size_t bytes, Home home) {
                           "out of memory: the Vulkan device allocates at most {} bytes at once",
                           adapter.limits.allocation_bytes);
   std::unique_ptr<Block> block(new Block(driver, bytes));
-  VkBufferCreateInfo info{
-      .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-      .size = bytes,
-      .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
-               VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+  VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                          .size = bytes,
+                          .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT |
+                                   VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                                   VK_BUFFER_USAGE_TRANSFER_DST_BIT};
   if (home == Home::Host) info.usage |= VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT;
   if (adapter.has_addresses) info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   check_result(driver.vkCreateBuffer(driver.device, &info, nullptr, &block->buffer_),

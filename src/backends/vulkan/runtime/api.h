@@ -1,7 +1,7 @@
 #pragma once
 
-// Vulkan's functions, as volk loads them at run time. Its pointers have the functions' own names, so
-// they stay hidden from a host that links the loader.
+// Vulkan's functions, as volk loads them at run time. Its pointers have the functions' own names,
+// so they stay hidden from a host that links the loader.
 
 #pragma GCC visibility push(hidden)
 #include <volk.h>

@@ -8,8 +8,8 @@ namespace rush::vulkan_backend {
 
 struct Arguments {
   struct Operand {
-    /// The offset of its first element, its `quad_dim`'s stride, and two words: its buffer's address,
-    /// or its texture's shifts.
+    /// The offset of its first element, its `quad_dim`'s stride, and two words: its buffer's
+    /// address, or its texture's shifts.
     Int4 place;
     /// Of its own dimensions. Those that it lacks have size 1.
     Int4 sizes;

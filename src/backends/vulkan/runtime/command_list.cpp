@@ -83,7 +83,8 @@ VkCommandBuffer CommandList::add(ArrayRef<Touch> touches) {
 
 void CommandList::copy(Place to, Place from, size_t bytes) {
   const VkBufferCopy region{.srcOffset = from.offset, .dstOffset = to.offset, .size = bytes};
-  add({{from.address(), from.address() + bytes, false}, {to.address(), to.address() + bytes, true}});
+  add({{from.address(), from.address() + bytes, false},
+       {to.address(), to.address() + bytes, true}});
   driver_.vkCmdCopyBuffer(buffer_, from.block->buffer(), to.block->buffer(), 1, &region);
 }
 

@@ -52,7 +52,8 @@ Access access_of(const Dispatch::Operand& operand, const Binding& binding, bool 
   if (!operand.quad_dim) return binding.is_texture() ? Access::TexelParts : Access::Strided;
 
   const int64_t quad_dim = view.rank() - operand.own + *operand.quad_dim;
-  bool is_aligned = view.address % 16 == 0 && (view.stride(quad_dim) == 1 || view.size(quad_dim) == 1);
+  bool is_aligned =
+      view.address % 16 == 0 && (view.stride(quad_dim) == 1 || view.size(quad_dim) == 1);
   for (int64_t dim = 0; dim < view.rank(); ++dim) {
     is_aligned &= dim == quad_dim || view.size(dim) == 1 || view.stride(dim) % 4 == 0;
   }
@@ -158,7 +159,8 @@ class Descriptors {
   void add_texture(uint32_t slot, const Binding& binding, bool is_written) {
     const Texture& texture = binding.is_texture() ? *static_cast<const Texture*>(binding.allocation)
                                                   : gpu_.unused_texture(is_written);
-    if (!binding.is_texture()) touches_.push_back({texture.begin(), texture.begin() + 1, is_written});
+    if (!binding.is_texture())
+      touches_.push_back({texture.begin(), texture.begin() + 1, is_written});
     images_[count_] = {.imageView = texture.view(), .imageLayout = VK_IMAGE_LAYOUT_GENERAL};
     add(kFirstTextureBinding + slot,
         is_written ? VK_DESCRIPTOR_TYPE_STORAGE_IMAGE : VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE);

@@ -36,8 +36,9 @@ const std::vector<Adapter>& Gpu::adapters() {
 }
 
 Gpu& Gpu::at(DeviceIndex index) {
-  check(!is_forked, "Vulkan cannot be used in a forked child of a process that used it. Start the "
-                    "child anew, as with Python's \"spawn\".");
+  check(!is_forked,
+        "Vulkan cannot be used in a forked child of a process that used it. Start the "
+        "child anew, as with Python's \"spawn\".");
   if (Gpu* gpu = opened[index].load(std::memory_order_acquire)) return *gpu;
   static std::mutex mutex;
   const std::lock_guard lock(mutex);

@@ -49,7 +49,8 @@ bool has_extension(std::string_view name) {
   const auto all = read_list<VkExtensionProperties>([](uint32_t* count, auto* items) {
     vkEnumerateInstanceExtensionProperties(nullptr, count, items);
   });
-  return std::any_of(all.begin(), all.end(), [&](auto& each) { return each.extensionName == name; });
+  return std::any_of(all.begin(), all.end(),
+                     [&](auto& each) { return each.extensionName == name; });
 }
 
 }  // namespace

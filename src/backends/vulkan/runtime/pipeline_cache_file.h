@@ -1,7 +1,7 @@
 #pragma once
 
-// The driver's pipeline cache on disk. Drivers trust what they are given, so the file has a checksum.
-// It is only a cache: one that is missing, damaged or of another version reads as empty.
+// The driver's pipeline cache on disk. Drivers trust what they are given, so the file has a
+// checksum. It is only a cache: one that is missing, damaged or of another version reads as empty.
 
 #include <string>
 #include <string_view>

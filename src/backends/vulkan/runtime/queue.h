@@ -9,8 +9,8 @@
 
 namespace rush::vulkan_backend {
 
-/// A device's one stream. Commands gather in a batch, which is submitted when the host waits or when
-/// it is full. Batches are numbered from 1. Once the device is lost, every call throws.
+/// A device's one stream. Commands gather in a batch, which is submitted when the host waits or
+/// when it is full. Batches are numbered from 1. Once the device is lost, every call throws.
 class Queue {
  public:
   using Place = CommandList::Place;

@@ -6,8 +6,8 @@
 
 namespace rush::vulkan_backend {
 
-/// Elements on the current device, as a shader's operand sees them. Its strides may be negative. The
-/// default one is absent, as an undefined tensor is. Dimensions may count from the end.
+/// Elements on the current device, as a shader's operand sees them. Its strides may be negative.
+/// The default one is absent, as an undefined tensor is. Dimensions may count from the end.
 struct View {
   View() = default;
   View(const TensorBase& tensor);
