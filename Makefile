@@ -30,7 +30,7 @@ demo: ## Classify Fashion-MNIST images with a model exported from PyTorch
 	build/release/bin/fashion_mnist examples/fashion_mnist/fashion_mnist.pt2
 
 test: release ## Run the C++ and Python tests, and some under sanitizers
-	$(CTEST) build/release
+	$(CTEST) build/release --label-exclude full
 	$(PYTEST)
 	cmake --preset sanitize-kernels
 	$(BUILD) build/sanitize-kernels --target backends_tests autograd_tests runtime_tests
@@ -42,7 +42,7 @@ test-full: release ## Also: pretrained models, whole conformance, and every test
 	if test -f $(SIMULATED_CUDA); then $(PYTEST) tests/conformance --device simulated; fi
 	cmake --preset sanitize
 	$(BUILD) build/sanitize
-	$(CTEST) build/sanitize
+	$(CTEST) build/sanitize --label-exclude full
 	cmake --preset tsan
 	$(BUILD) build/tsan --target core_tests autograd_tests runtime_tests data_tests compile_tests
 	$(CTEST) build/tsan --tests-regex '^(core|autograd|runtime|data|compile)$$'

@@ -86,6 +86,12 @@ def test_only_the_code_for_gpus_includes_nvidias_headers():
         assert [path for path in users if not path.startswith(allowed)] == []
 
 
+def test_only_its_back_end_includes_vulkans_headers():
+    for folder in ("include", "compat", "cli", "python", "src"):
+        users = {path for path, name in includes(folder) if re.match(r"volk\.h|vulkan/", name)}
+        assert [path for path in users if not path.startswith("src/backends/vulkan/")] == []
+
+
 def test_only_one_folder_includes_mpi():
     for folder in ("include", "python", "src"):
         users = {path for path, name in includes(folder) if name == "mpi.h"}

@@ -11,6 +11,7 @@ from PIL import Image
 import harness
 from examples.fashion_mnist import train
 from examples.fine_tune import export
+from vulkan_device import needs_device
 
 
 def run(name, *arguments, folder):
@@ -53,6 +54,19 @@ def test_the_cnn_learns_and_resumes_to_the_very_same_weights(images, least_accur
     )
     assert "norm2.running_var" in unbroken
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
+
+
+@needs_device
+@pytest.mark.full
+def test_the_cnn_has_the_same_losses_on_vulkan(tmp_path, monkeypatch):
+    monkeypatch.setenv("RUSH_VULKAN_VALIDATE", "1")
+    curves = []
+    for device in ("cpu", "vulkan"):
+        # Each device would drop other elements.
+        flags = ["--images", 256, "--dropout", 0, "--device", device]
+        report_of("train_cnn", *flags, folder=tmp_path / device)
+        curves.append(torch.load(tmp_path / device / "train_cnn.pt", weights_only=True)["losses"])
+    torch.testing.assert_close(*curves, rtol=2e-4, atol=2e-5)
 
 
 def test_the_gpt_learns_a_text_that_repeats(tmp_path):

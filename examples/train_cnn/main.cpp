@@ -18,7 +18,7 @@ using torch::data::datasets::MNIST;
 
 constexpr const char* kUsage =
     "usage: train_cnn [--data FOLDER] [--epochs N] [--stop-after N] [--images N] "
-    "[--checkpoint FILE] [--curve FILE] [--device NAME]";
+    "[--checkpoint FILE] [--curve FILE] [--device NAME] [--dropout PERCENT]";
 constexpr int64_t kBatch = 128;
 
 struct NetImpl : nn::Module {
@@ -26,13 +26,14 @@ struct NetImpl : nn::Module {
     x = torch::max_pool2d(norm1(conv1(x)), 2).relu();
     x = torch::max_pool2d(norm2(conv2(x)), 2).relu();
     x = hidden(x.flatten(1)).relu();
-    return output(torch::dropout(x, 0.2, is_training()));
+    return output(torch::dropout(x, dropped_share, is_training()));
   }
 
   static nn::Conv2d convolution(int64_t in, int64_t out) {
     return nn::Conv2d(nn::Conv2dOptions(in, out, 3).padding(1).bias(false));
   }
 
+  double dropped_share = 0;
   nn::Conv2d conv1 = register_module("conv1", convolution(1, 32));
   nn::BatchNorm2d norm1 = register_module("norm1", nn::BatchNorm2d(32));
   nn::Conv2d conv2 = register_module("conv2", convolution(32, 64));
@@ -92,15 +93,16 @@ struct Training {
   }
 };
 
-double accuracy(Net& net, const MNIST& data, torch::Device device) {
+double accuracy(Net& net, const MNIST& data, int64_t most_images, torch::Device device) {
   const torch::NoGradGuard no_grad;
   net->eval();
   std::vector<Tensor> guesses;
-  for (const Tensor& images : data.images().split(kBatch)) {
+  for (const Tensor& images : data.images().slice(0, 0, most_images).split(kBatch)) {
     guesses.push_back(net(images.to(device)).argmax(1).cpu());
   }
   net->train();
-  return torch::cat(guesses).eq(data.targets()).to(torch::kDouble).mean().item<double>();
+  const Tensor labels = data.targets().slice(0, 0, most_images);
+  return torch::cat(guesses).eq(labels).to(torch::kDouble).mean().item<double>();
 }
 
 }  // namespace
@@ -114,6 +116,7 @@ int main(int argc, char** argv) try {
   const int64_t epochs = flags.count("--epochs", 3);
   const int64_t last_epoch = std::min(epochs, flags.count("--stop-after", epochs));
   const int64_t most_images = flags.count("--images", INT64_MAX);
+  const int64_t dropout_percent = flags.number("--dropout", 20);
   flags.words(0, kUsage);
 
   const MNIST train(folder);
@@ -123,6 +126,7 @@ int main(int argc, char** argv) try {
 
   torch::manual_seed(0);
   Training training(device);
+  training.net->dropped_share = static_cast<double>(dropout_percent) / 100;
   if (std::ifstream(checkpoint).good()) {
     training.load(checkpoint);
     std::printf("going on from step %zu of %s\n", training.losses.size(), checkpoint.c_str());
@@ -138,7 +142,7 @@ int main(int argc, char** argv) try {
     }
     training.save(checkpoint);
   }
-  std::printf("test accuracy: %.2f%%\n", 100 * accuracy(training.net, test, device));
+  std::printf("test accuracy: %.2f%%\n", 100 * accuracy(training.net, test, most_images, device));
   save_loss_curve(training.losses, curve);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

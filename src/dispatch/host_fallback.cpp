@@ -101,6 +101,12 @@ void copy_back(const TensorBase& twin, const TensorBase& tensor) {
   copy.run_kernel(copy.kernels->require(tensor.device().type()), arguments, nullptr);
 }
 
+TensorBase device_twin_of(const TensorBase& tensor, Device device) {
+  TensorBase twin = allocate_tensor({tensor.sizes(), tensor.strides(), tensor.dtype()}, device);
+  copy_back(tensor, twin);
+  return twin;
+}
+
 void allow_host_fallback(bool is_allowed) { is_allowed_for_all = is_allowed; }
 
 bool is_host_fallback_allowed() { return is_allowed_here || is_allowed_for_all; }

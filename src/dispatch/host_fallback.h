@@ -32,6 +32,7 @@ uint64_t host_work_count();
 
 /// Copies with the same sizes and strides. They are no operators, so kernels may call them.
 TensorBase host_twin_of(const TensorBase& tensor);
+TensorBase device_twin_of(const TensorBase& tensor, Device device);
 void copy_back(const TensorBase& twin, const TensorBase& tensor);
 
 /// For the whole process.

@@ -68,7 +68,7 @@ TEST(Errors, NameTheOperatorThatWasCalled) {
     EXPECT_TRUE(std::string_view(error.what()).starts_with("linear: ")) << error.what();
   }
   EXPECT_TRUE(fails_with({"one device"}, [] { ones({2}) + ones({2}, kMeta); }));
-  EXPECT_TRUE(fails_with<NotImplementedError>({"vulkan"}, [] { ones({2}, kVulkan); }));
+  EXPECT_TRUE(fails_with({"vulkan"}, [] { ones({2}, Device(kVulkan, 99)); }));
 }
 
 Names seen;

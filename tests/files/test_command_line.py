@@ -60,7 +60,7 @@ def test_inputs_go_by_order_or_by_name(affine, folder, inputs):
         ("model.pt2", ["expected tensors", "an exported model"]),
         ("-o absent/out.safetensors", ["absent/out.safetensors", "cannot be written"]),
         ("-o out.npy", ["holds one tensor"]),
-        ("--device vulkan", ["vulkan"]),
+        ("--device vulkan:99", ["vulkan"]),
     ],
 )
 def test_a_failure_has_status_1_and_names_its_cause(folder, arguments, words):

@@ -5,6 +5,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "dispatch/operator.h"
 #include "gpu/matches_cpu.h"
 
 namespace rush {
@@ -140,6 +141,9 @@ TEST(GpuAttention, TheCompositeTakesWhatTheKernelsDecline) {
 }
 
 TEST(GpuAttention, BoundsLeaveTheRestOfACacheUnread) {
+  if (get_operator("rush::_attend_between").kernels->find(kGpu) == nullptr) {
+    GTEST_SKIP() << "This back end has no such kernel, so its models attend to the whole cache.";
+  }
   for (const int64_t queries : {1, 4, 7}) {
     Stack arguments = operands({queries, 300, 8});
     const Tensor last = arange(queries).view({queries, 1}).mul(20).add(90);

@@ -47,7 +47,7 @@ def test_the_command_line_lists_and_chooses(pair):
 
 def test_inspect_refuses_what_run_would(pair):
     arguments = ["inspect", pair[0], "--model", "encoder"]
-    assert "vulkan" in harness.rushlight(*arguments, "--device", "vulkan", status=1).stderr
+    assert "vulkan" in harness.rushlight(*arguments, "--device", "vulkan:99", status=1).stderr
     harness.rushlight(*arguments, "--device", "cpu", "--precision", "fp32")
 
 

@@ -49,7 +49,7 @@ TEST(Model, AWrongInputIsNamed) {
 }
 
 TEST(Model, AnOptionThatCannotBeHonouredIsRefusedByName) {
-  EXPECT_TRUE(fails_with({"vulkan"}, [] { load_model(kPath, {.device = kVulkan}); }));
+  EXPECT_TRUE(fails_with({"vulkan"}, [] { load_model(kPath, {.device = Device(kVulkan, 99)}); }));
   EXPECT_TRUE(fails_with({"threads"}, [] { load_model(kPath, {.threads = -1}); }));
   EXPECT_TRUE(fails_with({"precision"}, [] { load_model(kPath, {.precision = Precision{9}}); }));
   EXPECT_NO_THROW(load_model(kPath, {.precision = Precision::Float32}));

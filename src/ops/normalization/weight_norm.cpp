@@ -56,7 +56,7 @@ std::tuple<Tensor, Tensor> _weight_norm_interface_backward(const Tensor& grad_w,
   const Tensor norms = composite::norm_except_dim(v, 2, dim);
   const Tensor direction = v / norms;
   const Tensor along = (grad_w * direction.conj()).sum_to_size(norms.sizes());
-  const Tensor g = saved_g.reshape(norms.sizes()).conj();
+  const Tensor g = widened(saved_g).reshape(norms.sizes()).conj();
   // A change of `v` alters its norm only through the real part.
   const Tensor radial = g * along;
   const Tensor of_v = (g * grad_w - direction * (radial + radial.conj()) / 2) / norms;

@@ -137,7 +137,8 @@ Tensor random(const Tensor& self, OptionalGenerator generator) {
 
 void bernoulli_(const Tensor& self, double p, OptionalGenerator generator) {
   check(p >= 0 && p <= 1, "a probability must be from 0 to 1, but got {}", p);
-  self.bernoulli_(self.new_full({}, p, kDouble), generator);
+  // A Vulkan device may lack float64.
+  self.bernoulli_(self.new_full({}, p, self.is_vulkan() ? kFloat : kDouble), generator);
 }
 Tensor bernoulli(const Tensor& self, OptionalGenerator generator) {
   return self.new_empty(self.sizes()).bernoulli_(self, generator);

@@ -28,6 +28,11 @@ Tensor grid_sampler(const Tensor& input, const Tensor& grid, int64_t interpolati
 
 Tensor _grid_gradient(const Tensor& values, const Tensor& input, const Tensor& grid,
                       int64_t interpolation, int64_t padding, int64_t units, IntArrayRef by) {
+  if (isReducedFloatingType(grid.dtype())) {
+    return composite::_grid_gradient(values.to(kFloat), input.to(kFloat), grid.to(kFloat),
+                                     interpolation, padding, units, by)
+        .to(grid.dtype());
+  }
   std::vector<Tensor> coordinates;
   for (int64_t coordinate = 0; coordinate < grid.size(-1); ++coordinate) {
     DimVector further(by);

@@ -27,6 +27,14 @@ struct Statistics {
   View inverse_deviation;
 };
 
+// For each channel, of all samples or of each.
+struct Standardization {
+  View means;
+  // What the means have no digits for.
+  Term rests;
+  Term inverse_deviations;
+};
+
 // Of each chunk of each channel of each sample.
 class ChunkMoments {
  public:
@@ -40,45 +48,45 @@ class ChunkMoments {
     const int64_t for_busy = Gpu::current().adapter().busy_invocations / (quads * input.size(0));
     const int64_t chunks =
         std::max(divided_up(pixels_, kLongestChunk), std::min(for_busy, pixels_ / kShortestChunk));
-    const View both =
-        View::temporary({2, input.size(0), chunks, input.size(1)}, dtype_of(arithmetic_));
-    means_ = both.selected(0, 0).moved(1, 2);
-    squares_ = both.selected(0, 1).moved(1, 2);
-    Dispatch("channel_moments", arithmetic_)
-        .reads(images, 3, 0)
-        .writes(means_, 2, 0)
-        .writes(squares_, 2, 0)
-        .run(quads * chunks);
+    const DimVector sizes{kParts, input.size(0), chunks, input.size(1)};
+    moments_ = View::temporary(sizes, dtype_of(arithmetic_)).moved(2, 3);
+    Dispatch dispatch("channel_moments", arithmetic_);
+    dispatch.reads(images, 3, 0);
+    for (int part = 0; part < kParts; ++part) dispatch.writes(moments_.selected(0, part), 2, 0);
+    dispatch.run(quads * chunks);
   }
 
-  // Each of these returns the means and the inverse deviations, for each channel.
-
-  View join_batch(double eps, const Statistics& kept) const {
-    const View of_channels = View::temporary({2, means_.size(1)}, means_.dtype);
-    join(means_.moved(0, 1), squares_.moved(0, 1), eps, of_channels.moved(0, -1).inserted(1), kept);
-    return of_channels;
+  Standardization join_batch(double eps, const Statistics& kept) const {
+    const View found = View::temporary({3, moments_.size(2)}, moments_.dtype);
+    join(moments_.moved(1, 2), eps, found.moved(0, -1).inserted(1), kept);
+    return standardization_in(found);
   }
 
-  View join_groups(int64_t groups, double eps, const Statistics& kept) const {
-    const View of_channels = View::temporary({2, means_.size(0), means_.size(1)}, means_.dtype);
-    join(means_.split(1, groups), squares_.split(1, groups), eps,
-         of_channels.moved(0, -1).split(1, groups), kept);
-    return of_channels;
+  Standardization join_groups(int64_t groups, double eps, const Statistics& kept) const {
+    const View found = View::temporary({3, moments_.size(1), moments_.size(2)}, moments_.dtype);
+    join(moments_.split(2, groups), eps, found.moved(0, -1).split(1, groups), kept);
+    return standardization_in(found);
   }
 
  private:
-  void join(const View& means, const View& squares, double eps, const View& of_channels,
+  // Pivots, means and sums of squares.
+  static constexpr int kParts = 3;
+
+  static Standardization standardization_in(const View& found) {
+    return {found.selected(0, 0), found.selected(0, 1), found.selected(0, 2)};
+  }
+
+  void join(const View& moments, double eps, const View& of_channels,
             const Statistics& kept) const {
-    const int64_t length = means.size(-2) * means.size(-1);
-    const int32_t team = team_size(means.numel() / length, length);
+    const int64_t length = moments.size(-2) * moments.size(-1);
+    const int32_t team = team_size(moments.numel() / (kParts * length), length);
     const struct {
       NumberBits eps;
       int32_t pixels;
     } parameters{{eps, arithmetic_}, to_int(pixels_)};
-    Dispatch("join_moments", arithmetic_)
-        .reads(means, 2)
-        .reads(squares, 2)
-        .writes(of_channels, 2)
+    Dispatch dispatch("join_moments", arithmetic_);
+    for (int part = 0; part < kParts; ++part) dispatch.reads(moments.selected(0, part), 2);
+    dispatch.writes(of_channels, 2)
         .writes(kept.mean)
         .writes(kept.variance)
         .writes(kept.inverse_deviation)
@@ -90,8 +98,7 @@ class ChunkMoments {
 
   Arithmetic arithmetic_;
   int64_t pixels_ = 0;
-  View means_;
-  View squares_;
+  View moments_;
 };
 
 struct Affine {
@@ -99,12 +106,16 @@ struct Affine {
   const TensorBase& bias;
 };
 
-void normalize(const TensorBase& input, const View& means, const Term& inverse_deviations,
-               Affine affine, const TensorBase& result) {
-  const View scales =
-      stored(affine.weight.defined() ? inverse_deviations * affine.weight : inverse_deviations);
-  const Term scaled = (Term(input) - beside(input, means)) * beside(input, scales);
-  assign(result, affine.bias.defined() ? scaled + beside(input, affine.bias) : scaled);
+void normalize(const TensorBase& input, const Standardization& by, Affine affine,
+               const TensorBase& result) {
+  const Term scale =
+      affine.weight.defined() ? by.inverse_deviations * affine.weight : by.inverse_deviations;
+  const Term shift = (affine.bias.defined() ? Term(affine.bias) : 0) - by.rests * scale;
+  const View scales = View::temporary(by.means.sizes, compute_dtype(input.dtype()));
+  const View shifts = View::temporary(scales.sizes, scales.dtype);
+  assign({{scales, scale}, {shifts, shift}});
+  assign(result, multiply_add(beside(input, shifts), Term(input) - beside(input, by.means),
+                              beside(input, scales)));
 }
 
 void channel_moments(const TensorBase& input, const TensorBase& mean, const TensorBase& variance) {
@@ -115,15 +126,15 @@ void channel_moments(const TensorBase& input, const TensorBase& mean, const Tens
 void normalize_channels(const TensorBase& input, const TensorBase& weight, const TensorBase& bias,
                         const TensorBase& mean, const TensorBase& variance, double eps,
                         const TensorBase& result) {
-  normalize(input, mean, 1 / sqrt(Term(variance) + eps), {weight, bias}, result);
+  normalize(input, {mean, 0, 1 / sqrt(Term(variance) + eps)}, {weight, bias}, result);
 }
 
 void normalize_batch(const TensorBase& input, const TensorBase& weight, const TensorBase& bias,
                      double eps, const TensorBase& result, const TensorBase& mean,
                      const TensorBase& variance, const TensorBase& inverse_deviation) {
   if (input.numel() == 0) return;
-  const View found = ChunkMoments(input).join_batch(eps, {mean, variance, inverse_deviation});
-  normalize(input, found.selected(0, 0), found.selected(0, 1), {weight, bias}, result);
+  normalize(input, ChunkMoments(input).join_batch(eps, {mean, variance, inverse_deviation}),
+            {weight, bias}, result);
 }
 
 void group_norm(const TensorBase& input, const TensorBase& weight, const TensorBase& bias,
@@ -131,8 +142,8 @@ void group_norm(const TensorBase& input, const TensorBase& weight, const TensorB
                 double eps, const TensorBase& result, const TensorBase& mean,
                 const TensorBase& inverse_deviation) {
   if (input.numel() == 0) return;
-  const View found = ChunkMoments(input).join_groups(groups, eps, {mean, {}, inverse_deviation});
-  normalize(input, found.selected(0, 0), found.selected(0, 1), {weight, bias}, result);
+  normalize(input, ChunkMoments(input).join_groups(groups, eps, {mean, {}, inverse_deviation}),
+            {weight, bias}, result);
 }
 
 void channel_norm_backward(const TensorBase& grad_out, const TensorBase& input,

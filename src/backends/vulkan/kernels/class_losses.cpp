@@ -58,9 +58,11 @@ void cross_entropy(const TensorBase& self, const TensorBase& target, const Tenso
   const View largest = found.selected(1, 0);
   const View log_sum = found.selected(1, 1);
   // Scores that are all -inf have no softmax.
-  const Term sum = where(equal(log_sum, -kInfinity), std::nan(""), exp(log_sum));
-  assign({{View(statistics).selected(1, 0), where(targets.counts, largest, 0)},
-          {View(statistics).selected(1, 1), where(targets.counts, sum, 0)}});
+  const Term is_empty = equal(log_sum, -kInfinity);
+  const View kept = statistics;
+  assign({{kept.selected(1, 0), where(targets.counts, where(is_empty, -kInfinity, largest), 0)},
+          {kept.selected(1, 1),
+           where(targets.counts, where(is_empty, std::nan(""), exp(log_sum)), 0)}});
 
   Term terms = (largest - Term(targets.pick(self)) + log_sum) * targets.weight * (1 - smoothing);
   if (smoothing > 0) {

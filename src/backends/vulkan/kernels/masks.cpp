@@ -8,6 +8,7 @@
 #include "core/dtype_set.h"
 #include "core/make_tensor.h"
 #include "core/shape.h"
+#include "dispatch/host_fallback.h"
 #include "kernels/masked_scatter.h"
 #include "kernels/nonzero.h"
 #include "kernels/nonzero_static.h"
@@ -32,9 +33,10 @@ void write_coordinates(const View& counts, IntArrayRef sizes, int64_t filler, co
 
 // Each dimension's coordinates are consecutive, as in PyTorch, ready to be used as an index.
 TensorBase nonzero(const TensorBase& self) {
-  check<NotImplementedError>(
-      is_ordinary(self.dtype()),
-      "on Vulkan, nonzero does not take {}. Compare the tensor with 0 first.", self.dtype());
+  if (!is_ordinary(self.dtype())) {
+    begin_host_work(kVulkan, format_message("this call on {}", self.dtype()));
+    return device_twin_of(kernels::nonzero.get(kCPU)(host_twin_of(self)), self.device());
+  }
   const View counts = counts_of(self);
   const int64_t picked =
       self.numel() > 0 ? integers_on_host(counts.selected(0, self.numel() - 1))[0] : 0;

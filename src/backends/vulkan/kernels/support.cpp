@@ -14,6 +14,7 @@
 #include "kernels/empty_strided.h"
 #include "kernels/fill.h"
 #include "kernels/flip.h"
+#include "kernels/torchvision_nms.h"
 #include "ops/resampling/filter.h"
 
 namespace rush::vulkan_backend {
@@ -52,6 +53,14 @@ bool takes(const Operator& op, const Stack& arguments, ArrayRef<TensorBase> outp
   return only_stores(op) && has_one_dtype(arguments, outputs);
 }
 
+// The CPU takes over other operators by itself, but not one whose kernel makes its own result.
+TensorBase nms_on_host(const TensorBase& boxes, const TensorBase& scores, double iou_threshold) {
+  begin_host_work(kVulkan, "this operator");
+  const auto nms = kernels::torchvision_nms.get(kCPU);
+  return device_twin_of(nms(host_twin_of(boxes), host_twin_of(scores), iou_threshold),
+                        boxes.device());
+}
+
 }  // namespace
 
 bool has_ordinary_dtypes(ArrayRef<IValue> arguments, ArrayRef<TensorBase> outputs) {
@@ -72,6 +81,9 @@ void check_dtype_exists(ScalarType dtype) {
                              adapter.properties.deviceName);
 }
 
-void register_support_kernels() { kernel_condition(kVulkan) = takes; }
+void register_support_kernels() {
+  kernel_condition(kVulkan) = takes;
+  kernels::torchvision_nms.set(kVulkan, nms_on_host);
+}
 
 }  // namespace rush::vulkan_backend

@@ -80,7 +80,7 @@ Number find_tap(Number position, int tap, int order, out Number pixel) {
     return cubic_weight(tap, abs(position - floor(position) - (tap - 1)), order);
   }
   const Number inside = padded(position);
-  pixel = kInterpolation == kNearest ? roundEven(inside) : floor(inside) + tap;
+  pixel = kInterpolation == kNearest ? nearest_whole(inside) : floor(inside) + tap;
   if (kInterpolation == kNearest) return Number(order == 0);
   const Number fraction = inside - floor(inside);
   if (order == 0) return tap == 1 ? fraction : 1 - fraction;

@@ -30,13 +30,19 @@ void main() {
   const ivec2 jump = ivec2(parts / width, parts % width);
   ivec2 place = ivec2(part / width, part % width);
   Total total = empty_total(kFold);
+  // What rounding has taken from a sum: Knuth's two-sum.
+  precise Number lost = 0;
   for (int i = part; i < length; i += parts) {
     Number value = read(lines, place);
     if (kSquares) value = (value - middle) * (value - middle);
+    const Number before = total.value;
     total = join(total, Total(value, is_present(origins) ? int(read_integer(origins, place)) : i));
+    const Number added = total.value - before;
+    lost += (before - (total.value - added)) + (value - added);
     place += jump;
     if (place.y >= width) place += ivec2(1, -width);
   }
+  if (kFold == kSum) total.value += is_nan(lost) ? 0 : lost;
   total = team_total(total);
   if (!is_leader()) return;
 #if !defined(INT64)

@@ -26,17 +26,25 @@ void main() {
     centre = team_sum(sum_of(sums)) / max(length, 1);
   }
   Quad squares = Quad(0);
+  Quad rests = Quad(0);
   for (int i = 4 * part; i < length; i += 4 * kTeam) {
     const Quad deviations = padded(read_quad(row, i, length - i) - centre, length - i, 0);
+    rests += deviations;
     squares += deviations * deviations;
   }
-  const Number factor = 1 / sqrt(team_sum(sum_of(squares)) / length + number(eps));
+  // The part of a large mean that `centre` has no digits for.
+  Number rest = 0;
+  if (is_present(mean)) rest = team_sum(sum_of(rests)) / max(length, 1);
+  Number variance = team_sum(sum_of(squares)) / length - rest * rest;
+  if (variance < 0) variance = 0;
+  const Number factor = 1 / sqrt(variance + number(eps));
   if (is_leader()) {
-    write(mean, 0, centre);
+    write(mean, 0, is_nan(rest) ? centre : centre + rest);
     write(inverse_deviation, 0, factor);
   }
   for (int i = 4 * part; i < length; i += 4 * kTeam) {
-    Quad quad = (read_quad(row, i, length - i) - centre) * factor;
+    precise const Quad deviations = read_quad(row, i, length - i) - centre - rest;
+    Quad quad = deviations * factor;
     if (is_present(weight)) quad *= read_quad(weight, i, length - i);
     if (is_present(bias)) quad += read_quad(bias, i, length - i);
     write_quad(result, i, length - i, quad);

@@ -92,7 +92,10 @@ Bits encode(Number value, int type) {
   if (type == kHalf) return to_half(single);
   if (type == kBFloat16) return isnan(single) ? 0x7fc0 : without_low_bits(floatBitsToUint(single), 16);
   if (type == kBool) return Bits(value != 0);
-  return type == kUInt64 ? Bits(value) : Bits(int64_t(value));
+  // Vulkan leaves NaN and values out of range undefined. This gives what the CPU gives.
+  const bool is_narrow = type == kChar || type == kShort || type == kInt;
+  const Number limit = is_narrow ? 2147483648.0 : 9223372036854775808.0;
+  return Bits(int64_t(abs(value) < limit ? value : -limit));
 }
 
 bool is_nan(Number value) { return isnan(value); }
@@ -102,6 +105,15 @@ Number number(Bits bits) { return uint64BitsToDouble(bits); }
 #else
 Number number(Bits bits) { return uintBitsToFloat(uint(bits)); }
 #endif
+
+// A tie goes to the even one, which Mesa 22.3's `roundEven` misses for doubles.
+Number nearest_whole(Number x) {
+#if defined(FLOAT64)
+  const Number below = floor(x);
+  if (x - below == 0.5) return 2 * roundEven(x / 2);
+#endif
+  return roundEven(x);
+}
 
 #define kInfinity Number(uintBitsToFloat(0x7f800000))
 #define kNaN Number(uintBitsToFloat(0x7fc00000))

@@ -38,7 +38,7 @@ Number short_formula(int formula, Number a, Number b, Number c) {
     case kFloor: return floor(a);
     case kCeil: return ceil(a);
     case kTrunc: return trunc(a);
-    case kRound: return roundEven(a);
+    case kRound: return nearest_whole(a);
     case kCopysign: return with_sign_of(a, b);
     case kExp: return exp_of(a);
     case kLog: return log_of(a);
