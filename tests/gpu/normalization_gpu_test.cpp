@@ -17,6 +17,20 @@ Tensor small_gradient(const Tensor& like) {
   return random_tensor(like.sizes(), like.dtype(), -0.25, 0.25);
 }
 
+// Over thousands of rows the CPU's float32 sums miss the tolerance themselves, so it uses float64.
+Stack rms_norm_backward(Stack arguments) {
+  const Tensor x = tensor_at(arguments, 1);
+  const bool widens = x.is_cpu() && x.dtype() == kFloat;
+  const auto convert = [widens](Stack values, ScalarType dtype) {
+    for (IValue& value : values) {
+      if (widens && value.is_tensor() && value.to_tensor().defined())
+        value = Tensor(value.to_tensor()).to(dtype);
+    }
+    return values;
+  };
+  return convert(call("rush::_rms_norm_backward", convert(std::move(arguments), kDouble)), kFloat);
+}
+
 void expect_row_norms_match(const Tensor& x, const IValue& weight, const IValue& bias) {
   const IValue shape = ints({x.size(-1)});
   const Stack layer_norm{x, shape, weight, bias, kEps};
@@ -27,7 +41,7 @@ void expect_row_norms_match(const Tensor& x, const IValue& weight, const IValue&
   EXPECT_TRUE(matches_cpu("native_layer_norm_backward",
                           {grad, x, shape, saved[1], saved[2], weight, bias,
                            std::array{true, !weight.is_none(), !bias.is_none()}}));
-  EXPECT_TRUE(matches_cpu("rush::_rms_norm_backward",
+  EXPECT_TRUE(matches_cpu(rms_norm_backward,
                           {grad, x, shape, weight, kEps, std::array{true, !weight.is_none()}}));
 }
 

@@ -6,9 +6,8 @@ target_link_libraries(vulkan_tests PRIVATE gpu_test_objects rushlight_vulkan)
 target_compile_options(vulkan_tests PRIVATE -O0)
 rush_precompile_headers(vulkan_tests <gtest/gtest.h>)
 
-# Vulkan has no int8 kernels: quantized models compute on the values that their levels stand for.
 function(add_vulkan_tests name filter)
-  add_test(NAME ${name} COMMAND vulkan_tests --gtest_brief=1 "--gtest_filter=${filter}-Int8.*"
+  add_test(NAME ${name} COMMAND vulkan_tests --gtest_brief=1 "--gtest_filter=${filter}"
            WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "RUSH_NUM_THREADS=2;${ARGN}"
                                           SKIP_RETURN_CODE 77)
@@ -16,8 +15,11 @@ endfunction()
 
 add_vulkan_tests(vulkan.own "Vulkan*")
 add_vulkan_tests(vulkan.own.restricted "Vulkan*" RUSH_VULKAN_RESTRICT=limits,unified_memory,float64)
-# `make test` leaves these out: a software driver takes minutes to compile their pipelines.
-add_vulkan_tests(vulkan.kernels "*")
-add_vulkan_tests(vulkan.kernels.restricted "*" RUSH_VULKAN_RESTRICT=limits,unified_memory
-                 LP_NATIVE_VECTOR_WIDTH=128)
-set_tests_properties(vulkan.kernels vulkan.kernels.restricted PROPERTIES LABELS full TIMEOUT 3600)
+
+# `make test` leaves these out: a software driver takes minutes to compile their pipelines. Vulkan
+# has no int8 kernels. The many pipelines of formulas and casts turn on no limit of the device.
+add_vulkan_tests(vulkan.kernels "-Vulkan*:Int8.*")
+add_vulkan_tests(vulkan.kernels.restricted "-Vulkan*:Int8.*:Pointwise.*:Copy.Casts*"
+                 RUSH_VULKAN_RESTRICT=limits,unified_memory LP_NATIVE_VECTOR_WIDTH=128)
+set_tests_properties(vulkan.kernels vulkan.kernels.restricted PROPERTIES LABELS full TIMEOUT 3600
+                                                                         COST 1000)

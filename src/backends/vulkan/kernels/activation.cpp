@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "backends/vulkan/kernels/pointwise.h"
 #include "kernels/_prelu_kernel.h"
 #include "kernels/elu.h"
@@ -95,7 +97,7 @@ Term through_softplus(const Term& g, const Term& x, const Term& beta, const Term
 }
 
 Term through_gelu(const Term& g, const Term& x) {
-  const Term probability = multiply_add(0.5, 0.5, Term(kErf, {x * std::sqrt(0.5)}));
+  const Term probability = multiply_add(0.5, 0.5, Term(kErf, {x / std::numbers::sqrt2}));
   return g * multiply_add(probability, x * kDensityAtZero, exp(x * x / -2));
 }
 

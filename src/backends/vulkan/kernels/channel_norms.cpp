@@ -120,7 +120,7 @@ void normalize(const TensorBase& input, const Standardization& by, Affine affine
 
 void channel_moments(const TensorBase& input, const TensorBase& mean, const TensorBase& variance) {
   if (input.numel() > 0) return void(ChunkMoments(input).join_batch(0, {mean, variance}));
-  assign({{mean, std::nan("")}, {variance, std::nan("")}});
+  assign({{mean, kNaN}, {variance, kNaN}});
 }
 
 void normalize_channels(const TensorBase& input, const TensorBase& weight, const TensorBase& bias,

@@ -61,8 +61,7 @@ void cross_entropy(const TensorBase& self, const TensorBase& target, const Tenso
   const Term is_empty = equal(log_sum, -kInfinity);
   const View kept = statistics;
   assign({{kept.selected(1, 0), where(targets.counts, where(is_empty, -kInfinity, largest), 0)},
-          {kept.selected(1, 1),
-           where(targets.counts, where(is_empty, std::nan(""), exp(log_sum)), 0)}});
+          {kept.selected(1, 1), where(targets.counts, where(is_empty, kNaN, exp(log_sum)), 0)}});
 
   Term terms = (largest - Term(targets.pick(self)) + log_sum) * targets.weight * (1 - smoothing);
   if (smoothing > 0) {

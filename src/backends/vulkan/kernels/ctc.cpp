@@ -162,8 +162,7 @@ void ctc_backward(const TensorBase& grad, const TensorBase& log_probs, const Ten
   // An infinite loss that was replaced by zero has a gradient of zero, and must pass on no NaN.
   const Term factor = View(grad).inserted(1);
   const Term counts = both(lattice.is_running(lattice.each_step()), differ(factor, 0));
-  assign(result,
-         where(counts, slopes * where(equal(likelihoods, -kInfinity), std::nan(""), factor), 0));
+  assign(result, where(counts, slopes * where(equal(likelihoods, -kInfinity), kNaN, factor), 0));
 }
 
 }  // namespace

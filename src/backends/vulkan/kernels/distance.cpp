@@ -5,6 +5,7 @@
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/order.h"
 #include "core/visit_dtype.h"
+#include "kernels/_cdist_backward.h"
 #include "kernels/_distances.h"
 #include "kernels/_pdist_forward.h"
 #include "ops/distance/minkowski.h"
@@ -32,15 +33,48 @@ Term distances_between(const View& points, const View& others, double order) {
   return pow(folded(pow(gaps, order)), 1 / order);
 }
 
-void measure(const View& points, const View& others, double order, const View& out) {
-  // So many differences exist at a time.
+// Calls `body` with a function that narrows a matrix to some of the rows of `points`.
+template <class Body>
+void for_some_points_at_a_time(const View& points, const View& others, const Body& body) {
   constexpr int64_t kMostGaps = 1 << 23;
   const int64_t step = std::max<int64_t>(kMostGaps / std::max<int64_t>(others.numel(), 1), 1);
   for (int64_t first = 0; first < points.size(-2); first += step) {
-    const int64_t count = std::min(step, points.size(-2) - first);
-    assign(out.narrowed(-2, first, count),
-           distances_between(points.narrowed(-2, first, count), others, order));
+    body([&](const View& matrix) {
+      return matrix.narrowed(-2, first, std::min(step, points.size(-2) - first));
+    });
   }
+}
+
+void measure(const View& points, const View& others, double order, const View& out) {
+  for_some_points_at_a_time(points, others, [&](const auto& rows_of) {
+    assign(rows_of(out), distances_between(rows_of(points), others, order));
+  });
+}
+
+// Of a distance that is not 0, by one of its differences.
+Term slope_of(const Term& gap, const Term& distance, double order) {
+  const DistanceKind kind = distance_kind(order);
+  if (kind == DistanceKind::Euclidean) return gap / distance;
+  const Term sign(kSign, {gap});
+  if (kind == DistanceKind::Manhattan) return sign;
+  if (kind == DistanceKind::Largest) return where(equal(abs(gap), distance), sign, 0);
+  return where(equal(gap, 0), 0, sign * pow(abs(gap) / distance, order - 1));
+}
+
+void distances_backward(const TensorBase& grad, const TensorBase& x1, const TensorBase& x2,
+                        double order, const TensorBase& lengths, const TensorBase& out) {
+  for_some_points_at_a_time(x1, x2, [&](const auto& rows_of) {
+    const Term distance = rows_of(lengths).inserted(-1);
+    const Term slope =
+        slope_of(Term(rows_of(x1).inserted(-2)) - View(x2).inserted(-3), distance, order);
+    const View terms = stored(where(equal(distance, 0), 0, slope * rows_of(grad).inserted(-1)));
+    reduce(terms, DimSet::exactly(-2, terms.rank()), rows_of(out));
+  });
+}
+
+bool has_slopes(const TensorBase& /*grad*/, const TensorBase& x1, const TensorBase& /*x2*/,
+                double order, const TensorBase& /*lengths*/) {
+  return has_distance_slopes(order, isReducedFloatingType(x1.dtype()));
 }
 
 void distances(const TensorBase& x1, const TensorBase& x2, double order, const TensorBase& out) {
@@ -61,6 +95,7 @@ void distances_within(const TensorBase& input, double order, const TensorBase& o
 
 void register_distance_kernels() {
   kernels::_distances.set(kVulkan, distances);
+  kernels::_cdist_backward.set(kVulkan, distances_backward, has_slopes);
   kernels::_pdist_forward.set(kVulkan, distances_within);
 }
 

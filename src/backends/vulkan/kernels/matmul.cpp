@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "backends/vulkan/primitives/indexed.h"
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/product.h"

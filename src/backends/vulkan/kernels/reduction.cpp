@@ -94,7 +94,7 @@ void spread_and_mean(const TensorBase& self, OptionalIntArrayRef dim,
                      const TensorBase& out, const TensorBase& means) {
   const DimSet dims = DimSet::reduced(dim, self.dim());
   const double count = dims.count_in(self.sizes());
-  const double freedom = std::max(count - correction.value_or(1).toDouble(), 0.0);
+  const double freedom = count == 0 ? 0 : std::max(count - correction.value_or(1).toDouble(), 0.0);
   const View centre = precise_like(out);
   const View variance = precise_like(out);
   reduce(self, dims, centre, {.divisor = count});

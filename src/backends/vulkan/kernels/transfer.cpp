@@ -66,13 +66,9 @@ TensorBase downloaded(TensorBase source) {
   return arrived;
 }
 
-bool shaders_convert(ScalarType dtype) {
-  return is_ordinary(dtype) || dtype == kUInt16 || dtype == kUInt32;
-}
-
 void copy_within(const TensorBase& target, const TensorBase& source) {
   if (target.dtype() == source.dtype() ||
-      (shaders_convert(target.dtype()) && shaders_convert(source.dtype()))) {
+      (is_ordinary(target.dtype()) && is_ordinary(source.dtype()))) {
     return copy(target, source);
   }
   begin_host_work(kVulkan, format_message("converting {} to {}", source.dtype(), target.dtype()));

@@ -7,6 +7,7 @@
 // A term computes nothing until it is assigned. Then its steps run in as few dispatches as hold
 // them, with no memory between the steps of one.
 
+#include <limits>
 #include <memory>
 
 #include <rushlight/detail/function_ref.h>
@@ -105,6 +106,7 @@ inline Term sigmoid(const Term& x) { return activated(Activation::Sigmoid, x); }
 inline Term tanh(const Term& x) { return activated(Activation::Tanh, x); }
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 struct Assignment {
   View target;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 
 #include "backends/vulkan/runtime/arguments.h"
 #include "backends/vulkan/runtime/gpu.h"

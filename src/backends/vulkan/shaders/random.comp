@@ -29,7 +29,7 @@ uvec4 next_words() { return philox(seed, first_position + draws++, uint(read_bit
 #if defined(INT64)
 
 Number draw() {
-  const Bits bits = packUint2x32(next_words().xy);
+  const Bits bits = packUint2x32(next_words().yx);
   return Number(lowest + (count == 0 ? bits : bits % count));
 }
 
@@ -49,7 +49,7 @@ Number fraction() { return fraction_from(next_words().xy); }
 // The Box-Muller transform.
 Number normal() {
   const uvec4 words = next_words();
-  return sqrt(-2 * log_of(fraction_from(words.xy))) * sin_of(2 * kPi * fraction_from(words.zw));
+  return sqrt(-2 * log_of(fraction_from(words.xz))) * sin_of(2 * kPi * fraction_from(words.yw));
 }
 
 #include "include/rejection_samplers.glsl"

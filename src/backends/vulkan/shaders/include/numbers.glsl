@@ -13,7 +13,7 @@ spirv_execution_mode(capabilities = [4466], 4461, 32);
 
 // As in `ScalarType`.
 const int kByte = 0, kChar = 1, kShort = 2, kInt = 3, kLong = 4, kHalf = 5, kFloat = 6, kDouble = 7;
-const int kBool = 11, kBFloat16 = 15, kUInt16 = 27, kUInt32 = 28, kUInt64 = 29;
+const int kBool = 11, kBFloat16 = 15;
 
 #if defined(INT64)
 #define Number int64_t
@@ -30,8 +30,8 @@ const int kBool = 11, kBFloat16 = 15, kUInt16 = 27, kUInt32 = 28, kUInt64 = 29;
 #define Bits uint64_t
 
 int bytes_of(int type) {
-  if (type == kLong || type == kDouble || type == kUInt64) return 8;
-  if (type == kInt || type == kFloat || type == kUInt32) return 4;
+  if (type == kLong || type == kDouble) return 8;
+  if (type == kInt || type == kFloat) return 4;
   return type == kByte || type == kChar || type == kBool ? 1 : 2;
 }
 
@@ -80,7 +80,7 @@ Number decode(Bits bits, int type) {
   if (type == kFloat) return uintBitsToFloat(uint(bits));
   if (type == kHalf) return from_half(uint(bits));
   if (type == kBFloat16) return uintBitsToFloat(uint(bits) << 16);
-  return type == kUInt64 ? Number(bits) : Number(integer_from(bits, type));
+  return Number(integer_from(bits, type));
 }
 
 Bits encode(Number value, int type) {
