@@ -1,13 +1,15 @@
 # Compiles each shader to SPIR-V, and sets `shader_sources` to what embeds the results.
 #
 # A shader's line "// Forms: FLOAT32 INT64 TEXTURES" lists what it computes in. TEXTURES is float32
-# with operands that may be textures. Each form is compiled to reach buffers through bindings, and
-# again to reach them by address.
+# with operands that may be textures, and TEXTURES64 is float64 with those. Each form is compiled to
+# reach buffers through bindings, and again to reach them by address.
 
 file(GLOB shaders CONFIGURE_DEPENDS "${vulkan_folder}/shaders/*.comp")
 set(arithmetic_of_FLOAT32 "Float32, false")
 set(arithmetic_of_TEXTURES "Float32, true")
 set(arithmetic_of_FLOAT64 "Float64, false")
+set(arithmetic_of_TEXTURES64 "Float64, true")
+set(macros_of_TEXTURES64 -DFLOAT64 -DTEXTURES)
 set(arithmetic_of_INT64 "Int64, false")
 set(is_addressed_BOUND false)
 set(is_addressed_ADDRESSED true)
@@ -27,7 +29,8 @@ foreach(shader ${shaders})
       set(words "${PROJECT_BINARY_DIR}/vulkan/spirv/${variant}.inc")
       add_custom_command(OUTPUT "${words}"
                          COMMAND "${RUSH_GLSLC}" --target-env=vulkan1.2 -Werror -mfmt=c -D${form}
-                                 -D${reach} -MD -MF "${words}.d" "${shader}" -o "${words}"
+                                 ${macros_of_${form}} -D${reach} -MD -MF "${words}.d" "${shader}"
+                                 -o "${words}"
                          DEPENDS "${shader}"
                          DEPFILE "${words}.d"
                          COMMENT "Building shader ${variant}" VERBATIM)

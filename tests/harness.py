@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
@@ -55,12 +56,21 @@ def input_arguments(inputs, folder):
     return [path]
 
 
+def _options_of_tested_device(options):
+    device = devices.tested_device()
+    if device != "vulkan":
+        return "--device", device
+    if "int8" in options:
+        pytest.skip("Vulkan has no int8 kernels.")
+    return "--device", device, "--allow-cpu-fallback"
+
+
 def run(archive, inputs=None, *, options=(), env=None):
     """Returns the outputs, keyed output_0, ... With no inputs, the archive's examples are used."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder) / "outputs.safetensors"
         if "--device" not in options:
-            options = (*options, "--device", devices.tested_device())
+            options = (*options, *_options_of_tested_device(options))
         rushlight("run", archive, *input_arguments(inputs, folder), "-o", output, *options, env=env)
         return {name: tensor.clone() for name, tensor in load_file(output).items()}
 

@@ -47,7 +47,9 @@ class _Remote:
 def load_model(archive):
     if devices.tested_device() == "cpu":
         return rushlight.load_model(archive)
-    return _Remote(rushlight.load_model(archive, device=devices.tested_device()))
+    # The conformance suite checks which operators need that leave.
+    options = {"device": devices.tested_device(), "allow_cpu_fallback": True}
+    return _Remote(rushlight.load_model(archive, **options))
 
 
 def session_of(model):

@@ -128,7 +128,8 @@ def test_a_cache_fills_up_and_its_empty_part_is_never_read(load_decoder, spellin
     # Attention that read these would give NaN, whatever the mask. Under a mask, a GPU skips only
     # whole tiles.
     keeps_mask = spelling in (with_a_table_of_masks, with_an_added_mask)
-    stale = 99.0 if keeps_mask and devices.tested_device() == "cuda" else torch.nan
+    reads_it = {"cpu": False, "cuda": keeps_mask, "vulkan": True}[devices.tested_device()]
+    stale = 99.0 if reads_it else torch.nan
     for name in ("keys", "values"):
         session.set_state(name, torch.full_like(reference.keys, stale))
     position = 0

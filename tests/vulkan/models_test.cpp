@@ -141,6 +141,21 @@ TEST_F(VulkanModel, ImagesPassThroughTexturesWhateverTheirChannels) {
   EXPECT_EQ(sizes_of(steps, "_convert_layout").size(), 0);
 }
 
+TEST_F(VulkanModel, AResultMayGoOnToAnotherDtypeOrToTheCpu) {
+  const Operand x = convolved(input(randn({1, 4, 3, 3})), 4);
+  const auto cast = [&](const Operand& from, ScalarType dtype) {
+    return call("aten::_to_copy", {from, literal(dtype)});
+  };
+  const Operand turned = call("aten::mul.Tensor", {x, weight(randn({3}, kComplexFloat))});
+  std::vector<Operand> results{call("aten::abs", {turned}), cast(cast(x, kLong), kFloat)};
+  if (vulkan::get_device_properties().has_float64) {
+    results.push_back(call("aten::add.Tensor", {x, weight(randn({3}, kDouble))}));
+  }
+  LoadOptions options{.device = kVulkan};
+  options.allow_cpu_fallback = true;
+  EXPECT_FALSE(steps_of(finish(results), options).empty());
+}
+
 TEST_F(VulkanModel, PointwiseStepsBecomeOneDispatchThatRoundsAsTheyDo) {
   const Operand x = input(randn({3, 5, 8}));
   const Operand scaled = call("aten::mul.Tensor", {x, weight(randn({8}))});

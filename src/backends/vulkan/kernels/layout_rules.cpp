@@ -1,7 +1,7 @@
 // Which kernels take and give textures.
 
 #include <algorithm>
-#include "backends/vulkan/primitives/convolve.h"
+#include "backends/vulkan/kernels/support.h"
 #include "backends/vulkan/runtime/gpu.h"
 #include "core/make_tensor.h"
 #include "dispatch/kernel_freedoms.h"
@@ -95,14 +95,14 @@ constexpr LayoutSet kByRows = layout_set(Buffer, WidthPacked);
 class Rules final : public LayoutRules {
  public:
   LayoutSet accepted(const Launch& launch, const TensorBase& argument) const override {
+    if (!has_ordinary_dtypes(launch.arguments, launch.outputs)) return kOnlyBuffer;
     const bool is_first =
         launch.arguments[0].is_tensor() && &argument == &launch.arguments[0].to_tensor();
     if (is_pointwise(launch)) return launch.outputs.empty() ? kOnlyBuffer : kAnyLayout;
-    if (is_any_of(launch, {&kernels::copy_}))
-      return !is_first && launch.arguments[0].to_tensor().dtype() == kFloat ? kAnyLayout
-                                                                            : kOnlyBuffer;
-    if (is_any_of(launch, {&kernels::cat}))
-      return launch.outputs[0].dtype() == kFloat ? kAnyLayout : kOnlyBuffer;
+    if (is_any_of(launch, {&kernels::cat})) return kAnyLayout;
+    if (is_any_of(launch, {&kernels::copy_})) {
+      return is_first || launch.arguments[0].to_tensor().is_cpu() ? kOnlyBuffer : kAnyLayout;
+    }
     if (is_any_of(launch, {&kernels::_packed_convolution})) {
       return is_among(argument, launch, {"input", "residual"}) && has_whole_quads(launch, argument)
                  ? kByChannels
@@ -116,6 +116,7 @@ class Rules final : public LayoutRules {
   }
 
   LayoutSet offered(const Launch& launch, size_t output) const override {
+    if (!has_ordinary_dtypes(launch.arguments, launch.outputs)) return kOnlyBuffer;
     if (is_pointwise(launch)) return launch.outputs[output].dim() == 4 ? kByChannels : kByRows;
     if (output > 0) return kOnlyBuffer;
     if (is_any_of(launch, {&kernels::_packed_convolution}))
