@@ -125,8 +125,8 @@ def test_a_cache_fills_up_and_its_empty_part_is_never_read(load_decoder, spellin
     # Export takes two tokens for granted, and so keeps slices from starting at the last position.
     reference = Decoder(spelling, capacity=151 if spelling is with_slices else 150)
     session = session_of(load_decoder(reference, decompose))
-    # Attention that read these would give NaN, whatever the mask. Under a mask, a GPU skips only
-    # whole tiles.
+    # Attention that read these would give NaN, whatever the mask. Under a mask, CUDA skips only
+    # whole tiles, and Vulkan nothing.
     keeps_mask = spelling in (with_a_table_of_masks, with_an_added_mask)
     reads_it = {"cpu": False, "cuda": keeps_mask, "vulkan": True}[devices.tested_device()]
     stale = 99.0 if reads_it else torch.nan

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include "backends/vulkan/kernels/support.h"
 #include "backends/vulkan/runtime/gpu.h"
+#include "backends/vulkan/runtime/view.h"
 #include "core/make_tensor.h"
 #include "dispatch/kernel_freedoms.h"
 #include "dispatch/layouts.h"
