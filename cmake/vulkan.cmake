@@ -31,7 +31,8 @@ target_include_directories(rushlight_vulkan SYSTEM PUBLIC "${RUSH_VULKAN_INCLUDE
                                                           "${RUSH_VOLK_INCLUDE_DIR}")
 target_link_libraries(rushlight_vulkan PRIVATE rushlight_internal ${CMAKE_DL_LIBS})
 # Host code only prepares dispatches.
-target_compile_options(rushlight_vulkan PRIVATE $<$<CONFIG:Release>:-O1> -fno-semantic-interposition)
+target_compile_options(rushlight_vulkan PRIVATE $<$<CONFIG:Release>:-O1>
+                                                -fno-semantic-interposition)
 if(RUSH_SANITIZE)
   target_compile_options(rushlight_vulkan PRIVATE -O0)
 elseif(NOT APPLE)

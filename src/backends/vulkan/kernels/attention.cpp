@@ -1,6 +1,7 @@
 // Two products around a softmax. The scores of only so many queries exist at a time.
 
 #include <algorithm>
+
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/product.h"
 #include "backends/vulkan/primitives/softmax.h"

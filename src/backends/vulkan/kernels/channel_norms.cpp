@@ -1,6 +1,7 @@
 // Batch norm and group norm.
 
 #include <algorithm>
+
 #include "backends/vulkan/primitives/folds.h"
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/runtime/gpu.h"

@@ -1,4 +1,5 @@
 #include <algorithm>
+
 #include "backends/vulkan/primitives/convolve.h"
 #include "backends/vulkan/primitives/moves.h"
 #include "core/check.h"

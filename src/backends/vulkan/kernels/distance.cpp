@@ -1,6 +1,7 @@
 // Distances between all pairs of rows.
 
 #include <algorithm>
+
 #include "backends/vulkan/primitives/indexed.h"
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/order.h"

@@ -1,6 +1,7 @@
 // Exponentials, trigonometry, and the special functions that follow from the shaders' own.
 
 #include <numbers>
+
 #include "backends/vulkan/kernels/pointwise.h"
 #include "kernels/acos.h"
 #include "kernels/acosh.h"

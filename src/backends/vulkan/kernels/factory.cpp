@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+
 #include "backends/vulkan/primitives/indexed.h"
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/order.h"

@@ -1,6 +1,7 @@
 // Runs several pointwise steps of a plan as one term.
 
 #include <algorithm>
+
 #include "backends/vulkan/kernels/pointwise.h"
 #include "backends/vulkan/kernels/support.h"
 #include "dispatch/loop_fuser.h"

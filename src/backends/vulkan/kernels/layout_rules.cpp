@@ -1,6 +1,7 @@
 // Which kernels take and give textures.
 
 #include <algorithm>
+
 #include "backends/vulkan/kernels/support.h"
 #include "backends/vulkan/runtime/gpu.h"
 #include "backends/vulkan/runtime/view.h"

@@ -3,6 +3,7 @@
 // Makes a pointwise kernel out of a function of terms.
 
 #include <tuple>
+
 #include "backends/vulkan/primitives/term.h"
 #include "core/type_promotion.h"
 #include "core/visit_dtype.h"

@@ -1,6 +1,7 @@
 #include "kernels/random.h"
 #include <cmath>
 #include <numbers>
+
 #include "backends/vulkan/primitives/folds.h"
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/order.h"

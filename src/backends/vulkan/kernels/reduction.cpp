@@ -1,4 +1,5 @@
 #include <algorithm>
+
 #include "backends/vulkan/primitives/folds.h"
 #include "backends/vulkan/primitives/moves.h"
 #include "core/visit_dtype.h"

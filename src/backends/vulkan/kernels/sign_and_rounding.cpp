@@ -1,4 +1,5 @@
 #include <cmath>
+
 #include "backends/vulkan/kernels/pointwise.h"
 #include "kernels/abs.h"
 #include "kernels/ceil.h"

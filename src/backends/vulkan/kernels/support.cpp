@@ -1,6 +1,7 @@
 #include "backends/vulkan/kernels/support.h"
 
 #include <algorithm>
+
 #include "backends/vulkan/runtime/gpu.h"
 #include "core/check.h"
 #include "core/dtype_set.h"

@@ -1,6 +1,7 @@
 // Cuts terms into dispatches.
 
 #include <set>
+
 #include "backends/vulkan/primitives/step_program.h"
 
 namespace rush::vulkan_backend {

@@ -1,6 +1,7 @@
 #include "backends/vulkan/primitives/boxes.h"
 
 #include <algorithm>
+
 #include "backends/vulkan/primitives/term.h"
 #include "backends/vulkan/runtime/api.h"
 

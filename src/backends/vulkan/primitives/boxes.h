@@ -3,6 +3,7 @@
 // Results whose pixels each cover a box of an image.
 
 #include <array>
+
 #include "backends/vulkan/runtime/view.h"
 
 namespace rush::vulkan_backend {

@@ -1,6 +1,7 @@
 #include "backends/vulkan/primitives/convolve.h"
 
 #include <numeric>
+
 #include "backends/vulkan/primitives/boxes.h"
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/runtime/api.h"

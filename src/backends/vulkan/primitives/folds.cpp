@@ -1,6 +1,7 @@
 #include "backends/vulkan/primitives/folds.h"
 
 #include <algorithm>
+
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/runtime/gpu.h"
 

@@ -1,6 +1,7 @@
 #include "backends/vulkan/primitives/indexed.h"
 
 #include <algorithm>
+
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/order.h"
 #include "core/shape.h"

@@ -1,6 +1,7 @@
 #include "backends/vulkan/primitives/product.h"
 
 #include <algorithm>
+
 #include "backends/vulkan/primitives/folds.h"
 #include "backends/vulkan/runtime/gpu.h"
 

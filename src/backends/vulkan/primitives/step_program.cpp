@@ -1,6 +1,7 @@
 #include "backends/vulkan/primitives/step_program.h"
 
 #include <algorithm>
+
 #include "core/shape.h"
 
 namespace rush::vulkan_backend {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+
 #include "backends/vulkan/primitives/term.h"
 
 namespace rush::vulkan_backend {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+
 #include "core/make_tensor.h"
 #include "core/type_promotion.h"
 #include "ops/pointwise/cast_number.h"

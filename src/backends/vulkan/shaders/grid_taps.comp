@@ -63,7 +63,8 @@ Number cubic_weight(int tap, Number x, int order) {
   const Number slope = -0.75;
   const bool is_near = tap == 1 || tap == 2;
   if (order == 0) {
-    return is_near ? ((slope + 2) * x - (slope + 3)) * x * x + 1 : slope * (x - 1) * (x - 2) * (x - 2);
+    return is_near ? ((slope + 2) * x - (slope + 3)) * x * x + 1
+                   : slope * (x - 1) * (x - 2) * (x - 2);
   }
   const Number rate = tap < 2 ? pixels_per_unit : -pixels_per_unit;
   const Number linear = is_near ? 0 : 8 * slope;

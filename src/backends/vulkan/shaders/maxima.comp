@@ -37,6 +37,7 @@ void main() {
   }
   write_quad(result, ivec4(channel, pixel), channels_left, largest);
   [[unroll]] for (int lane = 0; lane < 4; ++lane) {
-    if (lane < channels_left) write_bits(indices, ivec4(channel + lane, pixel), int64_t(winners[lane]));
+    if (lane < channels_left)
+      write_bits(indices, ivec4(channel + lane, pixel), int64_t(winners[lane]));
   }
 }

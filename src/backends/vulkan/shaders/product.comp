@@ -27,7 +27,8 @@ PARAMETERS {
 
 void transpose(inout Quad block[4]) {
   const Quad old[4] = block;
-  [[unroll]] for (int i = 0; i < 4; ++i) block[i] = Quad(old[0][i], old[1][i], old[2][i], old[3][i]);
+  [[unroll]] for (int i = 0; i < 4; ++i)
+    block[i] = Quad(old[0][i], old[1][i], old[2][i], old[3][i]);
 }
 
 // Defines a function that reads four rows of four columns. It gives zeros past `ends`.

@@ -24,7 +24,9 @@ PARAMETERS {
 
 uint64_t draws = 0;
 
-uvec4 next_words() { return philox(seed, first_position + draws++, uint(read_bits(subsequence, 0))); }
+uvec4 next_words() {
+  return philox(seed, first_position + draws++, uint(read_bits(subsequence, 0)));
+}
 
 #if defined(INT64)
 
@@ -40,7 +42,8 @@ Number draw() {
 #include "include/gamma_functions.glsl"
 
 Number fraction_from(uvec2 words) {
-  const Number fraction = (Number(words.x) * power_of_two(32) + Number(words.y | 1)) * power_of_two(-64);
+  const Number fraction =
+      (Number(words.x) * power_of_two(32) + Number(words.y | 1)) * power_of_two(-64);
   return min(fraction, 1 - power_of_two(-kFractionBits - 1));
 }
 

@@ -62,6 +62,7 @@ void main() {
   if (!is_present(result)) return;
   for (int first = 4 * part; first < length; first += 4 * kTeam) {
     const Quad quad = scores_at(first) - shift;
-    write_quad(result, first, length - first, kKind == kLogSoftmax ? quad - log_sum : exp_of(quad) / sum);
+    write_quad(result, first, length - first,
+               kKind == kLogSoftmax ? quad - log_sum : exp_of(quad) / sum);
   }
 }

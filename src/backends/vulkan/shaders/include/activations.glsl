@@ -15,7 +15,8 @@ Number activated(int activation, Number x, Number alpha, Number beta) {
     case 2: return (x < alpha ? alpha : x) > beta ? beta : x < alpha ? alpha : x;
     case 3: return x > 0 ? x : x * alpha;
     case 4: return x * normal_probability(x);
-    case 5: return x * sigmoid_of(Number(1.5957691216057308LF) * (x + Number(0.044715LF) * x * x * x));
+    case 5:
+      return x * sigmoid_of(Number(1.5957691216057308LF) * (x + Number(0.044715LF) * x * x * x));
     case 6: return x * sigmoid_of(x);
     case 7: return sigmoid_of(x);
     case 8: return tanh_of(x);

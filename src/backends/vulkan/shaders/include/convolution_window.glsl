@@ -45,12 +45,15 @@ ivec3 next_tap(ivec3 tap) {
 
 int number_of(ivec3 tap) { return tap.x * tap_steps.x + tap.y * tap_steps.y + tap.z * tap_steps.z; }
 
-ivec3 source_of(int pixel, ivec3 tap) { return pixels[pixel] * strides + tap * dilations - paddings; }
+ivec3 source_of(int pixel, ivec3 tap) {
+  return pixels[pixel] * strides + tap * dilations - paddings;
+}
 
 bool is_inside(ivec3 source) { return all(lessThan(uvec3(source), uvec3(sizes_of(image).yzw))); }
 
 void finish(int pixel, int channel, Quad sums, Quad biases) {
   const ivec4 place = ivec4(channel, pixels[pixel]);
   const int count = place.y < size_of(result, 1) ? size_of(result, 0) - channel : 0;
-  write_quad(result, place, count, finished(epilogue, sums, biases, read_quad(residual, place, count)));
+  write_quad(result, place, count,
+             finished(epilogue, sums, biases, read_quad(residual, place, count)));
 }

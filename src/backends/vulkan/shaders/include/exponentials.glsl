@@ -67,7 +67,8 @@ Number expm1_of(Number x) {
 Number log_near_one(Number x) {
   const Number ratio = x / (2 + x);
   Number series = 0;
-  [[unroll]] for (int n = TERMS(9, 21); n > 1; n -= 2) series = (series + 1 / Number(n)) * ratio * ratio;
+  [[unroll]] for (int n = TERMS(9, 21); n > 1; n -= 2)
+    series = (series + 1 / Number(n)) * ratio * ratio;
   return x - ratio * (x - 2 * series);
 }
 

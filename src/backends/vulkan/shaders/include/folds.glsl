@@ -23,7 +23,8 @@ Total folded(int fold, bool prefers_later, Total a, Total b) {
   if (fold == kLogSum) return Total(log_add_exp(a.value, b.value), 0);
 #endif
   const bool is_tie = a.value == b.value || is_nan(a.value) && is_nan(b.value);
-  const bool is_better = is_nan(b.value) || (fold == kLargest ? b.value > a.value : b.value < a.value);
+  const bool is_better =
+      is_nan(b.value) || (fold == kLargest ? b.value > a.value : b.value < a.value);
   const bool wins = is_tie ? b.position > a.position == prefers_later : is_better;
   return b.position >= 0 && (wins || a.position < 0) ? b : a;
 }

@@ -14,7 +14,8 @@ Number positive_lgamma(Number x) {
   if (x == 1 || x == 2) return 0;
   Number product = 1;
   for (; x < kLargeArgument; ++x) product *= x;
-  return (x - 0.5) * (log_of(x) - 1) + (kLogOfRootOfTwoPi - 0.5) + stirling_error(x) - log_of(product);
+  return (x - 0.5) * (log_of(x) - 1) + (kLogOfRootOfTwoPi - 0.5) + stirling_error(x) -
+         log_of(product);
 }
 
 Number lgamma_of(Number x) {

@@ -90,7 +90,8 @@ Bits encode(Number value, int type) {
   const float single = float(value);
   if (type == kFloat) return floatBitsToUint(single);
   if (type == kHalf) return to_half(single);
-  if (type == kBFloat16) return isnan(single) ? 0x7fc0 : without_low_bits(floatBitsToUint(single), 16);
+  if (type == kBFloat16)
+    return isnan(single) ? 0x7fc0 : without_low_bits(floatBitsToUint(single), 16);
   if (type == kBool) return Bits(value != 0);
   // Vulkan leaves NaN and values out of range undefined. This gives what the CPU gives.
   const bool is_narrow = type == kChar || type == kShort || type == kInt;

@@ -60,7 +60,8 @@ Number sample_rare_successes(Number trials, Number p) {
   if (mean < kSmallMean) {
     // The waits between successes are geometric.
     Number successes = -1;
-    for (Number used = 0; used <= trials; ++successes) used += ceil(log_of(fraction()) / log1p_of(-p));
+    for (Number used = 0; used <= trials; ++successes)
+      used += ceil(log_of(fraction()) / log1p_of(-p));
     return successes;
   }
   const Number deviation = sqrt(mean * (1 - p));
@@ -90,7 +91,8 @@ Number sample_gamma(Number shape) {
     // The cube of 1 + shift, less 1.
     const Number excess = shift * (3 + shift * (3 + shift));
     const Number u = fraction();
-    if (u < 1 - 0.0331 * x * x * x * x || log_of(u) < x * x / 2 + mean * (log1p_of(excess) - excess)) {
+    if (u < 1 - 0.0331 * x * x * x * x ||
+        log_of(u) < x * x / 2 + mean * (log1p_of(excess) - excess)) {
       return shrink * mean * (1 + shift) * (1 + shift) * (1 + shift);
     }
   }
