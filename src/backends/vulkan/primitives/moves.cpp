@@ -48,9 +48,10 @@ void fill(const View& target, const Scalar& value) {
   const View bits = as_bits(target);
   visit_any_dtype(target.dtype, [&]<class T>() {
     const T element = value.to<T>();
+    constexpr size_t kPartBytes = sizeof(T) / (ComplexNumber<T> ? 2 : 1);
     const auto* bytes = reinterpret_cast<const std::byte*>(&element);
-    std::memcpy(&words[0], bytes, bits.element_bytes());
-    std::memcpy(&words[1], bytes + sizeof(T) - bits.element_bytes(), bits.element_bytes());
+    std::memcpy(&words[0], bytes, kPartBytes);
+    std::memcpy(&words[1], bytes + sizeof(T) - kPartBytes, kPartBytes);
   });
   if (target.dtype == kFloat) return assign(target, value);
   if (words[0] == words[1]) return assign(bits, words[0]);

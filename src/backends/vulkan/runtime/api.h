@@ -3,6 +3,11 @@
 // Vulkan's functions, as volk loads them at run time. Its pointers have the functions' own names,
 // so they stay hidden from a host that links the loader.
 
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan_core.h>
+
+struct __attribute__((visibility("default"))) VolkDeviceTable;
+
 #pragma GCC visibility push(hidden)
 #include <volk.h>
 #pragma GCC visibility pop

@@ -54,7 +54,8 @@ void CommandList::begin() {
     driver_.vkResetDescriptorPool(driver_.device, pool, 0);
   }
   hazards_.clear();
-  sets_ = page_ = page_offset_ = commands_ = dispatches_ = barriers_ = host_bytes_ = 0;
+  sets_ = page_ = page_offset_ = page_reached_ = 0;
+  commands_ = dispatches_ = barriers_ = host_bytes_ = 0;
   const VkCommandBufferBeginInfo info{.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
   check_result(driver_.vkBeginCommandBuffer(buffer_, &info), "begin a command buffer");
   add_barrier(kWork, kAccesses);
@@ -94,14 +95,18 @@ void CommandList::dispatch(ArrayRef<Touch> touches, uint32_t groups_across, uint
 }
 
 CommandList::Place CommandList::host_memory(size_t bytes, size_t reach) {
+  const size_t alignment = driver_.adapter.limits.uniform_alignment;
+  // A transfer may write to its memory, so that must lie past what earlier shaders could read.
+  if (reach == 0) page_offset_ = rounded_up(std::max(page_offset_, page_reached_), alignment);
   reach = std::max(reach, bytes);
   for (; page_ < pages_.size() && page_offset_ + reach > pages_[page_]->size(); ++page_) {
-    page_offset_ = 0;
+    page_offset_ = page_reached_ = 0;
   }
   if (page_ == pages_.size()) {
     pages_.push_back(Block::create(driver_, std::max(reach, page_bytes_), Block::Home::Host));
   }
-  const size_t taken = rounded_up<size_t>(bytes, driver_.adapter.limits.uniform_alignment);
+  const size_t taken = rounded_up(bytes, alignment);
+  page_reached_ = std::max(page_reached_, page_offset_ + reach);
   host_bytes_ += taken;
   return {pages_[page_].get(), std::exchange(page_offset_, page_offset_ + taken)};
 }

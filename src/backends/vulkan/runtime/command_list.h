@@ -59,6 +59,7 @@ class CommandList {
   std::vector<std::unique_ptr<Block>> pages_;
   size_t page_ = 0;
   size_t page_offset_ = 0;
+  size_t page_reached_ = 0;
 
   size_t commands_ = 0;
   size_t dispatches_ = 0;
