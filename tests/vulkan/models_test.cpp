@@ -141,6 +141,16 @@ TEST_F(VulkanModel, ImagesPassThroughTexturesWhateverTheirChannels) {
   EXPECT_EQ(sizes_of(steps, "_convert_layout").size(), 0);
 }
 
+TEST_F(VulkanModel, LargeConvolutionsTakeWinogradsFormAtAnySizeAndPadding) {
+  const Operand x = convolved(input(randn({2, 17, 13, 18})), 18);
+  const Operand y = call("aten::relu", {call("aten::add.Tensor", {convolved(x, 18), x})});
+  const Operand unpadded =
+      call("aten::conv2d", {y, weight(randn({16, 18, 3, 3})), {}, ints({1}), ints({0, 2})});
+  const std::vector<std::string> steps = sizes_of(steps_of(finish({unpadded})), "convolution");
+  ASSERT_EQ(steps.size(), 3);
+  EXPECT_NE(steps[2].find(std::to_string(36 * 18 * 16)), std::string::npos) << steps[2];
+}
+
 TEST_F(VulkanModel, AResultMayGoOnToAnotherDtypeOrToTheCpu) {
   const Operand x = convolved(input(randn({1, 4, 3, 3})), 4);
   const auto cast = [&](const Operand& from, ScalarType dtype) {

@@ -2,6 +2,7 @@
 
 #include "backends/vulkan/primitives/convolve.h"
 #include "backends/vulkan/primitives/moves.h"
+#include "backends/vulkan/primitives/winograd.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/visit_dtype.h"
@@ -23,11 +24,14 @@ void real_convolution(const TensorBase& input, const TensorBase& weight, const T
            {bias});
 }
 
-TensorBase pack(const TensorBase& weight, const TensorBase& scale, IntArrayRef /*stride*/,
-                IntArrayRef /*padding*/, IntArrayRef /*dilation*/, bool transposed, int64_t groups,
-                IntArrayRef /*typical_input_size*/) {
-  return make_view(pack_weight(weight, scale, transposed, groups).owner,
-                   {{weight.numel()}, {1}, 0, weight.dtype()});
+// Its length tells the two forms apart.
+TensorBase pack(const TensorBase& weight, const TensorBase& scale, IntArrayRef stride,
+                IntArrayRef padding, IntArrayRef dilation, bool transposed, int64_t groups,
+                IntArrayRef typical_input_size) {
+  const ConvolutionWindow window{weight.sizes(), stride, padding, dilation, transposed, {}, groups};
+  View packed = pack_weight(weight, scale, transposed, groups);
+  if (winograd_pays(window, typical_input_size)) packed = winograd_weight(packed);
+  return make_view(packed.owner, {{packed.numel()}, {1}, 0, weight.dtype()});
 }
 
 void packed_convolution(const TensorBase& input, const TensorBase& packed, IntArrayRef weight_size,
@@ -35,12 +39,16 @@ void packed_convolution(const TensorBase& input, const TensorBase& packed, IntAr
                         IntArrayRef padding, IntArrayRef dilation, bool transposed,
                         IntArrayRef output_padding, int64_t groups, int64_t activation,
                         double alpha, double beta, const TensorBase& out) {
-  check(packed.dtype() == kFloat && packed.sizes().equals(checked_numel(weight_size)) &&
-            packed.is_contiguous(),
+  const ConvolutionWindow window{weight_size, stride,         padding, dilation,
+                                 transposed,  output_padding, groups};
+  const int64_t elements = checked_numel(weight_size);
+  const bool is_direct = packed.sizes().equals(elements);
+  const bool is_winograd =
+      suits_winograd(window) && packed.sizes().equals(elements / 9 * kWinogradPoints);
+  check(packed.dtype() == kFloat && packed.is_contiguous() && (is_direct || is_winograd),
         "packed does not hold a weight of sizes {}", weight_size);
-  convolve(input, packed,
-           {weight_size, stride, padding, dilation, transposed, output_padding, groups}, out,
-           {bias, residual, Activation{activation}, alpha, beta});
+  (is_direct ? convolve : convolve_by_winograd)(
+      input, packed, window, out, {bias, residual, Activation{activation}, alpha, beta});
 }
 
 View padded_with_zeros(const View& images, const ConvolutionWindow& window, const View& outputs) {
