@@ -12,6 +12,11 @@ bool rush::testing::is_simulated() {
   return vulkan::get_device_properties().name.starts_with("llvmpipe");
 }
 
+// A device stays open until the process ends, so its driver frees nothing.
+extern "C" const char* __lsan_default_suppressions() {
+  return "leak:libvulkan_\nleak:libVkLayer_\nleak:libLLVM";
+}
+
 namespace {
 
 class Checks final : public testing::EmptyTestEventListener {
