@@ -140,6 +140,10 @@ TEST(VulkanDtypes, Float64WorksOrIsAnErrorWithItsRemedy) {
   }
   EXPECT_TRUE(fails_with({"float64", "to(kFloat)"}, [&] { values.to(kVulkan); }));
   EXPECT_TRUE(fails_with({"float64", "to(kFloat)"}, [] { ones({2}, kVulkan).to(kDouble); }));
+  const Tensor table = ones({2, 4}, kVulkan);
+  EXPECT_EQ(dropout(table, 0.5, true).remainder(2).sum().item<float>(), 0);
+  embedding_renorm_(table, zeros({1}, kLong).to(kVulkan), 1, 2);
+  EXPECT_TRUE(is_close(table.sum(1), tensor_with({2, 4})));
   EXPECT_EQ(values.to(kVulkan, kFloat).mul(0.5).item<double>(), 0.5);
 }
 

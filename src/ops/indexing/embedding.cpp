@@ -32,7 +32,9 @@ void embedding_renorm_(const Tensor& self, const Tensor& indices, double max_nor
                        double norm_type) {
   check_lookup(self, indices);
   const Tensor rows = self.index(TensorList(indices));
-  const Tensor norms = linalg_vector_norm(rows, norm_type, -1, /*keepdim=*/true).to(kDouble);
+  // A Vulkan device may lack float64.
+  const ScalarType precise = rows.is_vulkan() ? promoteTypes(rows.dtype(), kFloat) : kDouble;
+  const Tensor norms = linalg_vector_norm(rows, norm_type, -1, /*keepdim=*/true).to(precise);
   const Tensor scales = (max_norm / (norms + kNormMargin)).where(norms > max_norm, 1);
   self.index_put_(TensorList(indices),
                   (rows * scales.to(compute_dtype(self.dtype()))).to(self.dtype()));
