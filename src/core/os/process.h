@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <mutex>
 #include <string>
 #include <string_view>
@@ -7,7 +8,10 @@
 namespace rush::os {
 
 /// Empty if the variable is not set.
-std::string_view environment(const char* name);
+inline std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
 
 /// The physical cores in the affinity mask, or the container's CPU quota if that is lower.
 int usable_cores();

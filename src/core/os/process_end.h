@@ -5,6 +5,7 @@
 namespace rush::os {
 
 /// Calls `handler` with the exit status, when this process exits. A forked child does not.
+/// Call it once. Only glibc tells the status; elsewhere it is 0.
 void call_at_exit(void (*handler)(int status));
 
 /// While one lives, SIGTERM does not end the process at once, so that its holder can say what it

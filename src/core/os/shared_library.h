@@ -15,6 +15,10 @@ class SharedLibrary {
   /// The path of the file `name` in the folder that Rushlight's own library was loaded from.
   static std::string beside_rushlight(const std::string& name);
 
+  /// Throws if the library uses a copy of Rushlight other than this one, which would share no
+  /// operator, allocator or thread with it.
+  void check_shares_rushlight() const;
+
   /// Null if neither the library nor those that it depends on have the symbol.
   void* find(const char* symbol) const;
 

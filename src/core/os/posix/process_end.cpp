@@ -28,12 +28,20 @@ struct ExitCall {
 }  // namespace
 
 void call_at_exit(void (*handler)(int status)) {
+#ifdef __GLIBC__
   const auto call = [](int status, void* argument) {
     const ExitCall asked = *static_cast<ExitCall*>(argument);
     delete static_cast<ExitCall*>(argument);
     if (asked.process == ::getpid()) asked.handler(status);
   };
   ::on_exit(call, new ExitCall{handler, ::getpid()});
+#else
+  static ExitCall asked;
+  asked = {handler, ::getpid()};
+  std::atexit([] {
+    if (asked.process == ::getpid()) asked.handler(0);
+  });
+#endif
 }
 
 void DeferredTermination::allow() {

@@ -1,11 +1,7 @@
 #include "core/os/call_stack.h"
 
-#include <cxxabi.h>
 #include <dlfcn.h>
 #include <unwind.h>
-
-#include <cstdlib>
-#include <memory>
 
 #include "core/check.h"
 
@@ -42,12 +38,6 @@ std::string callers_of_library() {
   Walk walk{own.dli_fbase};
   _Unwind_Backtrace(add_frame, &walk);
   return walk.text;
-}
-
-std::string demangle(const char* symbol) {
-  const std::unique_ptr<char, void (*)(void*)> name(
-      abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), std::free);
-  return name != nullptr ? name.get() : symbol;
 }
 
 }  // namespace rush::os

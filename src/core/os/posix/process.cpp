@@ -4,12 +4,16 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
+#include <thread>
 #include <vector>
+
+#include "core/os/posix/cgroup.h"
 
 namespace rush::os {
 namespace {
+
+constexpr int kMostCores = 1024;
 
 struct ForkLocks {
   std::mutex guard;
@@ -40,13 +44,14 @@ int quota_in(const std::string& folder) {
     std::ifstream(folder + "/cpu.cfs_period_us") >> period;
   }
   if (quota <= 0 || period <= 0) return 0;
-  return static_cast<int>(std::min<int64_t>((quota - 1) / period + 1, CPU_SETSIZE));
+  return static_cast<int>(std::min<int64_t>((quota - 1) / period + 1, kMostCores));
 }
 
 // Two hardware threads of a core share its arithmetic units, so they count once.
 int physical_cores_in_affinity_mask() {
+#ifdef __linux__
   cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof mask, &mask) != 0) return CPU_SETSIZE;
+  if (sched_getaffinity(0, sizeof mask, &mask) != 0) return kMostCores;
   std::vector<int> cores;
   for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
     if (!CPU_ISSET(cpu, &mask)) continue;
@@ -57,35 +62,18 @@ int physical_cores_in_affinity_mask() {
     if (std::find(cores.begin(), cores.end(), core) == cores.end()) cores.push_back(core);
   }
   return static_cast<int>(cores.size());
+#else
+  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
+#endif
 }
 
 }  // namespace
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 int cgroup_cpu_quota(const std::string& root) {
   int lowest = 0;
-  std::ifstream memberships(root + "/proc/self/cgroup");
-  // Lines read "0::/path" in version 2, and "4:cpu,cpuacct:/path" in version 1.
-  for (std::string line; std::getline(memberships, line);) {
-    const size_t first = line.find(':');
-    const size_t second = line.find(':', first + 1);
-    if (second == std::string::npos) continue;
-    const std::string controllers = line.substr(first + 1, second - first - 1);
-    if (!controllers.empty() && (',' + controllers + ',').find(",cpu,") == std::string::npos) {
-      continue;
-    }
-    const std::string mount =
-        root + (controllers.empty() ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu");
-    // Every ancestor's limit applies, and a container sees its own group at the root.
-    for (std::string path = line.substr(second + 1);; path.resize(path.rfind('/'))) {
-      const int quota = quota_in(mount + path);
-      if (quota > 0 && (lowest == 0 || quota < lowest)) lowest = quota;
-      if (!path.starts_with('/')) break;
-    }
+  for (const std::string& folder : cgroup_folders("cpu", root)) {
+    const int quota = quota_in(folder);
+    if (quota > 0 && (lowest == 0 || quota < lowest)) lowest = quota;
   }
   return lowest;
 }
@@ -104,6 +92,12 @@ void hold_during_fork(std::mutex& mutex) {
 
 void after_fork_in_child(void (*handler)()) { pthread_atfork(nullptr, nullptr, handler); }
 
-void name_this_thread(const char* name) { pthread_setname_np(pthread_self(), name); }
+void name_this_thread(const char* name) {
+#ifdef __APPLE__
+  pthread_setname_np(name);
+#else
+  pthread_setname_np(pthread_self(), name);
+#endif
+}
 
 }  // namespace rush::os

@@ -63,13 +63,17 @@ void* allocate_pages(size_t bytes) {
   std::byte* data = static_cast<std::byte*>(mapped) + lead;
   if (lead != 0) munmap(mapped, lead);
   munmap(data + bytes, slack - lead);
+#ifdef MADV_HUGEPAGE
   madvise(data, bytes, MADV_HUGEPAGE);
+#endif
   return data;
 }
 
 void* allocate_blank_pages(size_t bytes) {
   void* data = map_zeros(bytes);
+#ifdef MADV_NOHUGEPAGE
   if (data != nullptr) madvise(data, bytes, MADV_NOHUGEPAGE);
+#endif
   return data;
 }
 
