@@ -27,6 +27,9 @@ struct LoadOptions {
   /// Lets the steps that a Vulkan device has no kernel for run on the CPU. Otherwise they are
   /// errors.
   bool allow_cpu_fallback = false;
+  /// Keeps the weights as they were before folding and packing, which takes up to as much memory
+  /// again. Then any of them can be read, and updated without the others.
+  bool keep_weights = false;
 };
 
 }  // namespace rush

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include <rushlight/load_options.h>
+#include <rushlight/run_options.h>
 #include <rushlight/tensor.h>
+#include <rushlight/weights.h>
 
 namespace rush {
 namespace detail {
@@ -34,7 +36,7 @@ struct TensorInfo {
 };
 
 /// A model that `torch.export` saved. Copies share it, and any number of threads may run it at
-/// once. Every run starts from the exported state; a `Session` keeps what runs write to it.
+/// once. Every run starts from the same state; a `Session` keeps what runs write to it.
 class Model {
  public:
   /// Inputs may have any strides. Their dtypes, sizes and the export's guards are checked. The
@@ -43,6 +45,7 @@ class Model {
   std::vector<Tensor> run(std::initializer_list<Tensor> inputs) const {
     return run(std::vector<Tensor>(inputs));
   }
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs, const RunOptions& options) const;
   /// By name: `model.run({{"input_ids", ids}, {"attention_mask", mask}})`.
   std::vector<Tensor> run(const NamedTensors& inputs) const;
 
@@ -57,13 +60,29 @@ class Model {
   /// Copies of the inputs that the model was exported with. Throws if the archive has none.
   std::vector<Tensor> example_inputs() const;
 
+  /// The parameters, buffers and constants.
+  const std::vector<WeightInfo>& weights() const;
+  /// A copy of one, on the CPU. One that is folded, packed or unused needs `keep_weights`.
+  Tensor weight(std::string_view name, WeightSet set = WeightSet::Active) const;
+
+  // These may be called while other threads run the model: each run has one set from start to end.
+  // A call that drops a set returns once no run uses it. A call that throws has changed nothing.
+
+  /// Replaces some weights, and folds and packs what follows from them. Weights that are folded
+  /// together must come together, unless the model was loaded with `keep_weights`. The inactive set
+  /// starts from the active one after each swap.
+  void update_weights(const NamedTensors& weights, const UpdateOptions& options = {});
+  /// Makes the inactive set the active one, and the reverse.
+  void swap_weights();
+  void free_inactive_weights();
+
  private:
   friend Model load_model(const std::string& path, const LoadOptions& options);
   friend Model load_model_from_memory(std::string_view archive, const LoadOptions& options);
   friend class Session;
-  explicit Model(std::shared_ptr<const detail::ModelImpl> impl) : impl_(std::move(impl)) {}
+  explicit Model(std::shared_ptr<detail::ModelImpl> impl) : impl_(std::move(impl)) {}
 
-  std::shared_ptr<const detail::ModelImpl> impl_;
+  std::shared_ptr<detail::ModelImpl> impl_;
 };
 
 /// Loads a `.pt2` archive, optimises its graph and packs its weights.

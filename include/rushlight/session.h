@@ -18,7 +18,7 @@ class SessionImpl;
 /// calls on one take turns.
 class Session {
  public:
-  /// Starts from the exported state.
+  /// Starts from the state that the model's active weights have: the exported one, until an update.
   explicit Session(const Model& model);
   Session(Session&& other) noexcept;
   Session& operator=(Session&& other) noexcept;
@@ -30,9 +30,10 @@ class Session {
   std::vector<Tensor> run(std::initializer_list<Tensor> inputs) {
     return run(std::vector<Tensor>(inputs));
   }
+  std::vector<Tensor> run(const std::vector<Tensor>& inputs, const RunOptions& options);
   std::vector<Tensor> run(const NamedTensors& inputs);
 
-  /// Returns to the exported state.
+  /// Returns to the state that the model's active weights have.
   void reset();
   /// A session that goes on from a copy of this one's state.
   Session clone() const;

@@ -2,7 +2,19 @@
 
 #include <algorithm>
 
+#include "graph/control_flow.h"
+
 namespace rush {
+namespace {
+
+// Such a node is left to runs, which can be cancelled.
+bool may_never_end(const Node& node) {
+  return node.op == &kWhileLoop || std::ranges::any_of(node.control.bodies, [](const Graph& body) {
+           return std::ranges::any_of(body.nodes, may_never_end);
+         });
+}
+
+}  // namespace
 
 Constants::Constants(const Graph& graph, const Aliases& aliases)
     : aliases_(aliases), constant_(graph.values.size()) {
@@ -10,7 +22,8 @@ Constants::Constants(const Graph& graph, const Aliases& aliases)
 }
 
 bool Constants::add(const Node& node) {
-  const bool constant = !has_effects(node) && !aliases_.touches_written(node) &&
+  const bool constant = !has_effects(node) && !may_never_end(node) &&
+                        !aliases_.touches_written(node) &&
                         std::all_of(node.inputs.begin(), node.inputs.end(),
                                     [&](const Operand& input) { return contains(input); });
   for (const ValueId output : node.outputs) {

@@ -6,6 +6,7 @@
 
 #include <rushlight/autograd/grad_mode.h>
 
+#include "core/cancellation.h"
 #include "core/check.h"
 #include "core/text.h"
 #include "graph/control_flow.h"
@@ -131,6 +132,7 @@ Stack interpret(const Section& section, const Stack& inputs, const Stack& weight
   values.define(section.inputs, inputs);
   values.define(section.weights, weights);
   for (const Node& node : section.nodes) {
+    throw_if_cancelled();
     Stack arguments = values.use(node.inputs);
     const Stack observed = hooks.observe ? arguments : Stack();
     const Stack results =

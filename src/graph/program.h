@@ -6,12 +6,14 @@
 #include <string>
 #include <vector>
 
+#include <rushlight/weights.h>
+
 #include "graph/graph.h"
 
 namespace rush {
 
 struct Weight {
-  enum class Role { Parameter, Buffer, Constant };
+  using Role = WeightInfo::Role;
 
   /// As in the state dict: "encoder.layer.0.output.dense.weight".
   std::string name;

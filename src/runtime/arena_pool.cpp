@@ -5,6 +5,7 @@
 
 #include "core/backend.h"
 #include "core/check.h"
+#include "core/limit_checks.h"
 
 namespace rush {
 namespace {
@@ -19,7 +20,7 @@ size_t rounded_size(size_t bytes) {
 std::byte* allocate_arena(Device device, size_t bytes) {
   Backend& backend = load_backend(device.type());
   void* data = backend.allocate(bytes, device.index());
-  if (data == nullptr && !device.is_cpu()) {
+  if (data == nullptr) {
     empty_cache();
     data = backend.allocate(bytes, device.index());
   }
@@ -35,9 +36,10 @@ Arena::Arena(Device device, size_t bytes)
       size_(rounded_size(bytes)),
       data_(allocate_arena(device, size_)),
       serial_number_(arenas_made++) {
-  check<OutOfMemoryError>(
-      data_ != nullptr,
-      "out of memory: the intermediate results need {} bytes. Use smaller inputs.", bytes);
+  if (data_ != nullptr) return;
+  fail<OutOfMemoryError>(
+      "out of memory: the intermediate results need {} bytes. Use smaller inputs.{}", bytes,
+      device.is_cpu() ? memory_limit_advice(size_) : "");
 }
 
 Arena::~Arena() { load_backend(device_.type()).release(data_, size_, device_.index()); }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <rushlight/run_options.h>
+
 #include "core/check.h"
 #include "core/current_device.h"
 #include "core/make_tensor.h"
@@ -51,6 +53,13 @@ TensorBase at_offset_zero(const TensorBase& input) {
   return moved;
 }
 
+// Only an operator that returns its argument without declaring so leads to that.
+bool is_models_own(const TensorBase& output, const Stack& state, const PreparedWeights& weights) {
+  const auto is_viewed = [&](const IValue& held) { return output.is_alias_of(held.to_tensor()); };
+  return weights.constant_storages.contains(output.impl().storage) ||
+         std::any_of(state.begin(), state.end(), is_viewed);
+}
+
 }  // namespace
 
 void adapt_graph(Graph& graph, Device device) {
@@ -63,8 +72,12 @@ Executable::Executable(ExportedProgram program, const LoadOptions& options,
     : allows_cpu_fallback_(options.allow_cpu_fallback),
       input_checks_(program),
       input_names_(program.input_names),
-      workspace_{resolve_device(options.device), PlanCache(plan_cache_bytes(program)),
-                 ArenaPool(resolve_device(options.device)), disabled_plan_passes(options)} {
+      arenas_(resolve_device(options.device)),
+      setting_{.graph = graph_,
+               .device = resolve_device(options.device),
+               .arenas = arenas_,
+               .plan_cache_bytes = plan_cache_bytes(program),
+               .disabled_passes = disabled_plan_passes(options)} {
   const DeviceScope scope(device());
   const HostFallbackScope fallback(allows_cpu_fallback_);
   link_shared_weights(program);
@@ -89,73 +102,100 @@ Executable::Executable(ExportedProgram program, const LoadOptions& options,
     if (aliases.is_observed(graph_.inputs[i])) observed_inputs_.push_back(i);
   }
 
+  maker_.emplace(program, recipe, aliases, options, device());
+  const auto is_written = [&](ValueId value) { return aliases.is_written(value); };
   const auto settle = [&](Stack& results, ArrayRef<ValueId> values) {
-    blank_out_state(results, values, aliases, program);
+    blank_out_state(results, values, is_written, program);
     if (!options.keep_mapping) copy_out_of_file(results, program);
   };
-  const Stack weights = run_weights_recipe
-                            ? run_weights_recipe(std::move(recipe), program, settle)
-                            : run_recipe(std::move(recipe), program, settle, device());
-  finish_work(device());
-  Schedule::Constants constants = take_state_from(weights, aliases, weight_names);
-  schedule_ = std::make_unique<const Schedule>(graph_, std::move(constants), workspace_);
-}
-
-// Turns the weights that are written into inputs, and returns the others.
-Schedule::Constants Executable::take_state_from(
-    const Stack& weights, const Aliases& aliases,
-    const std::unordered_map<ValueId, std::string>& names) {
-  Schedule::Constants constants;
-  for (size_t slot = 0; slot < weights.size(); ++slot) {
-    const ValueId value = graph_.weights[slot];
-    if (aliases.is_written(value)) {
-      graph_.inputs.push_back(value);
-      state_names_.push_back(names.at(value));
-      exported_state_.push_back(weights[slot]);
-    } else {
-      constants.emplace(value, weights[slot]);
-      for (const TensorBase& tensor : weights[slot].tensors()) {
-        if (tensor.defined()) constant_storages_.insert(tensor.impl().storage);
-      }
-    }
+  WeightValues values;
+  if (run_weights_recipe) {
+    values.prepared = run_weights_recipe(std::move(recipe), program, settle);
+  } else {
+    values =
+        maker_->first_values(run_recipe(std::move(recipe), program, settle, device()), program);
   }
-  std::erase_if(graph_.weights, [&](ValueId value) { return !constants.contains(value); });
-  return constants;
+  finish_work(device());
+  turn_state_into_inputs(aliases, weight_names);
+  sets_.emplace(std::make_unique<const PreparedWeights>(setting_, std::move(values)));
 }
 
-Stack Executable::fresh_state() const {
+void Executable::turn_state_into_inputs(const Aliases& aliases,
+                                        const std::unordered_map<ValueId, std::string>& names) {
+  setting_.values = std::exchange(graph_.weights, {});
+  for (const ValueId value : setting_.values) {
+    const bool is_state = aliases.is_written(value);
+    setting_.is_state.push_back(is_state);
+    (is_state ? graph_.inputs : graph_.weights).push_back(value);
+    if (is_state) state_names_.push_back(names.at(value));
+  }
+}
+
+TensorBase Executable::weight(std::string_view name, WeightSet set) const {
+  const WeightSets::Lease weights(*sets_, set);
+  const TensorBase& original = weights->values.originals[maker_->table().slot_of(name)];
+  check<ValueError>(original.defined(),
+                    "the model does not hold the weight {} as it was given. Load it with "
+                    "keep_weights.",
+                    rush::quoted(name));
   const LastingTensors lasting;
-  Stack state = copy_unwritten_state(exported_state_);
+  return Tensor(original).to(Device(kCPU), /*non_blocking=*/false, /*copy=*/true);
+}
+
+void Executable::update_weights(const NamedTensors& given, const UpdateOptions& options) {
+  const LastingTensors lasting;
+  const DeviceScope scope(device());
+  const HostFallbackScope fallback(allows_cpu_fallback_);
+  sets_->update(options.set, [&](const PreparedWeights& base) {
+    WeightValues values = maker_->updated(base.values, given, options);
+    finish_work(device());
+    return std::make_unique<const PreparedWeights>(setting_, std::move(values));
+  });
+}
+
+Stack Executable::fresh_state() const { return fresh_state(*active_weights()); }
+
+Stack Executable::fresh_state(const PreparedWeights& weights) const {
+  const LastingTensors lasting;
+  Stack state = copy_unwritten_state(weights.first_state);
   if (!state.empty()) finish_work(device());
   return state;
 }
 
 void Executable::reset(Stack& state) const {
+  const WeightSets::Lease weights = active_weights();
   const LastingTensors lasting;
-  reset_state(state, exported_state_);
+  reset_state(state, weights->first_state);
   finish_work(device());
 }
 
 std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs) const {
-  return run(inputs, fresh_state());
+  const WeightSets::Lease weights = active_weights();
+  return run(inputs, fresh_state(*weights), *weights);
 }
 
 std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs, const Stack& state) const {
+  return run(inputs, state, *active_weights());
+}
+
+std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs, const Stack& state,
+                                        const PreparedWeights& weights) const try {
   const PlainModes modes;
   const DeviceScope scope(device());
   const HostFallbackScope fallback(allows_cpu_fallback_);
-  Stack prepared = input_checks_.prepare(inputs, workspace_.device);
+  Stack prepared = input_checks_.prepare(inputs, device());
   input_checks_.check_sizes(prepared);
   check_written_inputs(inputs);
   // A plan writes behind the back of autograd, which may have saved the tensor.
-  for (const size_t i : written_inputs_) begin_write(inputs[i], workspace_.device);
+  for (const size_t i : written_inputs_) begin_write(inputs[i], device());
   for (const size_t i : observed_inputs_) prepared[i] = at_offset_zero(prepared[i].to_tensor());
   prepared.insert(prepared.end(), state.begin(), state.end());
 
   std::vector<TensorBase> outputs;
-  for (const IValue& result : schedule_->run(prepared)) {
+  for (const IValue& result : weights.schedule->run(prepared)) {
     const TensorBase& output = result.to_tensor();
-    const bool needs_copy = output.defined() && (is_lazy(output) || is_models_own(output, state));
+    const bool needs_copy =
+        output.defined() && (is_lazy(output) || is_models_own(output, state, weights));
     outputs.push_back(needs_copy ? plain_copy(output) : output);
   }
   for (const size_t i : written_inputs_) {
@@ -163,13 +203,10 @@ std::vector<TensorBase> Executable::run(ArrayRef<TensorBase> inputs, const Stack
   }
   finish_work(device());
   return outputs;
-}
-
-// Only an operator that returns its argument without declaring so leads to that.
-bool Executable::is_models_own(const TensorBase& output, const Stack& state) const {
-  const auto is_viewed = [&](const IValue& held) { return output.is_alias_of(held.to_tensor()); };
-  return constant_storages_.contains(output.impl().storage) ||
-         std::any_of(state.begin(), state.end(), is_viewed);
+} catch (const CancelledError&) {
+  // The caller may free its inputs as soon as it hears of this.
+  finish_work(device());
+  throw;
 }
 
 // The graph was optimised, and is planned, as if each input had memory of its own.

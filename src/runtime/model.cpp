@@ -1,5 +1,6 @@
 #include <rushlight/model.h>
 
+#include "core/cancellation.h"
 #include "core/check.h"
 #include "core/thread_pool.h"
 #include "io/error_context.h"
@@ -11,19 +12,29 @@
 namespace rush {
 namespace {
 
-std::shared_ptr<const detail::ModelImpl> load(std::string_view source, const LoadOptions& options,
-                                              FunctionRef<io::Bytes()> read) {
+std::shared_ptr<detail::ModelImpl> load(std::string_view source, const LoadOptions& options,
+                                        FunctionRef<io::Bytes()> read) {
   check_options(options);
   const ThreadLimit limit(options.threads);
   const LastingTensors lasting;
   auto model = io::in_file(source, [&] {
     ExportedProgram program = read_pt2(read(), options.model_name, Verification::Deferred);
     check_program(program, options);
-    return std::make_shared<const detail::ModelImpl>(source, std::move(program), options);
+    return std::make_shared<detail::ModelImpl>(source, std::move(program), options);
   });
   // Folding leaves blocks behind that no run will ask for.
   empty_cache();
   return model;
+}
+
+// Keeps to the model's threads, and names it in errors.
+template <class Work>
+auto on_behalf_of(const detail::ModelImpl& model, const Work& work) try {
+  const ThreadLimit limit(model.threads);
+  return work();
+} catch (Error& error) {
+  error.add_context(model.shown_path);
+  throw;
 }
 
 }  // namespace
@@ -35,25 +46,23 @@ ModelImpl::ModelImpl(std::string_view source, ExportedProgram program, const Loa
       threads(options.threads),
       executable(std::move(program), options) {}
 
-std::vector<Tensor> ModelImpl::run(const std::vector<Tensor>& arguments, const Stack& state) const {
-  const ThreadLimit limit(threads);
-  try {
+std::vector<Tensor> ModelImpl::run(const std::vector<Tensor>& arguments, const Stack* state,
+                                   const RunOptions& options) const {
+  return on_behalf_of(*this, [&] {
     check<NotImplementedError>((active_layers(0) & bit_of(Layer::Recorder)) == 0,
                                "a trace cannot see into a Model. Load it with load_module");
+    const CancellationScope cancellation(options.cancel);
+    const std::vector<TensorBase> tensors(arguments.begin(), arguments.end());
     std::vector<Tensor> results;
     for (TensorBase& result :
-         executable.run(std::vector<TensorBase>(arguments.begin(), arguments.end()), state)) {
+         state != nullptr ? executable.run(tensors, *state) : executable.run(tensors)) {
       results.emplace_back(std::move(result));
     }
     return results;
-  } catch (Error& error) {
-    error.add_context(shown_path);
-    throw;
-  }
+  });
 }
 
-std::shared_ptr<const ModelImpl> load_model_impl(const std::string& path,
-                                                 const LoadOptions& options) {
+std::shared_ptr<ModelImpl> load_model_impl(const std::string& path, const LoadOptions& options) {
   return load(path, options, [&] { return io::Bytes::of_file(path); });
 }
 
@@ -72,8 +81,11 @@ std::vector<std::string> list_models(const std::string& path) {
 }
 
 std::vector<Tensor> Model::run(const std::vector<Tensor>& inputs) const {
-  const ThreadLimit limit(impl_->threads);
-  return impl_->run(inputs, impl_->executable.fresh_state());
+  return run(inputs, RunOptions());
+}
+
+std::vector<Tensor> Model::run(const std::vector<Tensor>& inputs, const RunOptions& options) const {
+  return impl_->run(inputs, nullptr, options);
 }
 
 std::vector<Tensor> Model::run(const NamedTensors& inputs) const {
@@ -91,6 +103,24 @@ std::vector<Tensor> Model::example_inputs() const {
   std::vector<Tensor> inputs = impl_->example_inputs();
   for (Tensor& input : inputs) input = input.to(impl_->executable.device());
   return inputs;
+}
+
+const std::vector<WeightInfo>& Model::weights() const { return impl_->executable.weights(); }
+
+Tensor Model::weight(std::string_view name, WeightSet set) const {
+  return on_behalf_of(*impl_, [&] { return Tensor(impl_->executable.weight(name, set)); });
+}
+
+void Model::update_weights(const NamedTensors& weights, const UpdateOptions& options) {
+  on_behalf_of(*impl_, [&] { impl_->executable.update_weights(weights, options); });
+}
+
+void Model::swap_weights() {
+  on_behalf_of(*impl_, [&] { impl_->executable.swap_weights(); });
+}
+
+void Model::free_inactive_weights() {
+  on_behalf_of(*impl_, [&] { impl_->executable.free_inactive_weights(); });
 }
 
 }  // namespace rush

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/backend.h"
+#include "core/cancellation.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/sanitizer.h"
@@ -144,6 +145,7 @@ void Plan::run_steps(size_t begin, size_t end, std::byte* arena) const {
   }
   for (size_t i = begin; i < end; ++i) {
     const Step& step = steps[i];
+    throw_if_cancelled();
     poisoned.before_step(i);
     try {
       if (timer) timer->start();

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/cancellation.h"
+
 namespace rush {
 namespace {
 
@@ -73,6 +75,7 @@ void Schedule::schedule_bodies(const Node& node) {
 }
 
 Stack Schedule::run(const Stack& inputs) const {
+  throw_if_cancelled();
   std::unordered_map<ValueId, IValue> live;
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (!constants_.contains(graph_.inputs[i])) live.emplace(graph_.inputs[i], inputs[i]);

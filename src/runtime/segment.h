@@ -9,11 +9,11 @@
 
 namespace rush {
 
-/// What all segments of a model share, those of nested graphs too.
+/// What all segments share that run on one set of weights, those of nested graphs too.
 struct Workspace {
   Device device;
   PlanCache plans;
-  ArenaPool arenas;
+  ArenaPool& arenas;
   PlanPassSet disabled_passes = 0;
 };
 

@@ -44,8 +44,12 @@ Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
 std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs) {
+  return run(inputs, RunOptions());
+}
+
+std::vector<Tensor> Session::run(const std::vector<Tensor>& inputs, const RunOptions& options) {
   const std::lock_guard lock(impl_->mutex);
-  return impl_->model->run(inputs, impl_->state);
+  return impl_->model->run(inputs, &impl_->state, options);
 }
 
 std::vector<Tensor> Session::run(const NamedTensors& inputs) {

@@ -95,12 +95,13 @@ Stack with_new_storages(const Stack& tensors, detail::FunctionRef<TensorBase(siz
 
 }  // namespace
 
-void blank_out_state(Stack& weights, ArrayRef<ValueId> values, const Aliases& aliases,
+void blank_out_state(Stack& weights, ArrayRef<ValueId> values,
+                     detail::FunctionRef<bool(ValueId)> is_written,
                      const ExportedProgram& program) {
   std::vector<size_t> slots;
   Stack state;
   for (size_t slot = 0; slot < weights.size(); ++slot) {
-    if (!aliases.is_written(values[slot])) continue;
+    if (!is_written(values[slot])) continue;
     slots.push_back(slot);
     state.push_back(weights[slot]);
   }
@@ -125,13 +126,14 @@ Stack copy_unwritten_state(const Stack& state) {
 void reset_state(Stack& state, const Stack& unwritten) {
   state = with_new_storages(unwritten, [&](size_t i) {
     const TensorBase& own = state[i].to_tensor();
-    if (!own.is_cpu()) {
+    const TensorBase& source = unwritten[i].to_tensor();
+    const bool has_room = own.impl().storage->nbytes == source.impl().storage->nbytes;
+    if (has_room && !own.is_cpu()) {
       // In place, since a plan's recordings hold its address.
-      get_operator("aten::copy_")
-          .call({storage_bytes(own), storage_bytes(unwritten[i].to_tensor())});
+      get_operator("aten::copy_").call({storage_bytes(own), storage_bytes(source)});
       return own;
     }
-    if (!is_blank(own)) return copy_unwritten(unwritten[i].to_tensor());
+    if (!has_room || !is_blank(own) || !is_blank(source)) return copy_unwritten(source);
     const StorageImpl& storage = *own.impl().storage;
     for_each_written_page(storage, [&](size_t offset, size_t length) {
       std::memset(storage.data + offset, 0, length);

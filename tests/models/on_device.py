@@ -44,11 +44,11 @@ class _Remote:
         return _Remote(self.target.clone())
 
 
-def load_model(archive):
+def load_model(archive, **options):
     if devices.tested_device() == "cpu":
-        return rushlight.load_model(archive)
+        return rushlight.load_model(archive, **options)
     # The conformance suite checks which operators need that leave.
-    options = {"device": devices.tested_device(), "allow_cpu_fallback": True}
+    options |= {"device": devices.tested_device(), "allow_cpu_fallback": True}
     return _Remote(rushlight.load_model(archive, **options))
 
 
