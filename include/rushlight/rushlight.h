@@ -15,6 +15,7 @@
 #include <rushlight/indexing.h>
 #include <rushlight/io.h>
 #include <rushlight/library.h>
+#include <rushlight/limits.h>
 #include <rushlight/model.h>
 #include <rushlight/nn.h>
 #include <rushlight/optim.h>

@@ -61,6 +61,7 @@ Accelerator* open(const AcceleratorLibrary& library) {
     if (library.driver_file != nullptr) check_driver(library);
   }
   const os::SharedLibrary opened(path);
+  opened.check_shares_rushlight();
   auto* version = reinterpret_cast<int (*)()>(opened.find("rush_accelerator_version"));
   auto* start = reinterpret_cast<Accelerator* (*)()>(opened.find("rush_open_accelerator"));
   check(version != nullptr && start != nullptr, "the library {} is no back end of Rushlight",

@@ -6,6 +6,7 @@
 
 #include "core/accelerator.h"
 #include "core/check.h"
+#include "core/limit_checks.h"
 
 namespace rush {
 namespace {
@@ -105,6 +106,8 @@ void CachingAllocator::fail_for_memory(size_t asked) {
         ". Device {} has {} bytes free of {}. Use smaller batches, or free some tensors.",
         int{device_}, accelerator->free_bytes(device_),
         accelerator->describe_device(device_).memory_bytes);
+  } else {
+    message += "." + memory_limit_advice(block_size(asked));
   }
   throw OutOfMemoryError(message);
 }

@@ -13,6 +13,7 @@
 #include "core/device_memory.h"
 #include "core/inference_mode.h"
 #include "core/lasting_memory.h"
+#include "core/limit_checks.h"
 #include "core/meta_memory.h"
 #include "core/sanitizer.h"
 #include "core/set_storage.h"
@@ -123,10 +124,17 @@ bool take_lasting_memory(StorageImpl& storage, size_t bytes) {
   constexpr size_t kSmallest = size_t{64} << 10;
   if (kAddressSanitizer || bytes < kSmallest || !storage.device.is_cpu()) return false;
   os::PageRun* pages = LastingMemory::current();
-  storage.data = pages == nullptr ? nullptr : static_cast<std::byte*>(pages->take(bytes));
-  if (storage.data == nullptr) return false;
+  if (pages == nullptr || !claim_memory(bytes)) return false;
+  storage.data = static_cast<std::byte*>(pages->take(bytes));
+  if (storage.data == nullptr) {
+    give_back_memory(bytes);
+    return false;
+  }
   storage.nbytes = bytes;
-  storage.release = [](StorageImpl& dying) { os::free_pages(dying.data, dying.nbytes); };
+  storage.release = [](StorageImpl& dying) {
+    os::free_pages(dying.data, dying.nbytes);
+    give_back_memory(dying.nbytes);
+  };
   return true;
 }
 

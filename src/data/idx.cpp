@@ -10,6 +10,7 @@
 
 #include <rushlight/ops/empty.h>
 
+#include "core/limit_checks.h"
 #include "core/os/mapped_file.h"
 #include "core/shape.h"
 #include "io/error_context.h"
@@ -32,6 +33,8 @@ class Source {
   size_t most_bytes() const {
     return stored_bytes_ * (gzdirect(file_.get()) ? 1 : kMaxDeflateRatio);
   }
+
+  size_t stored_bytes() const { return stored_bytes_; }
 
   // Whether there were so many bytes left.
   bool read(void* target, size_t bytes) {
@@ -93,6 +96,7 @@ Tensor read_tensor(Source& source) {
       "the header gives sizes {}, but the file is too short for them. Download it again.";
   check<FileError>(bytes <= static_cast<double>(source.most_bytes()), kTooShort,
                    IntArrayRef(sizes));
+  check_expansion(source.stored_bytes(), static_cast<uint64_t>(bytes));
   Tensor tensor = empty(sizes, *dtype);
   check<FileError>(source.read(tensor.data_ptr(), tensor.nbytes()), kTooShort, tensor.sizes());
   // This also reaches gzip's checksum.

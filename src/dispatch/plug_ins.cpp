@@ -48,6 +48,7 @@ void queue_blocks_of(const std::string& path, std::vector<Block>& blocks) {
   try {
     // Without a slash, the linker would search its own folders instead of the current one.
     const os::SharedLibrary file(path.find('/') == std::string::npos ? "./" + path : path);
+    file.check_shares_rushlight();
   } catch (...) {
     queued_blocks = outer;
     throw;

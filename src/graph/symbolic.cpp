@@ -3,15 +3,11 @@
 #include <algorithm>
 
 #include "core/check.h"
+#include "core/limit_checks.h"
 #include "graph/symbolic_notation.h"
 
 namespace rush {
 namespace {
-
-// Everything that walks an expression recurses, and an operand may be shared, so both the depth
-// and the size of the unfolded tree are bounded. Real expressions have tens of terms.
-constexpr int kMaxDepth = 200;
-constexpr int64_t kMaxTerms = 100'000;
 
 std::optional<int64_t> as_integer(const std::optional<Scalar>& value) {
   if (!value || value->isFloatingPoint()) return std::nullopt;
@@ -70,9 +66,10 @@ SymExpr SymExpr::apply(SymOp op, std::vector<SymExpr> operands) {
     node.depth = std::max(node.depth, 1 + (operand.node_ ? operand.node_->depth : 1));
     node.terms += operand.node_ ? operand.node_->terms : 1;
   }
-  check<ValueError>(node.depth <= kMaxDepth && node.terms <= kMaxTerms,
-                    "the expression is more than {} levels deep or has more than {} terms",
-                    kMaxDepth, kMaxTerms);
+  // Everything that walks an expression recurses, and an operand may be shared, so both the depth
+  // and the size of the unfolded tree are bounded. Real expressions have tens of terms.
+  check_limit<ValueError>(Limit::Nesting, node.depth, "the expression is too many levels deep");
+  check_limit<ValueError>(Limit::ExpressionTerms, node.terms, "the expression has too many terms");
   return SymExpr(std::make_shared<const Node>(std::move(node)));
 }
 

@@ -5,13 +5,12 @@
 #include <limits>
 
 #include "core/check.h"
+#include "core/limit_checks.h"
 #include "core/text.h"
 #include "graph/symbolic_notation.h"
 
 namespace rush {
 namespace {
-
-constexpr int kMaxNesting = 200;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -169,8 +168,7 @@ class Parser {
   }
 
   SymExpr expression(int min_precedence = 0) {
-    check<ValueError>(++nesting_ <= kMaxNesting, "the expression is more than {} levels deep",
-                      kMaxNesting);
+    check_limit<ValueError>(Limit::Nesting, ++nesting_, "the expression is too many levels deep");
     SymExpr left = operand();
     while (const SymNotation* notation = binary_operator(min_precedence)) {
       left = notation->form == SymForm::Comparison ? comparisons(left) : infix(left, *notation);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/check.h"
+#include "core/limit_checks.h"
 #include "core/text.h"
 
 namespace rush::io {
@@ -104,6 +105,12 @@ std::optional<Json> Json::find(std::string_view key) const {
   return std::nullopt;
 }
 
+void check_json_size(uint64_t bytes, std::string_view name) {
+  if (bytes <= static_cast<uint64_t>(get_limit(Limit::JsonBytes))) return;
+  throw FileError(describe_excess(
+      Limit::JsonBytes, format_message("{} has {} bytes, which is too many", quoted(name), bytes)));
+}
+
 struct JsonDocument::Parsed {
   std::string name;
   simdjson::dom::document document;
@@ -114,13 +121,28 @@ JsonDocument::JsonDocument(std::string_view text, std::string_view name)
   parsed_->name = name;
   // An editor on Windows may have added a byte order mark.
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  check_json_size(text.size(), name);
   const auto parse = [&](std::string_view json) {
+    // A graph within a graph takes seven levels.
+    constexpr size_t kLevelsPerNesting = 8;
     if (json.empty()) return simdjson::EMPTY;
     simdjson::dom::parser parser;
+    const size_t depth = kLevelsPerNesting * (get_limit(Limit::Nesting) + 1);
+    if (const auto error = parser.allocate(json.size(), depth)) return error;
     return parser.parse_into_document(parsed_->document, json.data(), json.size()).error();
   };
   simdjson::error_code error = parse(text);
-  if (error != simdjson::SUCCESS) error = parse(quote_non_finite(text));
+  const auto has_bare = [&](std::string_view word) { return text.find(word) != text.npos; };
+  const bool is_too_much = error == simdjson::DEPTH_ERROR || error == simdjson::MEMALLOC;
+  if (error != simdjson::SUCCESS && !is_too_much && (has_bare("Infinity") || has_bare("NaN"))) {
+    error = parse(quote_non_finite(text));
+  }
+  if (error == simdjson::DEPTH_ERROR) {
+    throw FileError(describe_excess(Limit::Nesting, quoted(name) + " is nested too deep"));
+  }
+  check<OutOfMemoryError>(error != simdjson::MEMALLOC,
+                          "out of memory: cannot parse the {} bytes of {}", text.size(),
+                          quoted(name));
   check<FileError>(error == simdjson::SUCCESS, "{} is not valid JSON: {}", rush::quoted(name),
                    simdjson::error_message(error));
 }

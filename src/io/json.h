@@ -48,6 +48,9 @@ class Json {
   std::string_view key_;
 };
 
+/// For who would rather not read a text that is too long.
+void check_json_size(uint64_t bytes, std::string_view name);
+
 class JsonDocument {
  public:
   /// Takes what Python's `json` writes, so also a bare Infinity or NaN. `name` is for errors.

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/check.h"
+#include "core/limit_checks.h"
 #include "io/pickle_opcodes.h"
 
 namespace rush::io {
@@ -11,8 +12,6 @@ namespace {
 
 using Kind = PickleObject::Kind;
 
-// An instruction makes at most one object, so this bounds memory. A tensor takes about 30.
-constexpr int64_t kMaxInstructions = 3'000'000;
 constexpr size_t kMaxGlobalName = 256;
 
 void check_pickle(bool consistent) { check<FileError>(consistent, "its pickled data is damaged"); }
@@ -24,13 +23,14 @@ class Pickle::Machine {
   Machine(Pickle& pickle, ByteReader& reader) : pickle_(pickle), reader_(reader) {}
 
   const PickleObject* run() {
-    for (int64_t count = 0; count < kMaxInstructions; ++count) {
+    // An instruction makes at most one object, so this bounds memory. A tensor takes about 30.
+    for (int64_t left = 3 * get_limit(Limit::PickleValues); left > 0; --left) {
       const auto opcode = reader_.read<Opcode>();
       if (opcode == Opcode::Stop) return top();
       execute(opcode);
     }
-    fail<FileError>("its pickled data has more than {} instructions, which is the limit",
-                    kMaxInstructions);
+    throw FileError(
+        describe_excess(Limit::PickleValues, "its pickled data has too many instructions"));
   }
 
  private:

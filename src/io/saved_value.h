@@ -9,9 +9,6 @@
 
 namespace rush::io {
 
-/// How deep containers may nest in a file.
-inline constexpr int kMaxNesting = 64;
-
 struct SavedValue {
   enum class Kind : uint8_t {
     /// None, a tensor, a number, a string, a dtype or a device.

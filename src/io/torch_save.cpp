@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "core/is_among.h"
+#include "core/limit_checks.h"
 #include "core/text.h"
 #include "io/pickle.h"
 #include "io/torch_dtypes.h"
@@ -16,7 +17,6 @@ using Kind = PickleObject::Kind;
 
 // Shared references let a small pickle unfold into a vast tree, so each step of the walk is
 // charged for the memory that it could take.
-constexpr int64_t kWalkBudget = int64_t{512} << 20;
 constexpr int64_t kCostOfStep = 512;
 
 // What follows names calls in a pickle. None is ever made: each is read as the data that it holds.
@@ -123,14 +123,12 @@ class Collector {
 
   void charge(size_t bytes) {
     budget_ -= static_cast<int64_t>(bytes);
-    check<FileError>(budget_ > 0, "it holds more than about {} values, which is the limit",
-                     kWalkBudget / kCostOfStep);
+    if (budget_ < 0)
+      throw FileError(describe_excess(Limit::PickleValues, "it has too many values"));
   }
 
   SavedValue visit(const PickleObject& object, const std::string& name, int depth) {
-    check<FileError>(depth <= kMaxNesting,
-                     "its containers hold themselves, or are nested more than {} deep",
-                     kMaxNesting);
+    check_limit(Limit::Nesting, depth, "its containers hold themselves, or are nested too deep");
     charge(kCostOfStep + name.size());
     switch (object.kind) {
       case Kind::Bool:
@@ -262,7 +260,7 @@ class Collector {
 
   SavedContent content_;
   ReadStorage read_storage_;
-  int64_t budget_ = kWalkBudget;
+  int64_t budget_ = get_limit(Limit::PickleValues) * kCostOfStep;
   std::unordered_map<std::string_view, std::pair<TensorBase, ScalarType>> storages_;
 };
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/check.h"
+#include "core/limit_checks.h"
 #include "core/text.h"
 #include "core/thread_pool.h"
 #include "io/crc32.h"
@@ -108,9 +109,6 @@ bool is_content(std::string_view name) {
 }
 
 Bytes inflate_entry(const ZipEntry& entry, const Bytes& compressed) {
-  check<FileError>(entry.size / kMaxDeflateRatio <= compressed.size(),
-                   "the zip entry {} is damaged: {} compressed bytes cannot hold {}",
-                   rush::quoted(entry.name), compressed.size(), entry.size);
   char* output = nullptr;
   const Bytes content = Bytes::allocate(entry.size, output);
 
@@ -118,14 +116,17 @@ Bytes inflate_entry(const ZipEntry& entry, const Bytes& compressed) {
   check<OutOfMemoryError>(inflateInit2(&stream, -MAX_WBITS) == Z_OK, "zlib is out of memory");
   stream.next_in = reinterpret_cast<const Bytef*>(compressed.view().data());
   stream.next_out = reinterpret_cast<Bytef*>(output);
+  const Bytef* input_end = stream.next_in + compressed.size();
+  const Bytef* output_end = stream.next_out + entry.size;
   int status = Z_OK;
   while (status == Z_OK) {
     constexpr uint64_t kMaxStep = std::numeric_limits<uInt>::max();  // zlib counts in 32 bits.
-    stream.avail_in = static_cast<uInt>(std::min(compressed.size() - stream.total_in, kMaxStep));
-    stream.avail_out = static_cast<uInt>(std::min(entry.size - stream.total_out, kMaxStep));
+    stream.avail_in = static_cast<uInt>(std::min<uint64_t>(input_end - stream.next_in, kMaxStep));
+    stream.avail_out =
+        static_cast<uInt>(std::min<uint64_t>(output_end - stream.next_out, kMaxStep));
     status = inflate(&stream, Z_NO_FLUSH);
   }
-  const bool complete = status == Z_STREAM_END && stream.total_out == entry.size;
+  const bool complete = status == Z_STREAM_END && stream.next_out == output_end;
   inflateEnd(&stream);
   compressed.release_pages();
   check<FileError>(complete, "the zip entry {} is damaged and cannot be decompressed",
@@ -176,6 +177,9 @@ ZipReader::ZipReader(Bytes file) : file_(std::move(file)) {
                      "the zip archive is damaged: its entries are larger than the file");
     unclaimed -= entry.compressed_size;
     if (!is_content(entry.name)) continue;
+    if (entry.method == zip::kDeflated) {
+      inflated_bytes_ += std::min(entry.size, (entry.compressed_size + 1) * kMaxDeflateRatio);
+    }
     // A tool that updates an archive may append the new version of an entry.
     const auto [slot, is_new] = index_by_name_.try_emplace(entry.name, entries_.size());
     if (is_new) entries_.emplace_back();
@@ -227,7 +231,13 @@ Bytes ZipReader::read_unverified(const ZipEntry& entry) const {
   const auto extra_size = header.read<uint16_t>();
   file_.slice(entry.header_offset, zip::kLocalHeaderSize).release_pages();
   const Bytes raw = file_.slice(header.position() + name_size + extra_size, entry.compressed_size);
-  if (entry.method == zip::kDeflated) return inflate_entry(entry, raw);
+  if (entry.method == zip::kDeflated) {
+    check<FileError>(entry.size / kMaxDeflateRatio <= raw.size(),
+                     "the zip entry {} is damaged: {} compressed bytes cannot hold {}",
+                     rush::quoted(entry.name), raw.size(), entry.size);
+    check_expansion(file_.size(), inflated_bytes_);
+    return inflate_entry(entry, raw);
+  }
   check<FileError>(raw.size() == entry.size, "the zip entry {} is damaged: its two sizes differ",
                    rush::quoted(entry.name));
   return raw;

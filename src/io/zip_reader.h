@@ -51,6 +51,8 @@ class ZipReader {
 
  private:
   Bytes file_;
+  /// Of all the compressed entries.
+  uint64_t inflated_bytes_ = 0;
   std::vector<ZipEntry> entries_;
   std::unordered_map<std::string, size_t> index_by_name_;
 };

@@ -2,6 +2,7 @@
 
 #include <rushlight/io.h>
 
+#include "core/limit_checks.h"
 #include "io/tensor_file.h"
 #include "io/torch_save_writer.h"
 #include "serialize/archive_access.h"
@@ -23,8 +24,8 @@ using io::SavedValue;
 
 SavedValue to_dict(const ArchiveEntries& entries, int depth = 1) {
   // One level is left for the items of a list.
-  check<ValueError>(depth < io::kMaxNesting,
-                    "archives hold one another, or are nested {} deep or more", io::kMaxNesting);
+  check_limit<ValueError>(Limit::Nesting, depth + 1,
+                          "archives hold one another, or are nested too deep");
   SavedValue dict{.kind = SavedValue::Kind::Dict};
   for (const auto& [key, value, nested] : entries.in_order) {
     dict.add(key, nested ? to_dict(*nested, depth + 1) : value);

@@ -165,7 +165,7 @@ TEST_F(Files, TorchSaveKeepsViewsOfOneStorage) {
 
 TEST_F(Files, PicklesThatUnfoldWithoutEndAreRefused) {
   EXPECT_REFUSED(load_tensors(with_pickle("]q\0h\0a"s)), "hold themselves");
-  EXPECT_REFUSED(load_tensors(with_pickle("N" + std::string(100000, '\x85'))), "nested more than");
+  EXPECT_REFUSED(load_tensors(with_pickle("N" + std::string(100000, '\x85'))), "limit nesting");
   std::string doubling = "N";
   for (int i = 0; i < 60; ++i) doubling += "q\0h\0\x86"s;
   EXPECT_REFUSED(load_tensors(with_pickle(doubling)), "the limit");

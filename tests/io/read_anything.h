@@ -13,15 +13,16 @@
 
 namespace rush::testing {
 
-/// Reads a file of any kind from a buffer of exactly its size, and touches both ends of every
-/// tensor, so that a sanitizer sees any view that reaches outside.
+/// Reads both ends of a tensor, so that a sanitizer sees a view that reaches outside.
+inline void touch(const TensorBase& tensor) {
+  if (!tensor.defined() || tensor.numel() == 0) return;
+  const volatile char* bytes = static_cast<const char*>(tensor.data_ptr());
+  const int64_t last = span_of(tensor.sizes(), tensor.strides()) * tensor.element_size() - 1;
+  [[maybe_unused]] const int sum = bytes[0] + bytes[last];
+}
+
+/// Reads a file of any kind from a buffer of exactly its size, and touches every tensor.
 inline void read_anything(std::string_view content) {
-  const auto touch = [](const TensorBase& tensor) {
-    if (!tensor.defined() || tensor.numel() == 0) return;
-    const volatile char* bytes = static_cast<const char*>(tensor.data_ptr());
-    const int64_t last = span_of(tensor.sizes(), tensor.strides()) * tensor.element_size() - 1;
-    [[maybe_unused]] const int sum = bytes[0] + bytes[last];
-  };
   const io::Bytes file = io::Bytes::copy_of(content);
   const io::FileKind kind = io::identify(file);
   if (kind == io::FileKind::ShardIndex) {

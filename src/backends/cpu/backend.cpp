@@ -3,6 +3,7 @@
 #include <new>
 
 #include "backends/cpu/capability.h"
+#include "core/limit_checks.h"
 #include "core/os/pages.h"
 #include "core/sanitizer.h"
 
@@ -26,11 +27,16 @@ class CpuBackend final : public Backend {
   }
 
   void* allocate(size_t bytes, DeviceIndex) override {
-    if (is_mapped(bytes)) return os::allocate_pages(bytes);
-    return ::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow);
+    if (!claim_memory(bytes)) return nullptr;
+    void* data = is_mapped(bytes)
+                     ? os::allocate_pages(bytes)
+                     : ::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow);
+    if (data == nullptr) give_back_memory(bytes);
+    return data;
   }
 
   void release(void* data, size_t bytes, DeviceIndex) noexcept override {
+    give_back_memory(bytes);
     if (is_mapped(bytes)) return os::free_pages(data, bytes);
     ::operator delete(data, std::align_val_t{kAlignment});
   }

@@ -56,6 +56,11 @@ std::string choose_model(const std::vector<std::string>& names, std::string_view
       rush::quoted(name));
 }
 
+Bytes read_json(const ZipReader& zip, const ZipEntry& entry) {
+  check_json_size(entry.size, entry.name);
+  return zip.read(entry);
+}
+
 }  // namespace
 
 Archive::Archive(const Bytes& file, std::string_view model_name, Verification verification)
@@ -77,7 +82,7 @@ void Archive::list_tensors(const std::string& kind, const std::string& oldest_na
   const std::string folder = fmt::format("{}data/{}/", root_, kind);
   const std::string config_name = fmt::format("{}{}_{}_config.json", folder, model_, kind);
   if (const ZipEntry* entry = zip_.find(config_name)) {
-    configs_.push_back(std::make_unique<JsonDocument>(zip_.read(*entry).view(), config_name));
+    configs_.push_back(std::make_unique<JsonDocument>(read_json(zip_, *entry).view(), config_name));
     for (const Json& description : configs_.back()->root()["config"].members()) {
       payloads_.emplace(description.key(), Payload{folder, description});
     }
@@ -92,7 +97,8 @@ void Archive::list_tensors(const std::string& kind, const std::string& oldest_na
 }
 
 Bytes Archive::program_text() const {
-  return zip_.read(zip_.at(root_ + (model_.empty() ? kFlatProgram : "models/" + model_ + ".json")));
+  return read_json(zip_,
+                   zip_.at(root_ + (model_.empty() ? kFlatProgram : "models/" + model_ + ".json")));
 }
 
 void Archive::read_tensor(Weight& weight) {

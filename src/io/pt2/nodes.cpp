@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/limit_checks.h"
 #include "graph/control_flow.h"
 #include "io/error_context.h"
 #include "io/pt2/arguments.h"
@@ -38,7 +39,12 @@ AutocastState entered(AutocastState state, const std::vector<Json>& arguments) {
 }  // namespace
 
 std::vector<Operand> NodeReader::read_body(const Json& graph, Scope& scope) {
-  for (const Json& node : graph["nodes"].elements()) read_node(node, scope);
+  const std::vector<Json> nodes = graph["nodes"].elements();
+  node_count_ += nodes.size();
+  check_limit(Limit::Nodes, node_count_, "the model has too many nodes");
+  check_limit(Limit::Nesting, ++depth_, "the model's graphs are nested too deep");
+  for (const Json& node : nodes) read_node(node, scope);
+  --depth_;
   std::vector<Operand> outputs;
   for (const Json& output : graph["outputs"].elements()) outputs.push_back(scope.operand(output));
   return outputs;

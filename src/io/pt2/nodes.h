@@ -28,6 +28,8 @@ class NodeReader {
   /// Those of the regions around the node that is being read.
   AutocastState autocast_;
   std::string name_prefix_;
+  size_t node_count_ = 0;
+  size_t depth_ = 0;
 };
 
 }  // namespace rush::io::pt2

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "core/check.h"
+#include "core/limit_checks.h"
 #include "core/text.h"
 #include "graph/aliases.h"
 #include "graph/control_flow.h"
@@ -159,15 +160,15 @@ const Operator* find_vmap_marker(std::string_view target) {
 
 void vmaps_to_loops(Graph& graph) {
   if (std::none_of(graph.nodes.begin(), graph.nodes.end(), is_marker)) return;
-  // Each level is a nested graph, and the passes recurse.
-  constexpr size_t kDeepestNesting = 64;
   const Aliases aliases(graph);
   // The nodes outside all regions, and then those of each region that is open.
   std::vector<std::vector<Node>> levels(1);
   for (Node& node : graph.nodes) {
     if (node.op == &kPrepare) continue;
     if (node.op == &kOpen) levels.emplace_back();
-    check<FileError>((levels.size() > 1 || !is_marker(node)) && levels.size() <= kDeepestNesting,
+    // Each level is a nested graph, and the passes recurse.
+    check_limit(Limit::Nesting, levels.size(), "the model's calls of vmap are nested too deep");
+    check<FileError>(levels.size() > 1 || !is_marker(node),
                      "the archive is inconsistent: its calls of vmap do not nest");
     if (node.op == &kClose) {
       std::vector<Node> region = std::move(levels.back());
