@@ -1,5 +1,5 @@
-# classify_image and plugin are absent: they are projects of their own, built against the installed
-# package. train_cnn can be built either way.
+# c_api, classify_image and plugin are absent: they are projects of their own, built against the
+# installed package. train_cnn can be built either way.
 foreach(example fashion_mnist generate_text embed_sentences)
   add_executable(${example} ${example}/main.cpp)
   target_link_libraries(${example} PRIVATE rushlight::rushlight)

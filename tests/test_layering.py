@@ -7,7 +7,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 LAYERS = [
     *("core", "dispatch", "ops", "gpu", "autograd", "graph", "io", "runtime"),
-    *("serialize", "nn", "optim", "data", "exported", "compile", "text", "distributed"),
+    *("serialize", "nn", "optim", "data", "exported", "compile", "text", "distributed", "capi"),
 ]
 # What a back end may know: it implements operators, and never calls them.
 BELOW_BACKENDS = {"core", "dispatch", "ops", "kernels"}
@@ -76,7 +76,9 @@ def test_rules_and_views_do_not_see_the_operators():
 
 def test_public_headers_include_only_each_other_and_the_standard_library():
     for path, name in includes("include"):
-        assert name.startswith("rushlight/") or re.fullmatch(r"\w+|bits/chrono.h", name), path
+        assert name.startswith("rushlight/") or re.fullmatch(
+            r"\w+|bits/chrono.h|std(def|int).h", name
+        ), path
 
 
 def test_only_the_code_for_gpus_includes_nvidias_headers():

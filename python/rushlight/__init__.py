@@ -16,6 +16,7 @@ from ._C import (
     dtype,
     from_dlpack,
     get_autocast_dtype,
+    get_limit,
     get_num_threads,
     is_anomaly_enabled,
     is_autocast_enabled,
@@ -23,6 +24,7 @@ from ._C import (
     is_inference_mode_enabled,
     layout,
     memory_format,
+    set_limit,
     set_num_threads,
 )
 from ._creation import (
@@ -39,7 +41,7 @@ from ._creation import (
 from ._dtypes import *
 from ._exported_module import ExportedModule, load_module
 from ._functions import *
-from ._model import Model, Session, list_models, load_model
+from ._model import Model, Session, WeightInfo, list_models, load_model
 from ._wrappers import *
 from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 
@@ -52,6 +54,7 @@ __all__ = [
     "OutOfMemoryError",
     "Session",
     "Tensor",
+    "WeightInfo",
     "as_tensor",
     "autocast",
     "autograd",
@@ -65,6 +68,7 @@ __all__ = [
     "from_dlpack",
     "from_numpy",
     "get_autocast_dtype",
+    "get_limit",
     "get_num_threads",
     "get_rng_state",
     "inference_mode",
@@ -87,6 +91,7 @@ __all__ = [
     "overrides",
     "seed",
     "set_grad_enabled",
+    "set_limit",
     "set_num_threads",
     "set_rng_state",
     "special",

@@ -5,8 +5,9 @@ import io
 import json
 import os
 import zipfile
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from . import _C
 from ._nesting import Nest
@@ -140,6 +141,16 @@ class Signature:
         return arguments
 
 
+class WeightInfo(NamedTuple):
+    """A tensor that an archive brings with its model."""
+
+    name: str
+    role: str  # "parameter", "buffer" or "constant"
+    dtype: _C.dtype
+    shape: tuple[int, ...]
+    in_state_dict: bool
+
+
 class Model:
     """What `load_model` returns. Any number of threads may call it at once.
 
@@ -153,6 +164,40 @@ class Model:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Takes and returns what `forward` did. Arguments that export fixed may be left out."""
         return self._signature.call(self._flat_model, args, kwargs)
+
+    def weights(self) -> list[WeightInfo]:
+        """The parameters, buffers and constants."""
+        return [WeightInfo(*each) for each in self._flat_model.weights()]
+
+    def weight(self, name: str, *, inactive: bool = False) -> _C.Tensor:
+        """A copy of one, on the CPU. One that is folded, packed or unused needs `keep_weights`."""
+        return self._flat_model.weight(name, inactive)
+
+    def update_weights(
+        self,
+        weights: Mapping[str, Any] | Iterable[tuple[str, Any]],
+        *,
+        inactive: bool = False,
+        borrow: bool = False,
+        require_all: bool = False,
+    ) -> None:
+        """Replaces weights, as from a state dict, while other threads go on calling the model.
+
+        `inactive` prepares them for `swap_weights`. `borrow` uses the tensors where they are, so
+        do not write to them. `require_all` refuses an update that lacks part of the state dict.
+        """
+        pairs = list(weights.items() if isinstance(weights, Mapping) else weights)
+        tensors = [each.detach() if hasattr(each, "detach") else each for _, each in pairs]
+        names = [name for name, _ in pairs]
+        self._flat_model.update_weights(names, tensors, inactive, borrow, require_all)
+
+    def swap_weights(self) -> None:
+        """Makes the inactive set of weights the active one, and the reverse."""
+        self._flat_model.swap_weights()
+
+    def free_inactive_weights(self) -> None:
+        """Returns once no call uses them."""
+        self._flat_model.free_inactive_weights()
 
 
 class Session:
@@ -172,7 +217,7 @@ class Session:
     run = __call__
 
     def reset(self) -> None:
-        """Returns to the exported state."""
+        """Returns to the state that the model's active weights have."""
         self._flat_session.reset()
 
     def clone(self) -> "Session":
@@ -203,15 +248,17 @@ def load_model(
     precision: str | None = None,
     model_name: str = "",
     allow_cpu_fallback: bool = False,
+    keep_weights: bool = False,
 ) -> Model:
     """Loads what `torch.export.save` wrote, from a file or from bytes.
 
     `threads` bounds one run; 0 is all that we may use. `model_name` chooses among several models.
     `precision` is "fp32", "bf16", "fp16", "int8" or "int4"; by default it is as exported.
     `allow_cpu_fallback` lets the steps that a Vulkan device has no kernel for run on the CPU.
+    `keep_weights` lets any weight be read, and updated without the others.
     """
     flat_model = _C.load_flat_model(
-        path, str(device), threads, model_name, precision, allow_cpu_fallback
+        path, str(device), threads, model_name, precision, allow_cpu_fallback, keep_weights
     )
     return Model(flat_model, read_graph_module(path, model_name))
 

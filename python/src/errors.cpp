@@ -7,6 +7,8 @@
 #include <rushlight/distributed/process_group.h>
 #include <rushlight/error.h>
 
+#include "capi/dlpack.h"
+
 namespace rush::python {
 namespace {
 
@@ -26,6 +28,7 @@ bool is(const Error& error) {
 }
 
 PyObject* python_type_of(const Error& error) {
+  if (is<dlpack::SharingError>(error)) return PyExc_BufferError;
   if (is<ValueError>(error)) return PyExc_ValueError;
   if (is<TypeError>(error)) return PyExc_TypeError;
   if (is<IndexError>(error)) return PyExc_IndexError;
