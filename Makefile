@@ -4,7 +4,7 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rushlight
 PYTHON := $(CACHE)/python/bin/python
 JOBS ?= $(shell nproc)
 CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard \
-                                            '*.cpp' '*.h' '*.cu' '*.cuh'))
+                                            '*.c' '*.cpp' '*.h' '*.cu' '*.cuh'))
 SIMULATED_CUDA := build/release/lib/librushlight_cuda_simulated.so
 
 BUILD := cmake --build
@@ -15,10 +15,11 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export CTEST_PARALLEL_LEVEL := $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: help deps demo test test-full bench gpu-bundle gpu-check lint format clean environment peers configure release
+.PHONY: help deps demo test test-full test-aarch64 test-windows fuzz docs bench gpu-bundle gpu-check \
+        lint format clean environment peers configure release
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "make %-13s %s\n", $$1, $$2 }' Makefile
 
 deps: ## Install the packages that a plain CMake build needs
 	@tools/install_packages.sh build mpi vulkan test
@@ -36,7 +37,7 @@ test: release ## Run the C++ and Python tests, and some under sanitizers
 	$(BUILD) build/sanitize-kernels --target backends_tests autograd_tests runtime_tests
 	$(CTEST) build/sanitize-kernels --tests-regex '^(backends.avx512.2|autograd|runtime)$$'
 
-test-full: release ## Also: pretrained models, whole conformance, and every test under sanitizers
+test-full: release test-aarch64 test-windows ## Also: pretrained models, whole conformance, packages, sanitizers
 	$(CTEST) build/release
 	$(PYTEST) --full
 	if test -f $(SIMULATED_CUDA); then $(PYTEST) tests/conformance --device simulated; fi
@@ -46,6 +47,31 @@ test-full: release ## Also: pretrained models, whole conformance, and every test
 	cmake --preset tsan
 	$(BUILD) build/tsan --target core_tests autograd_tests runtime_tests data_tests compile_tests
 	$(CTEST) build/tsan --tests-regex '^(core|autograd|runtime|data|compile)$$'
+
+test-aarch64: environment ## Cross-build for Arm, and run the C++ tests and two models under qemu
+	@tools/install_packages.sh aarch64
+	tools/cross_dependencies.sh aarch64 build/aarch64-root
+	cmake --preset aarch64
+	$(BUILD) build/aarch64 --target rushlight_cli backends_tests ops_tests runtime_tests capi_tests
+	$(CTEST) build/aarch64 --tests-regex '^(backends.default.2|ops|runtime|capi)$$'
+	$(PYTEST) --platforms tests/test_platforms.py -k aarch64
+
+test-windows: environment ## Cross-build with MinGW, and run the C example under Wine
+	@tools/install_packages.sh windows
+	tools/cross_dependencies.sh windows build/windows-root
+	cmake --preset windows
+	$(BUILD) build/windows
+	$(PYTEST) --platforms tests/test_platforms.py -k windows
+
+fuzz: environment ## Fuzz each parser for ten minutes (FUZZ="graph --seconds 60" chooses)
+	@tools/install_packages.sh fuzz
+	cmake --preset fuzz
+	$(BUILD) build/fuzz --target fuzzers
+	PYTHONPATH=.:tests $(PYTHON) -m fuzz --jobs $(JOBS) $(FUZZ)
+
+docs: configure ## Write the API reference to build/docs/html
+	@tools/install_packages.sh docs
+	doxygen docs/Doxyfile
 
 bench: release peers ## Run the benchmarks, beside PyTorch and other runtimes
 	$(PYTHON) -m bench.models
@@ -69,6 +95,7 @@ gpu-check: ## With a GPU and PyTorch: build, test and benchmark CUDA (PIECES="bu
 lint: configure ## Check formatting, Python's types, and changed C++ files (BASE=commit or all)
 	@tools/install_packages.sh lint
 	@clang-format-19 --dry-run --Werror $(CPP_FILES)
+	tools/lint_workflows.sh $(CACHE)/actionlint
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy --cache-dir $(CACHE)/mypy
@@ -85,7 +112,7 @@ clean: ## Remove the build folders
 	rm -rf build
 
 environment:
-	@tools/install_packages.sh build mpi vulkan vulkan_test demo test
+	@tools/install_packages.sh build mpi vulkan vulkan_test demo test packages
 	@tools/install_python.sh $(CACHE)/python
 
 peers: environment

@@ -102,14 +102,10 @@ rush_join_cuda_folders(lines ordering reduction)
 
 rush_compile_with_nvcc(cuda_objects ${cuda_units})
 add_library(rushlight_cuda SHARED ${cuda_objects})
-set_target_properties(rushlight_cuda PROPERTIES INSTALL_RPATH "$ORIGIN"
-                                                INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(rushlight_cuda PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 # Not the driver's library: without one, the back end must still load, to say so.
 target_link_libraries(rushlight_cuda PRIVATE
   rushlight_cuda_host CUDA::cudart CUDA::cublasLt CUDA::cublas CUDA::cufft CUDA::cusolver CUDA::nvrtc
   "${RUSH_CUDNN_LIBRARY}")
-target_link_options(rushlight_cuda PRIVATE -Wl,-Bsymbolic-functions)
-if(NOT RUSH_SANITIZE)
-  target_link_options(rushlight_cuda PRIVATE -Wl,-z,defs)
-endif()
-install(TARGETS rushlight_cuda LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+rush_bind_within(rushlight_cuda)
+rush_install(rushlight_cuda)

@@ -1,14 +1,15 @@
 # librushlight_distributed, and the libraries for MPI and NCCL that it loads on first use.
 
+if(NOT RUSH_BUILD_DISTRIBUTED OR WIN32)
+  return()
+endif()
+
 function(rush_add_distributed_library target)
   add_library(${target} SHARED ${ARGN})
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
                                              BUILD_RPATH_USE_ORIGIN ON)
   target_link_libraries(${target} PRIVATE $<BUILD_INTERFACE:rushlight_private>)
-  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
-  if(NOT RUSH_SANITIZE)
-    target_link_options(${target} PRIVATE -Wl,-z,defs)
-  endif()
+  rush_bind_within(${target})
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS src/distributed/*.cpp src/distributed/checkpoint/*.cpp
@@ -17,7 +18,8 @@ rush_add_distributed_library(rushlight_distributed ${sources})
 add_library(rushlight::distributed ALIAS rushlight_distributed)
 set_target_properties(rushlight_distributed PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                                        EXPORT_NAME distributed)
-target_link_libraries(rushlight_distributed PUBLIC rushlight)
+target_link_libraries(rushlight_distributed PUBLIC $<BUILD_INTERFACE:rushlight>
+                                                   $<INSTALL_INTERFACE:${rush_shipped_library}>)
 rush_precompile_headers(rushlight_distributed <chrono> <future> <map>)
 # Its one kernel. The rest only arranges calls.
 target_compile_options(rushlight_distributed PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -33,7 +35,8 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS src/distributed/mpi/*.cpp)
 rush_add_distributed_library(rushlight_mpi ${sources})
 target_link_libraries(rushlight_mpi PRIVATE rushlight_distributed MPI::MPI_CXX)
-install(TARGETS rushlight_mpi LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+set_target_properties(rushlight_mpi PROPERTIES SUFFIX .so)
+rush_install(rushlight_mpi)
 
 if(NOT rush_has_cuda)
   return()
@@ -57,4 +60,4 @@ file(GLOB sources CONFIGURE_DEPENDS src/distributed/nccl/*.cpp)
 rush_add_distributed_library(rushlight_nccl ${sources} ${multicast_objects})
 target_include_directories(rushlight_nccl SYSTEM PRIVATE "${RUSH_NCCL_INCLUDE_DIR}")
 target_link_libraries(rushlight_nccl PRIVATE rushlight_distributed CUDA::cudart "${RUSH_NCCL_LIBRARY}")
-install(TARGETS rushlight_nccl LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+rush_install(rushlight_nccl)

@@ -2,6 +2,11 @@
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/(backends/(cuda|vulkan)|distributed)/")
+if(WIN32)
+  list(FILTER library_sources EXCLUDE REGEX "/src/core/os/posix/")
+else()
+  list(FILTER library_sources EXCLUDE REGEX "/src/core/os/windows/")
+endif()
 file(GLOB_RECURSE cpu_sources CONFIGURE_DEPENDS src/backends/cpu/*.cpp)
 file(GLOB_RECURSE operator_tables CONFIGURE_DEPENDS src/ops/*.ops src/ops/*.derivatives)
 file(GLOB generator_sources CONFIGURE_DEPENDS tools/generator/*.py)
@@ -38,6 +43,11 @@ add_library(rushlight SHARED ${library_sources} ${generated_sources} "${unicode_
                              "${rush_generated}/registration.stamp")
 add_dependencies(rushlight unicode_tables)
 add_library(rushlight::rushlight ALIAS rushlight)
+# What is installed under that name: see shipped_libraries.cmake.
+set(rush_shipped_library rushlight)
+if(rush_is_elf)
+  set(rush_shipped_library rushlight_shipped)
+endif()
 set_target_properties(rushlight PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                            INSTALL_RPATH_USE_LINK_PATH ON)
 target_compile_features(rushlight PUBLIC cxx_std_20)
@@ -51,18 +61,12 @@ add_library(rushlight_private INTERFACE)
 target_include_directories(rushlight_private INTERFACE src "${rush_generated}/internal")
 target_link_libraries(rushlight_private INTERFACE rushlight_options fmt::fmt hwy::hwy
                                                   Threads::Threads)
-target_link_libraries(rushlight PRIVATE
-  $<BUILD_INTERFACE:rushlight_private> $<BUILD_INTERFACE:simdjson::simdjson>
-  $<BUILD_INTERFACE:ZLIB::ZLIB> ${CMAKE_DL_LIBS})
+set(rush_link_libraries rushlight_private simdjson::simdjson ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_link_libraries(rushlight PRIVATE "$<BUILD_INTERFACE:${rush_link_libraries}>")
 
 rush_precompile_headers(rushlight)
+rush_bind_within(rushlight)
 
-# Calls within the library go straight to their target, not through the dynamic linker's tables.
-target_compile_options(rushlight PRIVATE -fno-semantic-interposition)
-target_link_options(rushlight PRIVATE -Wl,-Bsymbolic-functions -Wl,--as-needed)
-if(NOT RUSH_SANITIZE)
-  target_link_options(rushlight PRIVATE -Wl,-z,defs)
-endif()
 # With a header precompiled at -O2, GCC stops vectorising loops under Highway's target pragmas.
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
                                                       SKIP_PRECOMPILE_HEADERS ON)
@@ -70,6 +74,8 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_property(SOURCE src/backends/cpu/gemm/finish_tile.cpp APPEND
                PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
 endif()
+set_source_files_properties(src/capi/settings.cpp PROPERTIES
+                            COMPILE_DEFINITIONS RUSH_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(src/data/stb_decoder.cpp PROPERTIES
                             COMPILE_FLAGS "-isystem \"${RUSH_STB_DIR}\"")
 set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
@@ -90,7 +96,8 @@ include("${CMAKE_CURRENT_LIST_DIR}/compat_headers.cmake")
 add_library(rushlight_torch INTERFACE)
 add_library(rushlight::torch ALIAS rushlight_torch)
 set_target_properties(rushlight_torch PROPERTIES EXPORT_NAME torch)
-target_link_libraries(rushlight_torch INTERFACE rushlight)
+target_link_libraries(rushlight_torch INTERFACE $<BUILD_INTERFACE:rushlight>
+                                                $<INSTALL_INTERFACE:${rush_shipped_library}>)
 target_include_directories(rushlight_torch INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/compat>
   $<BUILD_INTERFACE:${rush_generated_compat}>
@@ -99,4 +106,6 @@ target_include_directories(rushlight_torch INTERFACE
 # For our programs and tests, which use the internals too.
 add_library(rushlight_internal INTERFACE)
 target_link_libraries(rushlight_internal INTERFACE rushlight rushlight_private)
-target_link_options(rushlight_internal INTERFACE -Wl,--as-needed)
+if(rush_is_elf)
+  target_link_options(rushlight_internal INTERFACE -Wl,--as-needed)
+endif()

@@ -2,7 +2,7 @@
 # of Vulkan. `rush_has_vulkan` says whether it is built.
 
 set(rush_has_vulkan OFF)
-if(NOT RUSH_BUILD_VULKAN)
+if(NOT RUSH_BUILD_VULKAN OR WIN32)
   return()
 endif()
 find_path(RUSH_VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include)
@@ -31,13 +31,11 @@ target_include_directories(rushlight_vulkan SYSTEM PUBLIC "${RUSH_VULKAN_INCLUDE
                                                           "${RUSH_VOLK_INCLUDE_DIR}")
 target_link_libraries(rushlight_vulkan PRIVATE rushlight_internal ${CMAKE_DL_LIBS})
 # Host code only prepares dispatches.
-target_compile_options(rushlight_vulkan PRIVATE $<$<CONFIG:Release>:-O1>
-                                                -fno-semantic-interposition)
+target_compile_options(rushlight_vulkan PRIVATE $<$<CONFIG:Release>:-O1>)
+rush_bind_within(rushlight_vulkan)
 if(RUSH_SANITIZE)
   target_compile_options(rushlight_vulkan PRIVATE -O0)
-elseif(NOT APPLE)
-  target_link_options(rushlight_vulkan PRIVATE -Wl,-Bsymbolic-functions -Wl,-z,defs)
 endif()
 rush_precompile_headers(rushlight_vulkan <deque> <map> <mutex> <shared_mutex>)
-set_target_properties(rushlight_vulkan PROPERTIES INSTALL_RPATH "$ORIGIN" SUFFIX .so)
-install(TARGETS rushlight_vulkan LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
+set_target_properties(rushlight_vulkan PROPERTIES SUFFIX .so)
+rush_install(rushlight_vulkan)

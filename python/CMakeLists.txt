@@ -33,19 +33,7 @@ set(metadata "${PROJECT_BINARY_DIR}/python/rushlight-${PROJECT_VERSION}.dist-inf
 file(WRITE "${metadata}/METADATA" "Metadata-Version: 2.1\nName: rushlight\nVersion: ${PROJECT_VERSION}\n")
 file(WRITE "${metadata}/entry_points.txt" "[torch_dynamo_backends]\nrushlight = rushlight._backend:backend\n")
 
-# A wheel holds the library beside the module. It can hold no link, so the file takes the soname.
 if(SKBUILD)
-  set_target_properties(rushlight_python PROPERTIES INSTALL_RPATH "$ORIGIN")
   install(TARGETS rushlight_python LIBRARY DESTINATION rushlight COMPONENT python)
   install(DIRECTORY "${generated}/" DESTINATION rushlight COMPONENT python)
-  foreach(library rushlight rushlight_distributed)
-    install(PROGRAMS $<TARGET_FILE:${library}> RENAME $<TARGET_SONAME_FILE_NAME:${library}>
-            DESTINATION rushlight COMPONENT python)
-  endforeach()
-  foreach(library rushlight_cuda rushlight_mpi rushlight_nccl)
-    if(TARGET ${library})
-      add_dependencies(rushlight_python ${library})
-      install(TARGETS ${library} LIBRARY DESTINATION rushlight COMPONENT python)
-    endif()
-  endforeach()
 endif()

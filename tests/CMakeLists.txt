@@ -4,7 +4,7 @@ rush_require(GTest)
 find_package(rapidcheck CONFIG REQUIRED)
 
 file(GLOB folders RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *)
-list(REMOVE_ITEM folders cuda distributed gpu vulkan)
+list(REMOVE_ITEM folders cuda distributed fuzz gpu vulkan)
 foreach(folder ${folders})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   if(NOT sources)
@@ -49,7 +49,10 @@ add_test(NAME backends.amx COMMAND backends_tests --gtest_brief=1 --gtest_filter
 set_property(TEST backends.amx PROPERTY ENVIRONMENT RUSH_CPU_CAPABILITY=amx RUSH_NUM_THREADS=2
              "RC_PARAMS=seed=1")
 
-add_subdirectory(distributed)
+add_subdirectory(fuzz)
+if(TARGET rushlight_distributed)
+  add_subdirectory(distributed)
+endif()
 if(rush_has_cuda OR rush_has_vulkan)
   add_subdirectory(gpu)
 endif()
@@ -86,10 +89,3 @@ target_link_libraries(faulty_plugin PRIVATE rushlight)
 add_dependencies(dispatch_tests faulty_plugin)
 set_property(SOURCE dispatch/library_test.cpp PROPERTY COMPILE_DEFINITIONS
              RUSH_FAULTY_PLUGIN="$<TARGET_FILE:faulty_plugin>")
-
-if(RUSH_SANITIZE MATCHES "fuzzer-no-link")
-  add_executable(read_file_fuzzer fuzz/read_file_fuzzer.cpp)
-  target_include_directories(read_file_fuzzer PRIVATE .)
-  target_link_libraries(read_file_fuzzer PRIVATE rushlight_internal)
-  target_link_options(read_file_fuzzer PRIVATE -fsanitize=fuzzer)
-endif()

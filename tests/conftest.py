@@ -10,6 +10,7 @@ pytest.register_assert_rewrite("harness")
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked `full`")
+    parser.addoption("--platforms", action="store_true", help="also those marked `platform`")
     parser.addoption(
         "--device",
         choices=devices.DEVICES,
@@ -24,6 +25,7 @@ def pytest_cmdline_main(config):
 
 def pytest_collection_modifyitems(config, items):
     is_wanted = {"full": config.getoption("--full"), "cpu_only": devices.chosen() == "cpu"}
+    is_wanted["platform"] = config.getoption("--platforms")
     for marker in (marker for marker, wanted in is_wanted.items() if not wanted):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(marker)])
         items[:] = [item for item in items if not item.get_closest_marker(marker)]

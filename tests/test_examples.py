@@ -1,7 +1,6 @@
 """The demo works, and a project of its own can use the installed package."""
 
 import re
-import subprocess
 import sys
 
 import pytest
@@ -9,18 +8,12 @@ import torch
 from PIL import Image
 
 import harness
+import hosts
 from examples.fashion_mnist import train
+from hosts import BUILD, DEMO_MODEL, output_of
 from tools.zoo.samples import photograph_path
 
-BUILD = harness.CLI.parent.parent
 EXAMPLES = harness.ROOT / "examples"
-DEMO_MODEL = EXAMPLES / "fashion_mnist" / "fashion_mnist.pt2"
-
-
-def output_of(*command):
-    process = subprocess.run(list(map(str, command)), capture_output=True, text=True)
-    assert process.returncode == 0, process.stdout + process.stderr
-    return process.stdout
 
 
 def test_the_demo_has_pytorchs_accuracy():
@@ -50,10 +43,7 @@ def prefix(tmp_path_factory):
 
 
 def build_project(name, prefix, build):
-    output_of(
-        "cmake", "-S", EXAMPLES / name, "-B", build, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}"
-    )
-    output_of("cmake", "--build", build)
+    hosts.build_project(EXAMPLES / name, build, f"-DCMAKE_PREFIX_PATH={prefix}")
     return build / name
 
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs whichever Debian or Ubuntu packages are missing for the named purposes.
-# Usage: tools/install_packages.sh (build|mpi|vulkan|vulkan_test|demo|test|lint)...
+# Usage: tools/install_packages.sh PURPOSE...
 set -euo pipefail
 
 declare -A packages=(
@@ -11,6 +11,11 @@ declare -A packages=(
   [vulkan_test]="mesa-vulkan-drivers vulkan-validationlayers"
   [demo]="dataset-fashion-mnist"
   [test]="libgtest-dev libgmock-dev librapidcheck-dev python3-dev python3-venv liblapack3"
+  [packages]="clang-19 libc++-19-dev libc++abi-19-dev file pkg-config"
+  [aarch64]="g++-aarch64-linux-gnu qemu-user"
+  [windows]="g++-mingw-w64-x86-64-posix libz-mingw-w64-dev wine wine64"
+  [fuzz]="clang-19 libclang-rt-19-dev"
+  [docs]="doxygen"
   [lint]="clang-format-19 clang-tidy-19 libclang-rt-19-dev"
 )
 
