@@ -1,4 +1,4 @@
-"""Archives that older versions of PyTorch wrote. Run this file under one to add its archive."""
+"""Archives that other versions of PyTorch wrote. Run this file under one to add its archive."""
 
 from pathlib import Path
 
@@ -34,8 +34,8 @@ def waves(*sizes):
     return torch.arange(float(torch.Size(sizes).numel())).sin().view(sizes)
 
 
-@pytest.mark.parametrize("version", ["2.11"])
-def test_an_archive_of_an_older_pytorch_runs(version):
+@pytest.mark.parametrize("version", [f"2.{minor}" for minor in range(7, 17)])
+def test_an_archive_of_another_pytorch_runs(version):
     for shift in (-1, 1):
         images = waves(3, 3, 5, 6) + shift
         with torch.compiler.set_stance("force_eager"):
