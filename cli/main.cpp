@@ -187,8 +187,10 @@ int main(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using rush::cli::report;
+#ifdef SIGXFSZ
   // Past a limit on file size, a write should fail and be cleaned up, not kill the program.
   std::signal(SIGXFSZ, SIG_IGN);
+#endif
   rush::set_warning_handler([](const std::string& message) { report("warning: " + message); });
   try {
     return rush::cli::main(argc, argv);

@@ -97,6 +97,10 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   # char has a sign.
   target_compile_options(rushlight_options INTERFACE -ffp-contract=off -fsigned-char)
 endif()
+if(APPLE)
+  # For lgamma_r.
+  target_compile_definitions(rushlight_options INTERFACE _REENTRANT)
+endif()
 if(MINGW)
   # GCC spills wide registers to a stack that Windows aligns to 16 bytes only.
   target_compile_options(rushlight_options INTERFACE -Wa,-muse-unaligned-vector-move)

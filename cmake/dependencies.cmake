@@ -28,6 +28,9 @@ function(rush_fetch package)
   FetchContent_Declare(${package} GIT_REPOSITORY "https://github.com/${repository}.git"
                        GIT_TAG ${release} GIT_SHALLOW ON)
   FetchContent_MakeAvailable(${package})
+  # Only what we link is built, and nothing of it is installed.
+  FetchContent_GetProperties(${package} SOURCE_DIR folder)
+  set_property(DIRECTORY "${folder}" PROPERTY EXCLUDE_FROM_ALL ON)
 endfunction()
 
 find_package(Threads REQUIRED)

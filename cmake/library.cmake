@@ -74,6 +74,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set_property(SOURCE src/backends/cpu/gemm/finish_tile.cpp APPEND
                PROPERTY COMPILE_OPTIONS -fschedule-insns -fsched-pressure)
 endif()
+if(MINGW)
+  # In strict C++ it hides the Bessel functions.
+  set_property(SOURCE src/backends/cpu/pointwise/special.cpp APPEND
+               PROPERTY COMPILE_OPTIONS -std=gnu++20)
+endif()
 set_source_files_properties(src/capi/settings.cpp PROPERTIES
                             COMPILE_DEFINITIONS RUSH_VERSION="${PROJECT_VERSION}")
 set_source_files_properties(src/data/stb_decoder.cpp PROPERTIES

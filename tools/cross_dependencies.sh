@@ -27,6 +27,8 @@ fi
 "${apt[@]}" update || true
 (cd "$work" && "${apt[@]}" download "${packages[@]}")
 for package in "$work"/*.deb; do dpkg --extract "$package" "$root"; done
+# On an installed system these two folders are one.
+if [[ -d $root/lib ]]; then cp --archive "$root/lib" "$root/usr"; fi
 find "$root" -type l -lname '/*' -printf '%p %l\n' |
   while read -r link target; do ln --symbolic --force "$root$target" "$link"; done
 

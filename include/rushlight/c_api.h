@@ -190,8 +190,9 @@ RushStatus rush_model_output_index(const RushModel* model, const char* name, siz
 RushStatus rush_model_example_inputs(const RushModel* model, RushManagedTensor** inputs,
                                      size_t input_count);
 
-/** Inputs may be on the CPU or the model's device, and are not needed afterwards. Outputs are
- * row-major with no gaps, and yours to free. None is NULL. */
+/** Inputs may be on the CPU or the model's device, and are not needed afterwards. A model that
+ * writes to an input writes to yours. Outputs are row-major with no gaps, and yours to free. None
+ * is NULL. */
 RushStatus rush_model_run(const RushModel* model, const RushTensor* inputs, size_t input_count,
                           RushManagedTensor** outputs, size_t output_count,
                           const RushRunOptions* options);

@@ -1,11 +1,11 @@
 #include <array>
 #include <atomic>
-#include <charconv>
 
 #include "core/check.h"
 #include "core/limit_checks.h"
 #include "core/os/memory_use.h"
 #include "core/os/process.h"
+#include "core/parse_number.h"
 #include "core/text.h"
 
 namespace rush {
@@ -69,11 +69,11 @@ class Values {
   void apply(std::string_view setting) {
     const std::string_view name = setting.substr(0, setting.find('='));
     const std::string_view digits = setting.substr(std::min(name.size() + 1, setting.size()));
-    int64_t value = 0;
-    const auto [end, status] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    check<ValueError>(status == std::errc() && end == digits.data() + digits.size(),
-                      "expected a setting such as nodes=2000000, but got {}", quoted(setting));
-    set(limit_named(name), value);
+    const std::optional<int64_t> value = parse_integer(digits);
+    if (!value) {
+      fail<ValueError>("expected a setting such as nodes=2000000, but got {}", quoted(setting));
+    }
+    set(limit_named(name), *value);
   }
 
   std::array<std::atomic<int64_t>, kLimits.size()> values_;

@@ -1,7 +1,7 @@
 #include <cctype>
-#include <charconv>
 
 #include "core/check.h"
+#include "core/parse_number.h"
 #include "core/text.h"
 #include "dispatch/schema.h"
 
@@ -17,15 +17,6 @@ constexpr std::pair<std::string_view, Base> kTypeNames[] = {
     {"float", Base::Float},        {"str", Base::String},    {"ScalarType", Base::Dtype},
     {"Device", Base::Device},      {"Layout", Base::Layout}, {"MemoryFormat", Base::MemoryFormat},
     {"Generator", Base::Generator}};
-
-// Nothing unless all of `text` is a number in the range of `Number`.
-template <class Number>
-std::optional<Number> parsed(std::string_view text) {
-  Number value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  const bool is_read = error == std::errc() && end == text.data() + text.size();
-  return is_read ? std::optional(value) : std::nullopt;
-}
 
 class SchemaParser {
  public:
@@ -126,7 +117,7 @@ class SchemaParser {
   int list_length() {
     // A single number expands to a list of this length.
     constexpr int64_t kLongest = 1024;
-    const std::optional<int64_t> length = parsed<int64_t>(word());
+    const std::optional<int64_t> length = parse_integer(word());
     require(length && *length <= kLongest, "a list's length, of at most 1024,");
     return static_cast<int>(*length);
   }
@@ -134,8 +125,8 @@ class SchemaParser {
   Scalar number() {
     const std::string_view text = word("+-.");
     require(!text.empty(), "a value");
-    if (const std::optional<int64_t> whole = parsed<int64_t>(text)) return *whole;
-    const std::optional<double> real = parsed<double>(text);
+    if (const std::optional<int64_t> whole = parse_integer(text)) return *whole;
+    const std::optional<double> real = parse_real(text);
     require(real.has_value(), "a number that float64 holds");
     return *real;
   }

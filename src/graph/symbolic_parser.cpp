@@ -1,11 +1,11 @@
 #include "graph/symbolic_parser.h"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 
 #include "core/check.h"
 #include "core/limit_checks.h"
+#include "core/parse_number.h"
 #include "core/text.h"
 #include "graph/symbolic_notation.h"
 
@@ -145,11 +145,14 @@ class Parser {
 
   template <typename T>
   static T to_number(std::string_view text) {
-    T value{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    check<ValueError>(error == std::errc() && end == text.data() + text.size(),
-                      "{} is not a 64-bit number", quoted(text));
-    return value;
+    std::optional<T> value;
+    if constexpr (std::is_integral_v<T>) {
+      value = parse_integer(text);
+    } else {
+      value = parse_real(text);
+    }
+    if (!value) fail<ValueError>("{} is not a 64-bit number", quoted(text));
+    return *value;
   }
 
   int64_t integer() {

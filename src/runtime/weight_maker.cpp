@@ -61,7 +61,13 @@ WeightValues WeightMaker::first_values(Stack prepared, const ExportedProgram& pr
 
 WeightValues WeightMaker::updated(const WeightValues& base, const NamedTensors& given,
                                   const UpdateOptions& options) const {
-  const Originals accepted = table_.accept(given, options, base.originals, is_state_, device_);
+  const auto may_view = [&](size_t slot, Device device) {
+    if (options.borrow && device == device_) return !is_state_[slot];
+    // Only for now: what the recipe leaves of it is copied afterwards.
+    return device.is_cpu() && !is_kept_[slot];
+  };
+  const Originals accepted =
+      table_.accept(given, options.require_all, base.originals, may_view, device_);
   WeightValues values = base;
   std::vector<bool> changes(accepted.size());
   for (size_t slot = 0; slot < accepted.size(); ++slot) {
@@ -75,7 +81,7 @@ WeightValues WeightMaker::updated(const WeightValues& base, const NamedTensors& 
   if (!missing.empty()) table_.fail_not_kept(missing);
 
   const std::vector<size_t> slots = rerun.result_slots;
-  Stack results = run(std::move(rerun), values.originals);
+  Stack results = run(std::move(rerun), values.originals, options.borrow);
   for (size_t i = 0; i < slots.size(); ++i) values.prepared[slots[i]] = std::move(results[i]);
   choose_originals(values);
   return values;
@@ -115,7 +121,7 @@ WeightMaker::Rerun WeightMaker::rerun_for(const std::vector<bool>& changes) cons
   return rerun;
 }
 
-Stack WeightMaker::run(Rerun rerun, const Originals& originals) const {
+Stack WeightMaker::run(Rerun rerun, const Originals& originals, bool may_borrow) const {
   ExportedProgram program;
   program.graph.values.resize(value_count_);
   for (const size_t slot : rerun.weight_slots) {
@@ -132,6 +138,7 @@ Stack WeightMaker::run(Rerun rerun, const Originals& originals) const {
   const auto settle = [&](Stack& results, ArrayRef<ValueId> values) {
     blank_out_state(
         results, values, [&](ValueId value) -> bool { return is_state[value]; }, program);
+    if (!may_borrow) copy_out_of_file(results, program);
   };
   return run_recipe(std::move(program.graph), program, settle, device_);
 }

@@ -41,7 +41,7 @@ class WeightMaker {
   };
 
   Rerun rerun_for(const std::vector<bool>& changes) const;
-  Stack run(Rerun rerun, const Originals& originals) const;
+  Stack run(Rerun rerun, const Originals& originals, bool may_borrow) const;
   /// Keeps the originals that are to be kept, or that cost nothing since runs use them as they are.
   void choose_originals(WeightValues& values) const;
 

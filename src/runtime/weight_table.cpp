@@ -82,18 +82,18 @@ size_t WeightTable::slot_of(std::string_view name) const {
                    list_some(std::move(names)));
 }
 
-Originals WeightTable::accept(const NamedTensors& given, const UpdateOptions& options,
-                              const Originals& known, const std::vector<bool>& is_state,
-                              Device device) const {
+Originals WeightTable::accept(const NamedTensors& given, bool requires_all, const Originals& known,
+                              MayView may_view, Device device) const {
   Originals tensors = by_slot(given);
-  if (options.require_all) check_complete(tensors);
+  if (requires_all) check_complete(tensors);
   std::vector<bool> is_laid_out(tensors.size());
   for (size_t slot = 0; slot < tensors.size(); ++slot) {
     const size_t first = first_sharer(slot);
     if (!tensors[slot].defined() || is_laid_out[first]) continue;
     is_laid_out[first] = true;
     if (places_[first].stands_alone) {
-      tensors[slot] = lay_out_alone(slot, tensors[slot], options.borrow && !is_state[slot], device);
+      tensors[slot] =
+          lay_out_alone(slot, tensors[slot], may_view(slot, tensors[slot].device()), device);
     } else {
       lay_out_together(first, tensors, known);
     }
@@ -131,7 +131,7 @@ void WeightTable::check_complete(const Originals& given) const {
   fail<ValueError>("the update is to be complete, but lacks {}", list_some(std::move(missing)));
 }
 
-TensorBase WeightTable::lay_out_alone(size_t slot, const TensorBase& given, bool borrows,
+TensorBase WeightTable::lay_out_alone(size_t slot, const TensorBase& given, bool may_view,
                                       Device device) const {
   ViewSpec view{places_[slot].view.sizes, places_[slot].view.strides, 0, given.dtype()};
   // What was exported as an expanded tensor may get any values.
@@ -139,12 +139,13 @@ TensorBase WeightTable::lay_out_alone(size_t slot, const TensorBase& given, bool
       std::count(view.strides.begin(), view.strides.end(), 0) != 0) {
     view.strides = contiguous_strides(view.sizes);
   }
-  const bool is_on_device = given.device() == device;
-  if (borrows && is_on_device && !is_lazy(given) && has_strides(given, view.strides)) {
+  if (may_view && !is_lazy(given) && has_strides(given, view.strides)) {
     // A storage of its own, since the graph's offsets count from the weight's first element.
-    return make_view(borrow_bytes(given.data_ptr(), given.nbytes(), device, [given](void*) {}),
-                     std::move(view));
+    return make_view(
+        borrow_bytes(given.data_ptr(), given.nbytes(), given.device(), [given](void*) {}),
+        std::move(view));
   }
+  const bool is_on_device = given.device() == device;
   const Tensor copy(
       allocate_tensor({view.sizes, view.strides, view.dtype}, is_on_device ? device : kCPU));
   return copy.copy_(Tensor(given));

@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <rushlight/detail/function_ref.h>
 #include <rushlight/tensor.h>
 #include <rushlight/weights.h>
 
@@ -28,10 +29,13 @@ class WeightTable {
   size_t first_sharer(size_t slot) const { return places_[slot].first_sharer; }
   bool is_tied(size_t slot) const { return places_[slot].first_twin != slot; }
 
+  /// Says whether a given tensor may be used where it is.
+  using MayView = detail::FunctionRef<bool(size_t slot, Device device)>;
+
   /// Checks an update, and returns the tensors that are to replace `known`, laid out as exported.
-  /// Other slots are undefined. `is_state` marks the weights that the graph writes.
-  Originals accept(const NamedTensors& given, const UpdateOptions& options, const Originals& known,
-                   const std::vector<bool>& is_state, Device device) const;
+  /// Other slots are undefined. Copies lie on `device` if they came from there, else on the CPU.
+  Originals accept(const NamedTensors& given, bool requires_all, const Originals& known,
+                   MayView may_view, Device device) const;
 
   /// Says that an update needs these weights too.
   [[noreturn]] void fail_not_kept(const std::vector<size_t>& slots) const;
@@ -48,7 +52,8 @@ class WeightTable {
 
   Originals by_slot(const NamedTensors& given) const;
   void check_complete(const Originals& given) const;
-  TensorBase lay_out_alone(size_t slot, const TensorBase& given, bool borrows, Device device) const;
+  TensorBase lay_out_alone(size_t slot, const TensorBase& given, bool may_view,
+                           Device device) const;
   void lay_out_together(size_t first, Originals& given, const Originals& known) const;
 
   std::vector<WeightInfo> infos_;

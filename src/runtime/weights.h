@@ -10,7 +10,8 @@ bool is_same_view(const TensorBase& a, const TensorBase& b);
 /// Tells the graph which of its weights share memory. Two names for one tensor become one value.
 void link_shared_weights(ExportedProgram& program);
 
-/// Replaces the tensors that are mapped from the file with copies, which overlap as they did.
+/// Replaces the CPU tensors that are mapped from the file, or otherwise borrowed, with copies.
+/// Those overlap as they did.
 void copy_out_of_file(Stack& tensors, const ExportedProgram& program);
 
 /// Replaces the CPU tensors with the same views of copies of their storages on `device`.

@@ -34,7 +34,7 @@ RUSH_HOST_DEVICE inline double bernoulli_series(double x, Weight weight) {
 
 /// log |gamma(x)|.
 [[gnu::noinline]] RUSH_HOST_DEVICE inline double log_gamma(double x) {
-#if defined(__CUDA_ARCH__)
+#if defined(__CUDA_ARCH__) || defined(_WIN32)
   return ::lgamma(x);
 #else
   // Unlike `lgamma` it writes no global, so threads may call it.

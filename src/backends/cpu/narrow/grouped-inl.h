@@ -151,8 +151,10 @@ template <class Dots, int kBits>
 HWY_INLINE void add_group(const Quads (&levels)[kVectors], const Grid (&grids)[kVectors],
                           const LeftGroup* left, int64_t rows, float* sums) {
   for (const LeftGroup* const end = left + rows; left != end; ++left) {
-    Words partial[kVectors] = {};
-    Words totals[kVectors] = {};
+    // Braces would leave NEON's vectors as they are.
+    Words partial[kVectors];
+    Words totals[kVectors];
+    for (int v = 0; v < kVectors; ++v) partial[v] = totals[v] = hn::Zero(kWords);
 #pragma GCC unroll 8
     for (int quad = 0; quad < kQuads; ++quad) {
       int32_t word = 0;
