@@ -160,6 +160,8 @@ std::string execute(const std::string& command, const Request& request) {
 int main(int argc, char** argv) {
   Request request;
   CLI::App program("Runs models that PyTorch exported with torch.export.", "rushlight");
+  // Or on Windows a path that starts with a slash would be an option.
+  program.allow_windows_style_options(false);
   program.set_version_flag("--version", "rushlight " RUSH_VERSION);
   program.require_subcommand(0, 1);
   add_commands(program, request);

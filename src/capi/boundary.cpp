@@ -9,13 +9,17 @@
 
 #include "capi/dlpack.h"
 #include "core/check.h"
+#include "core/os/per_thread.h"
 
 namespace rush::capi {
 namespace {
 
-thread_local std::string last_message;
-// Set where there was no memory for the message.
-thread_local const char* fixed_message = nullptr;
+struct LastError {
+  std::string message;
+};
+
+// It points to the last error's message, unless there was no memory for that.
+constinit thread_local const char* last_message = "";
 
 template <class... Kinds>
 bool is_any(const std::exception& error) {
@@ -31,10 +35,9 @@ RushStatus code_of(const std::exception& error) {
 }
 
 void keep_message(const char* message) try {
-  last_message = message;
-  fixed_message = nullptr;
+  last_message = os::per_thread<LastError>().message.assign(message).c_str();
 } catch (const std::bad_alloc&) {
-  fixed_message = "out of memory";
+  last_message = "out of memory";
 }
 
 }  // namespace
@@ -94,10 +97,7 @@ void lend_all(ArrayRef<Tensor> tensors, RushManagedTensor** places) {
 
 }  // namespace rush::capi
 
-const char* rush_last_error() {
-  using namespace rush::capi;
-  return fixed_message != nullptr ? fixed_message : last_message.c_str();
-}
+const char* rush_last_error() { return rush::capi::last_message; }
 
 void rush_tensor_free(RushManagedTensor* tensor) {
   if (tensor != nullptr && tensor->deleter != nullptr) tensor->deleter(tensor);

@@ -5,6 +5,7 @@
 
 #include "core/caching_allocator.h"
 #include "core/check.h"
+#include "core/os/per_thread.h"
 #include "core/sanitizer.h"
 
 namespace rush::cpu {
@@ -33,8 +34,6 @@ struct ThreadBlocks {
   }
 };
 
-thread_local ThreadBlocks thread_blocks;
-
 }  // namespace
 
 void* take_scratch(size_t count, size_t element_size) {
@@ -42,7 +41,7 @@ void* take_scratch(size_t count, size_t element_size) {
   check<OutOfMemoryError>(!__builtin_mul_overflow(count, element_size, &bytes),
                           "cannot allocate working memory for {} elements", count);
   bytes = std::max<size_t>(bytes, 1);
-  for (Block& block : thread_blocks.blocks) {
+  for (Block& block : os::per_thread<ThreadBlocks>().blocks) {
     if (block.in_use) continue;
     if (block.bytes < bytes) {
       block.free();
@@ -58,7 +57,7 @@ void* take_scratch(size_t count, size_t element_size) {
 }
 
 void return_scratch(void* data) noexcept {
-  for (Block& block : thread_blocks.blocks) {
+  for (Block& block : os::per_thread<ThreadBlocks>().blocks) {
     if (block.data != data) continue;
     block.in_use = false;
     if (block.bytes > kLargestKept) block.free();

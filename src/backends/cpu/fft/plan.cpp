@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/os/per_thread.h"
+
 namespace rush::cpu::fft {
 namespace {
 
@@ -24,7 +26,7 @@ Plan<T>::Plan(const Key& key)
 template <class T>
 std::shared_ptr<const Plan<T>> Plan<T>::of(const Key& key) {
   // The latest comes first. With no lock, there is none that a fork could leave held.
-  thread_local std::vector<std::shared_ptr<const Plan>> recent;
+  auto& recent = os::per_thread<std::vector<std::shared_ptr<const Plan>>>();
   const auto found = std::find_if(recent.begin(), recent.end(),
                                   [&](const auto& plan) { return plan->key == key; });
   if (found != recent.end()) {

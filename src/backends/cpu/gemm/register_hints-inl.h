@@ -25,7 +25,7 @@ HWY_INLINE void pin(T& value) {
 // These stay between the multiply-adds where they stand. GCC would issue them in a bunch, in which
 // they wait for buffers: that costs a fifth.
 HWY_INLINE void fetch_to_l1(const void* address) {
-#if HWY_ARCH_X86
+#if HWY_ARCH_X86 && !HWY_COMPILER_CLANG
   asm volatile("prefetcht0 %a0" : : "p"(address));
 #else
   __builtin_prefetch(address);
@@ -33,7 +33,7 @@ HWY_INLINE void fetch_to_l1(const void* address) {
 }
 
 HWY_INLINE void fetch_to_l2(const void* address) {
-#if HWY_ARCH_X86
+#if HWY_ARCH_X86 && !HWY_COMPILER_CLANG
   asm volatile("prefetcht1 %a0" : : "p"(address));
 #else
   __builtin_prefetch(address, 0, 2);
