@@ -14,7 +14,7 @@ declare -A packages=(
   [packages]="clang-19 libc++-19-dev libc++abi-19-dev file pkg-config"
   [aarch64]="g++-aarch64-linux-gnu qemu-user"
   [windows]="g++-mingw-w64-x86-64-posix libz-mingw-w64-dev wine wine64"
-  [fuzz]="clang-19 libclang-rt-19-dev"
+  [fuzz]="clang-19 libclang-rt-19-dev llvm-19"
   [docs]="doxygen"
   [lint]="clang-format-19 clang-tidy-19 libclang-rt-19-dev"
 )

@@ -67,7 +67,9 @@ void read_tokenizer(std::string_view input) {
 }
 
 void read_size_expression(std::string_view input) {
-  const auto resolve = [](const InputReference& found) { return SymExpr::symbol(found.path[0]); };
+  const auto resolve = [](const InputReference& found) {
+    return SymExpr::symbol(found.path.empty() ? "L" : found.path.back());
+  };
   const SymExpr expression = input.find("L[") == std::string_view::npos
                                  ? parse_sym_expr(input)
                                  : parse_guard(input, resolve);
@@ -152,8 +154,9 @@ void fuzz_once(const FuzzTarget& target, std::string_view input) {
   try {
     target.read(input);
   } catch (const Error& error) {
+    // Some advice takes several lines.
     std::string message = error.msg();
-    std::erase_if(message, [](char letter) { return letter == '\\' || letter == '"'; });
+    std::erase(message, '\n');
     if (escaped(message) != message) {
       std::fprintf(stderr, "A message holds raw text: %s\n", escaped(message).c_str());
       std::abort();
