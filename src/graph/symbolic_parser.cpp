@@ -319,6 +319,7 @@ class Parser {
       reference.dim = integer();
       expect("]");
     }
+    check<ValueError>(!reference.path.empty(), "it names no input");
     return reference;
   }
 

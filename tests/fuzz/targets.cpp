@@ -67,9 +67,7 @@ void read_tokenizer(std::string_view input) {
 }
 
 void read_size_expression(std::string_view input) {
-  const auto resolve = [](const InputReference& found) {
-    return SymExpr::symbol(found.path.empty() ? "L" : found.path.back());
-  };
+  const auto resolve = [](const InputReference& found) { return SymExpr::symbol(found.path[0]); };
   const SymExpr expression = input.find("L[") == std::string_view::npos
                                  ? parse_sym_expr(input)
                                  : parse_guard(input, resolve);

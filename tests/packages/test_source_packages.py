@@ -1,6 +1,7 @@
 """The ways of getting Rushlight that compile it."""
 
 import json
+import os
 import shutil
 import sys
 import zipfile
@@ -12,6 +13,13 @@ import torch
 from hosts import DEMO_MODEL, assert_prints_first_outputs, build_project, output_of
 
 pytestmark = pytest.mark.full
+
+
+@pytest.fixture(autouse=True)
+def usual_compiler(monkeypatch):
+    """Python would name it g++, and ccache would then not know what the presets have built."""
+    monkeypatch.setenv("CXX", os.environ.get("CXX", "c++"))
+
 
 RUN_A_MODEL = """
 import sys, rushlight
