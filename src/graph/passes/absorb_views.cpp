@@ -29,7 +29,9 @@ Operand split_before_permute(PatternRewriter& rewriter, const Node& node) {
   if (!order || !is_reshaping_view(rewriter, rewriter.sole_source(permute->inputs[0]))) return {};
   const Shape joined = rewriter.shape_of(node.inputs[0]);
   const Shape split = rewriter.shape_of(result_of(node));
-  if (split.size() != joined.size() + 1) return {};
+  if (joined.empty() || joined.size() != order->size() || split.size() != joined.size() + 1) {
+    return {};
+  }
   const auto at = std::mismatch(joined.begin(), joined.end() - 1, split.begin()).first;
   const ptrdiff_t dim = at - joined.begin();
   if (!std::equal(at + 1, joined.end(), split.begin() + dim + 2)) return {};

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/check.h"
 #include "core/shape.h"
 #include "graph/passes/passes.h"
 
@@ -82,6 +83,13 @@ std::optional<int64_t> dimension_in(const Operand& argument, size_t rank) {
   const auto count = static_cast<int64_t>(rank);
   if (dim < -count || dim >= count) return std::nullopt;
   return dim < 0 ? dim + count : dim;
+}
+
+size_t checked_dimension(size_t dim, size_t rank) {
+  check<FileError>(dim < rank,
+                   "the archive is inconsistent: the ranks that it records do not fit its "
+                   "operators. Export the model again");
+  return dim;
 }
 
 DimVector identity_order(size_t rank) {
@@ -276,7 +284,7 @@ Operand PatternRewriter::add_pointwise(std::string_view name, std::vector<Operan
 Operand PatternRewriter::permuted(Operand tensor, IntArrayRef order) {
   DimVector total = order;
   if (const std::optional<DimVector> earlier = permutation_of(source(tensor))) {
-    for (int64_t& dim : total) dim = (*earlier)[dim];
+    for (int64_t& dim : total) dim = (*earlier)[checked_dimension(dim, earlier->size())];
     tensor = source(tensor)->inputs[0];
   }
   if (std::is_sorted(total.begin(), total.end())) return tensor;

@@ -24,7 +24,20 @@ struct Size {
   int64_t example;
 };
 
-using Shape = std::vector<Size>;
+/// Throws unless there is such a dimension. The ranks that an archive records may contradict its
+/// operators, and no pass can see that before it has looked.
+size_t checked_dimension(size_t dim, size_t rank);
+
+struct Shape : std::vector<Size> {
+  using vector::vector;
+
+  Size& operator[](size_t dim) { return data()[checked_dimension(dim, size())]; }
+  const Size& operator[](size_t dim) const { return data()[checked_dimension(dim, size())]; }
+  Size& front() { return (*this)[0]; }
+  const Size& front() const { return (*this)[0]; }
+  Size& back() { return (*this)[size() - 1]; }
+  const Size& back() const { return (*this)[size() - 1]; }
+};
 
 enum class Arithmetic : uint8_t { Add, Subtract, Multiply, Divide };
 using OperandPair = std::array<Operand, 2>;

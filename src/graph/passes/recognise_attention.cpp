@@ -19,6 +19,7 @@ constexpr int kMostSteps = 10;
 constexpr double kHidesScores = -1e8;
 
 Shape batch_of(Shape shape) {
+  checked_dimension(1, shape.size());
   shape.erase(shape.end() - 2, shape.end());
   return shape;
 }
