@@ -15,6 +15,7 @@ endfunction()
 
 add_vulkan_tests(vulkan.own "Vulkan*")
 add_vulkan_tests(vulkan.own.restricted "Vulkan*" RUSH_VULKAN_RESTRICT=limits,unified_memory,float64)
+add_vulkan_tests(vulkan.own.in_pieces "VulkanLargeTensor.*" RUSH_VULKAN_RESTRICT=addresses)
 
 # `make test` leaves these out: a software driver takes minutes to compile their pipelines. Vulkan
 # has no int8 kernels. The many pipelines of formulas and casts turn on no limit of the device.

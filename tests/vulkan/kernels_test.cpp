@@ -16,12 +16,8 @@ using vulkan_backend::Term;
 
 // The beginnings of their names. docs/vulkan.md lists them for users.
 constexpr std::string_view kOnlyOnCpu[] = {
-    "aten::_fft_",        "aten::_linalg_", "aten::linalg_",    "aten::geqrf",
-    "aten::ormqr",        "rush::_solve_",  "rush::_pivoted",   "aten::special_",
-    "aten::i0",           "aten::igamma",   "aten::polygamma",  "aten::hash_tensor",
-    "rush::_combination", "torchvision::",  "rush::_roi_",      "rush::_deformed",
-    "rush::_int8_",       "rush::_narrow_", "rush::_pack_int8", "rush::_pack_narrow",
-    "rush::_pack_stacked"};
+    "aten::_fft_",    "aten::linalg_eig", "aten::_linalg_eigvals", "rush::_int8_",
+    "rush::_narrow_", "rush::_pack_int8", "rush::_pack_narrow",    "rush::_pack_stacked"};
 
 TEST(VulkanKernels, OnlyTheListedOperatorsLackOne) {
   std::set<std::string> missing = operators_without_a_kernel();
@@ -36,12 +32,12 @@ TEST(VulkanFallback, IsRefusedUntilItIsAllowed) {
   const Tensor matrix = random_tensor({3, 3});
   const Tensor there = matrix.to(kVulkan);
   EXPECT_TRUE(fails_with<NotImplementedError>({"no kernel", "allow_cpu_fallback"},
-                                              [&] { there.inverse(); }));
+                                              [&] { fft_rfft(there); }));
   EXPECT_TRUE(fails_with<NotImplementedError>({"no kernel"}, [&] { there.to(kComplexFloat); }));
   vulkan::allow_cpu_fallback(true);
-  EXPECT_TRUE(there.inverse().is_vulkan());
-  EXPECT_TRUE(matches_cpu("inverse", {strided(matrix)}));
-  EXPECT_TRUE(matches_cpu("i0_", {strided(matrix)}));
+  EXPECT_TRUE(fft_rfft(there).is_vulkan());
+  EXPECT_TRUE(matches_cpu("fft_rfft", {strided(matrix)}));
+  EXPECT_TRUE(matches_cpu("exp_", {strided(matrix.to(kComplexFloat))}));
 }
 
 uint64_t dispatches_of(const Tensor& target, const Term& term) {

@@ -225,15 +225,15 @@ TEST_F(VulkanModel, EachReplayDrawsNewNumbers) {
 }
 
 TEST_F(VulkanModel, AStepWithNoKernelRunsOnTheCpuOnlyIfThatIsAllowed) {
-  const ExportedProgram program =
-      finish({linear(call("aten::i0", {linear(input(randn({3, 4})), 4)}), 2)});
-  EXPECT_TRUE(fails_with<NotImplementedError>({"i0", "allow_cpu_fallback"}, [&] {
+  const Operand spectrum = call("aten::fft_rfft", {linear(input(randn({3, 4})), 4)});
+  const ExportedProgram program = finish({linear(call("aten::fft_irfft", {spectrum}), 2)});
+  EXPECT_TRUE(fails_with<NotImplementedError>({"fft", "allow_cpu_fallback"}, [&] {
     Executable(program, {.device = kVulkan}).run(moved(program.example_inputs, kVulkan));
   }));
   LoadOptions options{.device = kVulkan};
   options.allow_cpu_fallback = true;
   for (const Profiler::Site& step : steps_of(program, options)) {
-    EXPECT_EQ(step.falls_back, step.name.starts_with("aten.i0")) << step.name;
+    EXPECT_EQ(step.falls_back, step.name.find("fft") != std::string::npos) << step.name;
   }
 }
 

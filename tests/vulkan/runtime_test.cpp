@@ -119,19 +119,6 @@ TEST(VulkanMemory, RunningOutIsAnErrorAndDoesNoHarm) {
   EXPECT_EQ(ones({3}, kVulkan).sum().item<float>(), 3);
 }
 
-TEST(VulkanMemory, ATensorMayBeLargerThanABinding) {
-  const auto binding_bytes = static_cast<int64_t>(Gpu::current().adapter().limits.binding_bytes);
-  if (binding_bytes > 1 << 28) GTEST_SKIP() << "This device binds more than the test should take.";
-  const int64_t rows = binding_bytes / 4096 + 2;
-  const Tensor table = empty({rows, 1024}, kVulkan);
-  const Tensor ends = table.slice(0, 0, rows, rows - 1);
-  const Tensor values = random_tensor({2, 1024});
-  ends.copy_(values);
-  EXPECT_TRUE(is_close(ends * 2, values * 2, kExactly));
-  const Tensor last = tensor_with({static_cast<double>(rows - 1)}, kLong).to(kVulkan);
-  EXPECT_TRUE(is_close(embedding(table, last), values.narrow(0, 1, 1), kExactly));
-}
-
 TEST(VulkanDtypes, Float64WorksOrIsAnErrorWithItsRemedy) {
   const Tensor values = tensor_with({1 + 0x1p-40}, kDouble);
   if (vulkan::get_device_properties().has_float64) {

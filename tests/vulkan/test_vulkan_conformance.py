@@ -54,9 +54,8 @@ def test_every_sample():
 
 @needs_device
 @pytest.mark.full
-def test_a_slice_with_other_subgroups_and_the_least_limits():
-    arguments = ["--dtypes=float32,float16", "--forms=plain", "--samples=10"]
-    assert_conforms(*arguments, environment=LESSER_DEVICE)
+def test_every_sample_with_other_subgroups_and_the_least_limits():
+    assert_conforms("--dtypes=float32,float16", "--forms=plain", environment=LESSER_DEVICE)
 
 
 @needs_device

@@ -11,6 +11,7 @@
 #include "kernels/flip.h"
 #include "kernels/tril.h"
 #include "kernels/triu.h"
+#include "ops/arrangement/combinations.h"
 
 namespace rush::cpu {
 namespace {
@@ -117,17 +118,8 @@ void repeat_positions(const TensorBase& repeats, int64_t /*total*/, const Tensor
 void combination_positions(const TensorBase& self, int64_t r, bool with_replacement,
                            const TensorBase& out) {
   if (out.numel() == 0) return;
-  const int64_t gap = with_replacement ? 0 : 1;
-  const int64_t last = self.numel() - 1;
-  int64_t* row = out.data_ptr<int64_t>();
-  for (int64_t i = 0; i < r; ++i) row[i] = i * gap;
-  for (int64_t rows = out.size(0); rows > 1; --rows) {
-    row = std::copy_n(row, r, row + r) - r;
-    int64_t grows = r - 1;
-    while (row[grows] == last - (r - 1 - grows) * gap) --grows;
-    ++row[grows];
-    for (int64_t i = grows + 1; i < r; ++i) row[i] = row[i - 1] + gap;
-  }
+  list_combinations(self.numel(), r, with_replacement,
+                    std::span(out.data_ptr<int64_t>(), out.numel()));
 }
 
 }  // namespace

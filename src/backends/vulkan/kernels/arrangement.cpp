@@ -6,6 +6,7 @@
 #include "backends/vulkan/primitives/requirements.h"
 #include "core/shape.h"
 #include "dispatch/kernel_freedoms.h"
+#include "kernels/_combination_positions.h"
 #include "kernels/_extend.h"
 #include "kernels/_repeat_positions.h"
 #include "kernels/cat.h"
@@ -13,6 +14,7 @@
 #include "kernels/flip.h"
 #include "kernels/tril.h"
 #include "kernels/triu.h"
+#include "ops/arrangement/combinations.h"
 #include "ops/padding/padded_boxes.h"
 
 namespace rush::vulkan_backend {
@@ -72,6 +74,15 @@ void repeat_positions(const TensorBase& counts, int64_t total, const TensorBase&
   bisect(sums, View::positions(total), /*counts_equal=*/true, out);
 }
 
+// They follow from the sizes alone.
+void combination_positions(const TensorBase& self, int64_t r, bool with_replacement,
+                           const TensorBase& out) {
+  if (out.numel() == 0) return;
+  std::vector<int64_t> positions(out.numel());
+  list_combinations(self.numel(), r, with_replacement, positions);
+  copy(out, View::uploaded(positions.data(), out.sizes(), kLong));
+}
+
 }  // namespace
 
 void register_arrangement_kernels() {
@@ -82,6 +93,7 @@ void register_arrangement_kernels() {
   kernels::tril.set(kVulkan, keep_triangle<true>);
   kernels::triu.set(kVulkan, keep_triangle<false>);
   kernels::_repeat_positions.set(kVulkan, repeat_positions);
+  kernels::_combination_positions.set(kVulkan, combination_positions);
   declare_freedoms(kernels::cat, kVulkan, {.takes_strides = any_strides});
   declare_freedoms(kernels::constant_pad_nd, kVulkan, {.takes_strides = any_strides});
   declare_freedoms(kernels::_extend, kVulkan, {.takes_strides = any_strides});

@@ -12,6 +12,7 @@
 namespace rush::vulkan_backend {
 
 /// Learns what a kernel computes. While this thread has one, pointwise kernels dispatch nothing.
+/// A kernel that tells it nothing is not fused.
 class PointwiseListener {
  public:
   virtual void hear(const TensorBase& out, const Term& term) = 0;
@@ -22,7 +23,7 @@ class PointwiseListener {
 
 inline constinit thread_local PointwiseListener* pointwise_listener = nullptr;
 
-/// How every pointwise kernel ends.
+/// How a pointwise kernel ends.
 inline void give(const TensorBase& out, const Term& term) {
   if (pointwise_listener != nullptr) return pointwise_listener->hear(out, term);
   assign(out, term);

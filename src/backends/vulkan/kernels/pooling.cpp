@@ -65,7 +65,19 @@ class Pooling {
     return *this;
   }
 
-  void take_averages() const { blend(images_, axes_, pooled_); }
+  void take_averages() const {
+    if (isFloatingType(images_.dtype)) return blend(images_, axes_, pooled_);
+    const View sums = View::temporary(pooled_.sizes, kLong);
+    blend(images_, axes_, sums);
+    Term divisor = 1;
+    for (int axis = 0; axis < 3; ++axis) {
+      DimVector sizes(3 - axis, 1);
+      sizes[0] = pooled_.size(axis - 3);
+      divisor = divisor * View::uploaded(divisors_[axis].data(), sizes, kLong);
+    }
+    assign(pooled_, quotient(sums, divisor));
+  }
+
   void take_maxima(const View& indices) const {
     find_maxima(images_, axes_, pooled_, as_volumes(indices, rank_));
   }
@@ -80,14 +92,17 @@ class Pooling {
 
  private:
   void add(int64_t axis, WindowSpan<int64_t> span) {
-    axes_[axis].spans.push_back(
-        {span.first, std::vector(span.count, 1 / static_cast<double>(span.divisor))});
+    const double weight = isFloatingType(images_.dtype) ? 1 / static_cast<double>(span.divisor) : 1;
+    axes_[axis].spans.push_back({span.first, std::vector(span.count, weight)});
+    divisors_[axis].push_back(span.divisor);
   }
 
   int64_t rank_;
   View images_;
   View pooled_;
   BoxSpans axes_;
+  // A sum of integers is divided once, at the end.
+  std::array<std::vector<int64_t>, 3> divisors_;
 };
 
 template <int kRank>

@@ -12,6 +12,7 @@
 #include "kernels/cummin.h"
 #include "kernels/cumprod.h"
 #include "kernels/cumsum.h"
+#include "kernels/hash_tensor.h"
 #include "kernels/linalg_vector_norm.h"
 #include "kernels/logcumsumexp.h"
 #include "kernels/max.h"
@@ -76,6 +77,13 @@ void truth(const TensorBase& self, OptionalIntArrayRef dim, bool /*keepdim*/,
            const TensorBase& out) {
   reduce(converted(self, kBool), dim ? DimSet::exactly(*dim, self.dim()) : DimSet::all(),
          View(out).as(kBool), {kFold});
+}
+
+// Of the bits of int64 or float64 elements.
+void hash(const TensorBase& self, IntArrayRef dim, bool /*keepdim*/, int64_t /*mode*/,
+          const TensorBase& out) {
+  const View bits = self.is_floating_point() ? converted(self, kDouble).as(kLong) : self;
+  reduce(bits, DimSet::reduced(dim, self.dim()), View(out).as(kLong), {kParity});
 }
 
 template <int kFold>
@@ -151,6 +159,7 @@ void register_reduction_kernels() {
   kernels::linalg_vector_norm.set(kVulkan, euclidean_norm, is_euclidean);
   kernels::any_dims.set(kVulkan, truth<kSum>);
   kernels::all_dims.set(kVulkan, truth<kProduct>);
+  kernels::hash_tensor.set(kVulkan, hash);
   kernels::amax.set(kVulkan, extreme<kLargest>);
   kernels::amin.set(kVulkan, extreme<kSmallest>);
   kernels::max_dim.set(kVulkan, indexed_extreme<kLargest>);

@@ -1,4 +1,5 @@
 #include "backends/vulkan/primitives/boxes.h"
+#include "backends/vulkan/primitives/moves.h"
 #include "core/visit_dtype.h"
 #include "dispatch/kernel_freedoms.h"
 #include "kernels/_resample.h"
@@ -25,6 +26,35 @@ AxisSpans spans_of(const ResampledAxis& axis) {
   return found;
 }
 
+// Gives whole weights of 16 bits, and returns what stands for 1 among them.
+int64_t to_fixed_point(AxisSpans& axis) {
+  double largest = 0;
+  for (const auto& [first, weights] : axis.spans)
+    largest = std::max(largest, std::ranges::max(weights));
+  const double one = AxisFilter<double>::fixed_point_one(largest);
+  for (auto& [first, weights] : axis.spans) {
+    for (double& weight : weights) weight = std::round(weight * one);
+  }
+  return static_cast<int64_t>(one);
+}
+
+// As in PyTorch, sums are rounded to bytes after each dimension: depth, width and then height.
+void resample_bytes(const Resampling& resampling) {
+  const View result = as_volumes(resampling.result, resampling.result.dim() - 2);
+  View images = as_volumes(resampling.self, resampling.self.dim() - 2);
+  for (const int64_t dim : {-3, -1, -2}) {
+    if (resampling.axis(dim).is_identity()) continue;
+    BoxSpans axes;
+    for (int axis = 0; axis < 3; ++axis) axes[axis] = AxisSpans::identity(images.size(axis - 3));
+    axes[dim + 3] = spans_of<double>(resampling.axis(dim));
+    const int64_t one = to_fixed_point(axes[dim + 3]);
+    const View sums = View::temporary(images.narrowed(dim, 0, result.size(dim)).sizes, kLong);
+    blend(images, axes, sums);
+    images = stored(clamp(quotient(Term(sums) + one / 2, one), 0, UINT8_MAX).to(kByte));
+  }
+  copy(result, images);
+}
+
 template <bool kTransposed>
 void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*/,
               ArrayRef<double> scales, bool align_corners, const TensorBase& result) {
@@ -32,6 +62,7 @@ void resample(const TensorBase& self, int64_t filter, IntArrayRef /*output_size*
   if (kTransposed && !self.is_floating_point()) fail_unsupported_dtype(self.dtype());
   const Resampling resampling{
       self, static_cast<ResamplingFilter>(filter), scales, align_corners, result, kTransposed};
+  if (resampling.blends_bytes()) return resample_bytes(resampling);
   BoxSpans axes;
   for (int axis = 0; axis < 3; ++axis) {
     axes[axis] =

@@ -6,17 +6,13 @@
 #include "core/check.h"
 #include "core/dtype_set.h"
 #include "dispatch/host_fallback.h"
-#include "kernels/_resample.h"
-#include "kernels/avg_pool2d.h"
-#include "kernels/avg_pool3d.h"
 #include "kernels/cat.h"
 #include "kernels/constant_pad_nd.h"
 #include "kernels/empty.h"
 #include "kernels/empty_strided.h"
 #include "kernels/fill.h"
 #include "kernels/flip.h"
-#include "kernels/torchvision_nms.h"
-#include "ops/resampling/filter.h"
+#include "kernels/hash_tensor.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -38,28 +34,14 @@ bool has_one_dtype(const Stack& arguments, ArrayRef<TensorBase> outputs) {
          });
 }
 
-// Their results are defined by the rounding of integers.
-bool averages_integers(const Operator& op, const Stack& arguments) {
-  const bool blends = op.kernels == &kernels::_resample &&
-                      ResamplingFilter(arguments[1].to_int()) > ResamplingFilter::NearestExact;
-  const bool pools = op.kernels == &kernels::avg_pool2d || op.kernels == &kernels::avg_pool3d;
-  return (blends || pools) && !arguments[0].to_tensor().is_floating_point();
-}
-
 bool takes(const Operator& op, const Stack& arguments, ArrayRef<TensorBase> outputs) {
   for (const TensorBase& output : outputs) {
     if (output.defined()) check_dtype_exists(output.dtype());
   }
-  if (has_ordinary_dtypes(arguments, outputs)) return !averages_integers(op, arguments);
+  // A hash is a uint64, but only its bits count.
+  if (op.kernels == &kernels::hash_tensor) outputs = {};
+  if (has_ordinary_dtypes(arguments, outputs)) return true;
   return only_stores(op) && has_one_dtype(arguments, outputs);
-}
-
-// The CPU takes over other operators by itself, but not one whose kernel makes its own result.
-TensorBase nms_on_host(const TensorBase& boxes, const TensorBase& scores, double iou_threshold) {
-  begin_host_work(kVulkan, "this operator");
-  const auto nms = kernels::torchvision_nms.get(kCPU);
-  return device_twin_of(nms(host_twin_of(boxes), host_twin_of(scores), iou_threshold),
-                        boxes.device());
 }
 
 }  // namespace
@@ -82,9 +64,6 @@ void check_dtype_exists(ScalarType dtype) {
                              adapter.properties.deviceName);
 }
 
-void register_support_kernels() {
-  kernel_condition(kVulkan) = takes;
-  kernels::torchvision_nms.set(kVulkan, nms_on_host);
-}
+void register_support_kernels() { kernel_condition(kVulkan) = takes; }
 
 }  // namespace rush::vulkan_backend

@@ -46,15 +46,16 @@ int64_t quads_of_pixels(const View& result) {
 
 void blend_at_once(const View& images, const BoxSpans& axes, const View& result,
                    const View& winners) {
-  const Arithmetic arithmetic = wider(arithmetic_of(images.dtype), Arithmetic::Float32);
+  const Arithmetic arithmetic = arithmetic_of(images.dtype);
   const SpanTable table = upload_spans(axes);
   const int64_t width = std::max<int64_t>(std::ranges::max(table.longest), 1);
+  const View weights = arithmetic == Arithmetic::Int64     ? upload_weights<int64_t>(axes, width)
+                       : arithmetic == Arithmetic::Float64 ? upload_weights<double>(axes, width)
+                                                           : upload_weights<float>(axes, width);
   Dispatch("blend", arithmetic)
       .reads(images, 4, 0)
       .reads(table.spans, 2)
-      .reads(arithmetic == Arithmetic::Float64 ? upload_weights<double>(axes, width)
-                                               : upload_weights<float>(axes, width),
-             2)
+      .reads(weights, 2)
       .reads(winners, 4)
       .writes(result, 4, 0)
       .loops(rounds_of(table))
@@ -104,7 +105,7 @@ void blend(const View& images, const BoxSpans& axes, const View& result, const V
   }
   const View between =
       View::temporary(images.narrowed(widest - 3, 0, result.size(widest - 3)).sizes,
-                      images.dtype == kDouble ? kDouble : kFloat);
+                      dtype_of(arithmetic_of(images.dtype)));
   BoxSpans first;
   for (int axis = 0; axis < 3; ++axis) first[axis] = AxisSpans::identity(between.size(axis - 3));
   BoxSpans rest = axes;

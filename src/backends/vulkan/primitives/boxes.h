@@ -33,7 +33,7 @@ struct AxisSpans {
 using BoxSpans = std::array<AxisSpans, 3>;
 
 /// Weighted sums, from volumes to volumes. With `winners`, which are like the images, a source
-/// counts only for the pixel whose number it holds.
+/// counts only for the pixel whose number it holds. Integers take whole weights.
 void blend(const View& images, const BoxSpans& axes, const View& result, const View& winners = {});
 
 /// `indices` may be absent.

@@ -4,6 +4,7 @@
 
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/runtime/gpu.h"
+#include "backends/vulkan/runtime/pieces.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -50,8 +51,45 @@ View room_for_parts(const View& lines, int64_t own, int64_t count, ScalarType dt
 }
 
 void reduce_lines(const View& lines, const View& origins, const View& totals,
+                  const Reduction& reduction);
+
+// A total for each of a few parts of each line, and perhaps where its extreme lies.
+struct Parts {
+  Parts(const View& lines, int64_t count, Arithmetic arithmetic, const Reduction& reduction)
+      : totals(room_for_parts(lines, 2, count, dtype_of(arithmetic))) {
+    if (!reduction.positions.is_absent()) positions = room_for_parts(lines, 2, count, kInt);
+  }
+
+  void join(const View& all, const Reduction& reduction) const {
+    reduce_lines(
+        totals.inserted(-2), positions.inserted(-2), all,
+        {.fold = reduction.fold, .divisor = reduction.divisor, .positions = reduction.positions});
+  }
+
+  View totals;
+  View positions;
+};
+
+// For lines that are too long for a binding. Those that have positions lie along one dimension.
+void reduce_halves(const View& lines, int64_t dim, const Parts& parts, Reduction reduction) {
+  reduction.divisor = 1;
+  for (int64_t half = 0; half < 2; ++half) {
+    const Piece piece = halves_of(lines.size(dim))[half];
+    const View positions = reduction.positions = parts.positions.selected(-1, half);
+    reduce_lines(piece.of(lines, dim), {}, parts.totals.selected(-1, half), reduction);
+    if (!positions.is_absent()) assign(positions, Term(positions) + piece.first);
+  }
+}
+
+void reduce_lines(const View& lines, const View& origins, const View& totals,
                   const Reduction& reduction) {
   const Arithmetic arithmetic = wider(arithmetic_of(lines.dtype), arithmetic_of(totals.dtype));
+  if (const std::optional<int64_t> dim = dim_to_split(lines);
+      dim && *dim >= -2 && origins.is_absent()) {
+    const Parts halves(lines, 2, arithmetic, reduction);
+    reduce_halves(lines, *dim, halves, reduction);
+    return halves.join(totals, reduction);
+  }
   const int64_t length = to_int(lines.size(-1) * lines.size(-2));
   const int64_t count = totals.numel();
   const bool is_dense = lines.stride(-1) == 1 || length > kLongestShare;
@@ -60,25 +98,22 @@ void reduce_lines(const View& lines, const View& origins, const View& totals,
                                     length / (team * kShortestShare));
   const int64_t teams = std::max<int64_t>({1, divided_up(length, team * kLongestShare), for_busy});
 
-  View parts = totals.inserted(-1);
-  View positions = reduction.positions.inserted(-1);
-  if (teams > 1) {
-    parts = room_for_parts(lines, 2, teams, dtype_of(arithmetic));
-    if (!positions.is_absent()) positions = room_for_parts(lines, 2, teams, kInt);
-  }
-  Dispatch("reduce", arithmetic)
-      .reads(lines, 2)
-      .reads(origins, 2)
-      .reads(reduction.centre)
-      .writes(positions, 1)
-      .writes(parts, 1)
-      .chooses({team, reduction.fold, reduction.squares})
-      .with(NumberBits(teams > 1 ? 1 : reduction.divisor, arithmetic))
-      .run(team * teams);
-  if (teams == 1) return;
-  reduce_lines(
-      parts.inserted(-2), positions.inserted(-2), totals,
-      {.fold = reduction.fold, .divisor = reduction.divisor, .positions = reduction.positions});
+  const auto run = [&](const View& own_totals, const View& positions, double divisor) {
+    Dispatch("reduce", arithmetic)
+        .reads(lines, 2)
+        .reads(origins, 2)
+        .reads(reduction.centre)
+        .writes(positions, 1)
+        .writes(own_totals, 1)
+        .chooses({team, reduction.fold, reduction.squares})
+        .with(NumberBits(divisor, arithmetic))
+        .run(team * teams);
+  };
+  if (teams == 1)
+    return run(totals.inserted(-1), reduction.positions.inserted(-1), reduction.divisor);
+  const Parts parts(lines, teams, arithmetic, reduction);
+  run(parts.totals, parts.positions, 1);
+  parts.join(totals, reduction);
 }
 
 struct Running {

@@ -4,11 +4,33 @@
 
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/order.h"
+#include "backends/vulkan/runtime/pieces.h"
 #include "core/shape.h"
 
 namespace rush::vulkan_backend {
+namespace {
+
+// If a table is too long for a binding, calls `take` with each half, and the indices into that.
+bool takes_halves(const View& table, const View& indices,
+                  detail::FunctionRef<void(const View& half, const View& places)> take) {
+  if (dim_to_split(table) != -1) return false;
+  for (const Piece& piece : halves_of(table.size(-1))) {
+    take(piece.of(table, -1), stored(Term(indices) - piece.first));
+  }
+  return true;
+}
+
+}  // namespace
 
 void read_indexed(const View& table, const View& indices, const View& values) {
+  // The half that lacks an index gives zeros.
+  Term joined = 0;
+  const auto read_half = [&](const View& half, const View& places) {
+    const View found = View::temporary(values.sizes, values.dtype);
+    read_indexed(half, places, found);
+    joined = Term(kOr, {joined, as_bits(found)});
+  };
+  if (takes_halves(table, indices, read_half)) return assign(as_bits(values), joined);
   Dispatch("move_indexed", Arithmetic::Int64)
       .reads(indices)
       .reads(as_bits(table), 1)
@@ -18,6 +40,10 @@ void read_indexed(const View& table, const View& indices, const View& values) {
 }
 
 void write_indexed(const View& table, const View& indices, const View& values) {
+  const auto write_half = [&](const View& half, const View& places) {
+    write_indexed(half, places, values);
+  };
+  if (takes_halves(table, indices, write_half)) return;
   Dispatch("move_indexed", Arithmetic::Int64)
       .reads(indices)
       .reads(as_bits(values))
@@ -34,6 +60,10 @@ View gathered(const View& table, const View& indices) {
 }
 
 void fold_indexed(int fold, const View& table, const View& indices, const View& values) {
+  const auto fold_half = [&](const View& half, const View& places) {
+    fold_indexed(fold, half, places, values);
+  };
+  if (takes_halves(table, indices, fold_half)) return;
   // All of these may fall to one invocation.
   constexpr int64_t kLongestPiece = 1 << 15;
   for (int64_t first = 0; first < indices.size(-1); first += kLongestPiece) {

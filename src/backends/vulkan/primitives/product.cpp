@@ -4,6 +4,7 @@
 
 #include "backends/vulkan/primitives/folds.h"
 #include "backends/vulkan/runtime/gpu.h"
+#include "backends/vulkan/runtime/pieces.h"
 
 namespace rush::vulkan_backend {
 namespace {
@@ -55,6 +56,33 @@ Term finished(Term sums, const Epilogue& epilogue) {
           {sums, number(epilogue.alpha), number(epilogue.beta)}};
 }
 
+// If a matrix is too large for a binding.
+bool multiplies_in_halves(const View& left, const View& right, const View& result,
+                          const Epilogue& epilogue) {
+  const std::optional<int64_t> of_left = dim_to_split(left);
+  const std::optional<int64_t> of_right = dim_to_split(right);
+  if (of_left == -1 || of_right == -2) {
+    const auto partial = [&](const Piece& piece) {
+      const View sums = View::temporary(result.sizes, dtype_of(arithmetic_of(left.dtype)));
+      multiply(piece.of(left, -1), piece.of(right, -2), sums);
+      return Term(sums);
+    };
+    const auto [first, second] = halves_of(left.size(-1));
+    assign(result, finished(partial(first) + partial(second), epilogue));
+    return true;
+  }
+  const std::optional<int64_t> dim = dim_to_split({left, right, result, epilogue.residual});
+  if (!dim) return false;
+  for (const Piece& piece : halves_of(result.size(*dim))) {
+    Epilogue own = epilogue;
+    own.bias = piece.of(own.bias, *dim);
+    own.residual = piece.of(own.residual, *dim);
+    multiply(dim == -1 ? left : piece.of(left, *dim), dim == -2 ? right : piece.of(right, *dim),
+             piece.of(result, *dim), own);
+  }
+  return true;
+}
+
 }  // namespace
 
 Tile Tile::of(int64_t batch, int64_t rows, int64_t columns, int64_t depth) {
@@ -80,7 +108,7 @@ int64_t Tile::count_in(int64_t all_rows, int64_t columns) const {
 }
 
 void multiply(const View& left, const View& right, const View& result, const Epilogue& epilogue) {
-  if (result.numel() == 0) return;
+  if (result.numel() == 0 || multiplies_in_halves(left, right, result, epilogue)) return;
   const int64_t rows = result.size(-2);
   const int64_t columns = result.size(-1);
   const int64_t batch = result.numel() / (rows * columns);

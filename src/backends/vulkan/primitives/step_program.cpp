@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/vulkan/runtime/pieces.h"
 #include "core/shape.h"
 
 namespace rush::vulkan_backend {
@@ -114,7 +115,18 @@ void StepProgram::run(ArrayRef<View> targets) const {
   operands.resize(kMostInputs + kMostOutputs - targets.size());
   operands.insert(operands.end(), targets.begin(), targets.end());
   line_up(operands);
+  run_lines(operands);
+}
 
+void StepProgram::run_lines(const std::vector<View>& operands) const {
+  if (const std::optional<int64_t> dim = dim_to_split(operands)) {
+    for (const Piece& piece : halves_of(operands.back().size(*dim))) {
+      std::vector<View> halves = operands;
+      for (View& view : halves) view = piece.of(view, *dim);
+      run_lines(halves);
+    }
+    return;
+  }
   const bool is_long = std::any_of(steps_.begin(), steps_.end(), [](const Step& step) {
     return step.node->formula >= kFirstLongFormula;
   });

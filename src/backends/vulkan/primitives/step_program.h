@@ -40,6 +40,7 @@ class StepProgram {
 
   Source source_of(const Term::Node& node);
   Source input_for(const View& view);
+  void run_lines(const std::vector<View>& operands) const;
   int32_t encoded(const Step& step) const;
 
   Arithmetic arithmetic_;

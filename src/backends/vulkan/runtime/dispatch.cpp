@@ -6,6 +6,7 @@
 
 #include "backends/vulkan/runtime/arguments.h"
 #include "backends/vulkan/runtime/gpu.h"
+#include "backends/vulkan/runtime/pieces.h"
 #include "core/check.h"
 
 namespace rush::vulkan_backend {
@@ -100,8 +101,8 @@ bool needs_addresses(ArrayRef<Binding> bindings, const Adapter& adapter) {
     if (binding.is_texture() || binding.end - binding.begin <= limits.binding_bytes) continue;
     check<NotImplementedError>(
         adapter.has_addresses,
-        "a tensor spans {} bytes, but this Vulkan device binds at most {}, and lacks "
-        "bufferDeviceAddress. Update its driver, or use smaller tensors.",
+        "the kernel needs {} bytes of a tensor at once, but this Vulkan device binds at most {}, "
+        "and lacks bufferDeviceAddress. Update its driver, or use smaller tensors.",
         binding.end - binding.begin, limits.binding_bytes);
     return true;
   }
@@ -199,6 +200,8 @@ ScalarType dtype_of(Arithmetic arithmetic) {
   return arithmetic == Arithmetic::Float64 ? kDouble : kFloat;
 }
 
+ScalarType widest_real_dtype() { return Gpu::current().adapter().has_float64 ? kDouble : kFloat; }
+
 int32_t to_int(int64_t value) {
   check<NotImplementedError>(value >= INT32_MIN && value <= INT32_MAX,
                              "Vulkan kernels count to {}, but this call needs {}. Split the "
@@ -241,7 +244,23 @@ Dispatch& Dispatch::loops(int64_t rounds) {
   return *this;
 }
 
+bool Dispatch::runs_in_halves(int64_t parts) const {
+  for (const Operand& large : operands_) {
+    const std::optional<int64_t> dim = dim_to_split(large.view);
+    if (!dim || *dim >= -large.own) continue;
+    for (const Piece& piece : halves_of(large.view.size(*dim))) {
+      Dispatch half = *this;
+      for (Operand& each : half.operands_)
+        each.view = piece.of(each.view, *dim + large.own - each.own);
+      half.run(parts);
+    }
+    return true;
+  }
+  return false;
+}
+
 void Dispatch::run(int64_t parts) {
+  if (runs_in_halves(parts)) return;
   Arguments arguments{};
   if (!describe_sites(operands_, parts, arguments)) return;
   Gpu& gpu = Gpu::current();

@@ -21,6 +21,8 @@ inline constexpr int64_t kGroupSize = 64;
 /// Half types compute in float32, and integers and bools in int64.
 Arithmetic arithmetic_of(ScalarType dtype);
 ScalarType dtype_of(Arithmetic arithmetic);
+/// float64 if the current device has it, and otherwise float32.
+ScalarType widest_real_dtype();
 
 /// An `ivec4` among a shader's parameters.
 struct alignas(16) Int4 {
@@ -75,6 +77,9 @@ class Dispatch {
 
  private:
   static constexpr size_t kMostParameterBytes = 256;
+
+  /// If an operand is too large for a binding, and fewer sites would help.
+  bool runs_in_halves(int64_t parts) const;
 
   std::string_view shader_;
   Arithmetic arithmetic_;

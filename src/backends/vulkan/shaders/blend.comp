@@ -1,5 +1,5 @@
 #version 460
-// Forms: FLOAT32 FLOAT64 TEXTURES
+// Forms: FLOAT32 FLOAT64 INT64 TEXTURES
 //
 // Weighted sums over boxes: averages, resampling, and the gradients of those and of maxima.
 

@@ -20,6 +20,7 @@ const Number kLogOf2Low = Number(1.4286068203094173e-6LF);
 const Number kRootOfHalf = Number(0.7071067811865476LF);
 
 bool is_finite(Number x) { return abs(x) < kInfinity; }
+bool is_even(Number x) { return x / 2 == floor(x / 2); }
 bool has_sign(Number x) { return bits_of(x) >> TERMS(31, 63) != 0; }
 Number with_sign_of(Number size, Number x) { return has_sign(x) ? -abs(size) : abs(size); }
 

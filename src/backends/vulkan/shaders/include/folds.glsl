@@ -19,7 +19,9 @@ Total empty_total(int fold) {
 Total folded(int fold, bool prefers_later, Total a, Total b) {
   if (fold == kSum) return Total(a.value + b.value, 0);
   if (fold == kProduct) return Total(a.value * b.value, 0);
-#if !defined(INT64)
+#if defined(INT64)
+  if (fold == kParity) return Total(a.value ^ b.value, 0);
+#else
   if (fold == kLogSum) return Total(log_add_exp(a.value, b.value), 0);
 #endif
   const bool is_tie = a.value == b.value || is_nan(a.value) && is_nan(b.value);

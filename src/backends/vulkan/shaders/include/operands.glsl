@@ -76,6 +76,16 @@ int take_part(int count) {
   return index;
 }
 
+// All that `part` stands for, if a site has an invocation for each element of these sizes.
+ivec4 own_place(ivec4 sizes) {
+  ivec4 place;
+  place.w = take_part(sizes.w);
+  place.z = take_part(sizes.z);
+  place.y = take_part(sizes.y);
+  place.x = part;
+  return place;
+}
+
 // As a function it is no constant expression, which glslang miscompiles beside `||`.
 int byte_of(int word, int index) { return word >> 8 * index & 0xff; }
 

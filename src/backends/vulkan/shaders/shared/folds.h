@@ -7,3 +7,5 @@ const int kLogSum = 2;
 /// A NaN beats every number.
 const int kLargest = 3;
 const int kSmallest = 4;
+/// The exclusive or of integers.
+const int kParity = 5;

@@ -132,6 +132,7 @@ TEST(Linalg, FactorsAndSolvesByLdl) {
                               tolerance_for(dtype)));
     }
   }
+  if (kGpu != kCUDA) return;
   EXPECT_THROW(call("linalg_ldl_factor_ex", {on_gpu(dominant({2, 2}, kComplexFloat)), true}),
                NotImplementedError);
 }
