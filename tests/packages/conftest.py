@@ -11,7 +11,8 @@ def tarball(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tarball")
     output_of("cpack", "-G", "TGZ", "-B", folder, cwd=BUILD)
     (archive,) = folder.glob("*.tar.gz")
-    shutil.unpack_archive(archive, folder / "unpacked", filter="tar")
+    (folder / "unpacked").mkdir()
+    output_of("tar", "-xf", archive, cwd=folder / "unpacked")
     (top,) = (folder / "unpacked").iterdir()
     return top.rename(folder / "moved here")
 
