@@ -63,8 +63,9 @@ test-windows: environment ## Cross-build with MinGW, and run the C example under
 	$(BUILD) build/windows
 	$(PYTEST) --platforms tests/test_platforms.py -k windows
 
-fuzz: environment ## Fuzz each parser for ten minutes (FUZZ="graph --seconds 60" chooses)
+fuzz: configure ## Fuzz each parser for ten minutes (FUZZ="graph --seconds 60" chooses)
 	@tools/install_packages.sh fuzz
+	$(BUILD) build/release --target blind_fuzzer
 	cmake --preset fuzz
 	$(BUILD) build/fuzz --target fuzzers
 	PYTHONPATH=.:tests $(PYTHON) -m fuzz --jobs $(JOBS) $(FUZZ)

@@ -10,7 +10,8 @@ target_compile_options(fuzz_tests PRIVATE -O0)
 add_test(NAME fuzz COMMAND fuzz_tests --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 
 if(NOT RUSH_SANITIZE MATCHES "fuzzer-no-link")
-  target_compile_options(fuzz_targets PRIVATE -O0)
+  add_executable(blind_fuzzer EXCLUDE_FROM_ALL blind_fuzzer.cpp)
+  target_link_libraries(blind_fuzzer PRIVATE fuzz_targets)
   return()
 endif()
 # Only the parsers' branches should steer the search.

@@ -72,6 +72,51 @@ def regions(x):
     return y, torch.vmap(torch.cumsum, in_dims=(0, None))(x, 0)
 
 
+class Decoder(nn.Module):
+    """What the transformer passes look for: products to merge, rotation, a cache and a gate."""
+
+    def __init__(self):
+        super().__init__()
+        self.query, self.key, self.gate = (nn.Linear(4, 4, bias=False) for _ in range(3))
+        self.register_buffer("cache", torch.zeros(2, 1, 5, 4))
+        self.register_buffer("position", torch.zeros(1, dtype=torch.int64))
+
+    def forward(self, x):
+        query, key = self.query(x)[:, None, None], self.key(x)[:, None, None]
+        turned = torch.cat([-query[..., 2:], query[..., :2]], -1)
+        query = query * self.position.cos() + turned * self.position.sin()
+        self.cache.index_copy_(2, self.position, key)
+        mask = (torch.arange(5) <= self.position)[None]
+        y = functional.scaled_dot_product_attention(query, self.cache, self.cache, mask)
+        self.position.add_(1)
+        return (functional.silu(self.gate(x)) * y.flatten(1))[:, -1]
+
+
+class InvertedResidual(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.widen = nn.Sequential(nn.Conv2d(4, 8, 1), nn.ReLU6(), nn.Conv2d(8, 8, 3, 1, 1, 1, 8))
+        self.excite, self.narrow = nn.Conv2d(8, 8, 1), nn.Conv2d(8, 4, 1)
+
+    def forward(self, x):
+        y = self.widen(x)
+        y = y * self.excite(y.mean((2, 3), keepdim=True)).sigmoid()
+        return torch.cat([x + self.narrow(y), x], 1)
+
+
+def writes(x):
+    y = x.clone()
+    y[:, 1:3] += y.t()[:2].sum(0, keepdim=True).t()
+    y[x.long()[:, 0], 2] = 1
+    return y.unfold(1, 2, 1).diagonal(0, 1, 2), y.select_scatter(x[:, 0], 1, 3)
+
+
+def samples(x):
+    y = functional.grid_sample(x, x[:, :2].permute(0, 2, 3, 1), align_corners=False)
+    y = functional.pixel_shuffle(functional.pad(y, (1, 2, 0, 1), "reflect"), 2)
+    return functional.unfold(functional.avg_pool2d(y, 3, 2, 1), 2).var(1)
+
+
 def models():
     image, rows, ids = torch.ones(2, 4, 6, 6), torch.ones(2, 4), torch.ones(2, 3, dtype=torch.int64)
     layers = nn.Sequential
@@ -94,6 +139,11 @@ def models():
         lambda x: x * torch.rsqrt(x.pow(2).mean(-1, keepdim=True) + 1e-6) + torch.arange(4),
     ):
         yield Function(function), rows
+    yield InvertedResidual(), image
+    yield Decoder(), rows
+    yield Function(writes), rows
+    yield Function(samples), image
+    yield nn.TransformerEncoderLayer(4, 2, 4, batch_first=True), torch.ones(2, 3, 4)
 
 
 def graphs():

@@ -144,13 +144,15 @@ std::span<const FuzzTarget> fuzz_targets() {
   return kTargets;
 }
 
-void fuzz_once(const FuzzTarget& target, std::string_view input) {
+bool fuzz_once(const FuzzTarget& target, std::string_view input) {
   // So that a large tensor is refused, and no step takes long.
   constexpr int64_t kMostMemory = 16 << 20;
   const int64_t usual = get_limit(Limit::MemoryBytes);
   set_limit(Limit::MemoryBytes, kMostMemory);
+  bool is_accepted = false;
   try {
     target.read(input);
+    is_accepted = true;
   } catch (const Error& error) {
     // Some advice takes several lines.
     std::string message = error.msg();
@@ -161,6 +163,7 @@ void fuzz_once(const FuzzTarget& target, std::string_view input) {
     }
   }
   set_limit(Limit::MemoryBytes, usual);
+  return is_accepted;
 }
 
 }  // namespace rush::testing

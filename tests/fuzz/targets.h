@@ -15,7 +15,7 @@ struct FuzzTarget {
 
 std::span<const FuzzTarget> fuzz_targets();
 
-/// Aborts if the message of a refusal is not safe to print.
-void fuzz_once(const FuzzTarget& target, std::string_view input);
+/// Returns whether the input was accepted. Aborts if the message of a refusal is not safe to print.
+bool fuzz_once(const FuzzTarget& target, std::string_view input);
 
 }  // namespace rush::testing
