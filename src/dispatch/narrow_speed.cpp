@@ -1,22 +1,25 @@
-#include "dispatch/int8_speed.h"
+#include "dispatch/narrow_speed.h"
 
 #include "core/backend.h"
 
 namespace rush {
 namespace {
 
-bool (*answers[kDeviceTypeCount])() = {};
+auto& answer_for(NarrowKernels kernels, DeviceType device) {
+  static bool (*answers[2][kDeviceTypeCount])() = {};
+  return answers[static_cast<size_t>(kernels)][static_cast<size_t>(device)];
+}
 
 }  // namespace
 
-bool int8_beats_winograd(DeviceType device) {
+bool beats_winograd(NarrowKernels kernels, DeviceType device) {
   load_backend(device);
-  const auto answer = answers[static_cast<size_t>(device)];
+  const auto answer = answer_for(kernels, device);
   return answer == nullptr || answer();
 }
 
-void declare_int8_beats_winograd(DeviceType device, bool (*answer)()) {
-  answers[static_cast<size_t>(device)] = answer;
+void declare_beats_winograd(NarrowKernels kernels, DeviceType device, bool (*answer)()) {
+  answer_for(kernels, device) = answer;
 }
 
 }  // namespace rush

@@ -131,6 +131,7 @@ constexpr Formula kFormulas[] = {
 
     {"aten::scaled_dot_product_attention", [](const Call& c) { return c.attention(c["is_causal"].to_bool()); }},
     {"aten::_scaled_dot_product_flash_attention_for_cpu", [](const Call& c) { return c.attention(c["is_causal"].to_bool()); }},
+    {"rush::_attend_in_bfloat16", [](const Call& c) { return c.attention(c["is_causal"].to_bool()); }},
     {"rush::_attend_between", [](const Call& c) { return c.bounded_attention(); }},
 
     {"aten::gather", [](const Call& c) { return c.lookup("self"); }},

@@ -1,5 +1,6 @@
 #include "core/thread_pool.h"
 #include "internal_ops/_attend_between.h"
+#include "internal_ops/_attend_in_bfloat16.h"
 #include "layer_support.h"
 
 namespace rush::cpu::testing {
@@ -118,6 +119,22 @@ TEST(Attention, CoversEveryLengthAroundItsBlocks) {
     attention.is_causal = true;
     EXPECT_EQ(attention.error(), "") << length << ", causal";
   }
+}
+
+// Operands that bfloat16 holds exactly leave only the rounding of the weights, by 2^-8 at most.
+RC_GTEST_PROP(Attention, MayRoundItsOperandsToBFloat16, ()) {
+  const int64_t queries = draw(1, 90), keys = draw(1, 160), depth = draw(1, 70);
+  const auto operand = [](IntArrayRef sizes) { return draw_tensor(sizes, kBFloat16).to(kFloat); };
+  Attention attention{operand({1, 2, queries, depth}), operand({1, 2, keys, depth}),
+                      operand({1, 2, keys, draw(1, 70)})};
+  attention.is_causal = draw_flag();
+  if (!attention.is_causal && draw_flag()) {
+    const Tensor distances = arange(keys) - arange(queries).unsqueeze(1);
+    attention.mask = (distances - draw(0, 30)).abs() <= draw(0, 40);
+  }
+  const Tensor result = _attend_in_bfloat16(attention.query, attention.key, attention.value,
+                                            attention.mask, attention.is_causal, {}, false);
+  RC_ASSERT(mismatch(result, attention.expected(), 0x1p16) == "");
 }
 
 // Each sequence has filled its own part of the cache, and the rest must not be read.

@@ -51,14 +51,14 @@ struct VnniModel {
 struct Bf16Model {
   static float flushed(float x) { return std::abs(x) < 0x1p-126F ? std::copysign(0.0F, x) : x; }
 
-  static HWY_NOINLINE Floats add_pairs(Floats sum, Words a, Words b) {
+  static HWY_NOINLINE void add_pairs(Floats& sum, Words a, Words b) {
     auto sums = parts_of<float>(sum);
     const auto left = parts_of<BFloat16>(a);
     const auto right = parts_of<BFloat16>(b);
     for (size_t i = left.size(); i-- > 0;) {
       sums[i / 2] = flushed(flushed(left[i]) * flushed(right[i]) + sums[i / 2]);
     }
-    return hn::LoadU(kFloats, sums.data());
+    sum = hn::LoadU(kFloats, sums.data());
   }
   static HWY_NOINLINE void round(Floats values, BFloat16* target) {
     for (const float value : parts_of<float>(values)) *target++ = flushed(value);

@@ -49,8 +49,7 @@ TEST(VulkanSpecial, ZetaAndPolygammaMatch) {
     const Tensor q = random_tensor({200}, dtype, 0.1, 30);
     const Tolerance tolerance = tolerance_for(dtype);
     EXPECT_TRUE(matches_cpu("special_zeta", {random_tensor({200}, dtype, 0.5, 20), q}, tolerance));
-    for (const int order : {1, 2, 5})
-      EXPECT_TRUE(matches_cpu("polygamma", {order, q}, tolerance));
+    for (const int order : {1, 2, 5}) EXPECT_TRUE(matches_cpu("polygamma", {order, q}, tolerance));
     EXPECT_TRUE(matches_cpu("polygamma", {1, -q}, tolerance));
   }
 }

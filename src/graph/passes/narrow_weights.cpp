@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "dispatch/narrow_speed.h"
 #include "graph/passes/passes.h"
 #include "graph/passes/precision_passes.h"
+#include "graph/passes/winograd_layers.h"
 #include "graph/rewriter.h"
 #include "kernels/_narrow_linear.h"
 #include "ops/narrow/weight_format.h"
@@ -49,14 +51,18 @@ std::unordered_set<ValueId> sensitive_weights(const Graph& graph) {
 
 class Narrower {
  public:
-  Narrower(Graph& graph, Precision precision)
-      : precision_(precision), sensitive_(sensitive_weights(graph)), rewriter_(graph) {}
+  Narrower(Graph& graph, const LoadOptions& options)
+      : precision_(options.precision),
+        device_(options.device.type()),
+        sensitive_(sensitive_weights(graph)),
+        rewriter_(graph) {}
 
   void run() {
     rewriter_.run([&](Node& node) {
       if (node.is("rush::_packed_linear")) return narrow_linear(node);
       if (node.is("rush::_packed_embedding")) return narrow_tied_embedding(node);
       if (node.is("aten::embedding")) return narrow_embedding(node);
+      if (node.is("aten::scaled_dot_product_attention")) return narrow_attention(node);
       return node.is("rush::_packed_convolution") && narrow_convolution(node);
     });
   }
@@ -161,6 +167,17 @@ class Narrower {
     return true;
   }
 
+  bool narrow_attention(const Node& node) {
+    if (precision_ != Precision::BFloat16 || literal_number(node.input("dropout_p")) != 0)
+      return false;
+    std::vector<Operand> inputs;
+    for (const Argument& argument : get_operator("rush::_attend_in_bfloat16").schema().arguments) {
+      inputs.push_back(node.input(argument.name));
+    }
+    rewriter_.emit_replacement(make_node("rush::_attend_in_bfloat16", std::move(inputs)));
+    return true;
+  }
+
   bool narrow_convolution(const Node& node) {
     if (precision_ != Precision::BFloat16 && precision_ != Precision::Float16) return false;
     const Node* packer = packer_of(node, "rush::_pack_convolution_weight");
@@ -170,6 +187,10 @@ class Narrower {
     if (packer == nullptr || literal_number(node.input("groups")) != 1 ||
         literal_number(node.input("transposed")) != 0 || sizes[1] < kLeastChannels ||
         (precision_ == Precision::Float16 && count < kLeastFloat16Filter)) {
+      return false;
+    }
+    if (precision_ == Precision::BFloat16 && suits_winograd_well(rewriter_, node, sizes) &&
+        !beats_winograd(NarrowKernels::BFloat16, device_)) {
       return false;
     }
 
@@ -190,6 +211,7 @@ class Narrower {
   }
 
   const Precision precision_;
+  const DeviceType device_;
   const std::unordered_set<ValueId> sensitive_;
   Rewriter rewriter_;
 };
@@ -208,7 +230,7 @@ void narrow_weights(Graph& graph, const LoadOptions& options) {
   }
   // Other models have many rows for each weight, and take int8 with one scale for each channel.
   if (options.precision == Precision::Int8 && !writes_its_state(graph)) return;
-  Narrower(graph, options.precision).run();
+  Narrower(graph, options).run();
   remove_dead_code(graph);
 }
 

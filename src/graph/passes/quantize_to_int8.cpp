@@ -1,6 +1,7 @@
-#include "dispatch/int8_speed.h"
+#include "dispatch/narrow_speed.h"
 #include "graph/passes/int8_nodes.h"
 #include "graph/passes/int8_passes.h"
+#include "graph/passes/winograd_layers.h"
 #include "ops/matmul/int8_limits.h"
 
 namespace rush {
@@ -13,9 +14,6 @@ constexpr int64_t kLeastChannels = 16;
 // numbers. The two break even at about this ratio. A linear layer often has so few rows that
 // reading its weights takes longest, so it needs only half as much.
 constexpr int64_t kLeastProductsPerNumber = 32;
-// From here on, Winograd's larger weights are used often enough to be worth reading.
-constexpr int64_t kLeastWinogradPixels = 400;
-constexpr int64_t kWinogradChannelUnit = 16;
 
 bool gains(const PlainWeight& weight) {
   const int64_t outputs = weight.sizes[0];
@@ -24,22 +22,12 @@ bool gains(const PlainWeight& weight) {
          weight.depth() * outputs >= least * (weight.depth() + outputs);
 }
 
-bool suits_winograd_well(const Rewriter& rewriter, const Node& layer, IntArrayRef sizes) {
-  if (sizes.size() != 4 || sizes[2] != 3 || sizes[3] != 3) return false;
-  if (sizes[0] % kWinogradChannelUnit != 0 || sizes[1] % kWinogradChannelUnit != 0) return false;
-  for (const char* name : {"stride", "dilation"}) {
-    if (layer.input(name).literal.to_int_list() != IntArrayRef{1, 1}) return false;
-  }
-  const IntArrayRef input =
-      rewriter.producer(layer.input("packed"))->input("typical_input_size").literal.to_int_list();
-  return input.size() == 4 && input[2] * input[3] >= kLeastWinogradPixels;
-}
-
 // A tied embedding decides as its linear layer does, and `merge_duplicates` packs for both once.
 bool quantize_layer(Rewriter& rewriter, const Node& node, DeviceType device) {
   const std::optional<PlainWeight> weight = plain_weight(rewriter, node);
   if (!weight || !gains(*weight)) return false;
-  if (suits_winograd_well(rewriter, node, weight->sizes) && !int8_beats_winograd(device))
+  if (suits_winograd_well(rewriter, node, weight->sizes) &&
+      !beats_winograd(NarrowKernels::Int8, device))
     return false;
   // A transformer's rows have outliers. A convolution mostly reads a ReLU's result, whose zeros are
   // exact only as long as it is not rotated.

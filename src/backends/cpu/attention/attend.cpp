@@ -8,6 +8,7 @@
 
 #include "backends/cpu/attention/few_queries.h"
 #include "backends/cpu/attention/key_range.h"
+#include "backends/cpu/extensions.h"
 #include "core/shape.h"
 #include "core/thread_pool.h"
 
@@ -81,16 +82,10 @@ class Partition {
   int64_t family_tasks_;
 };
 
-// Some rows of the keys or the values: where they are if that suits, and otherwise in `buffer`.
-Matrix<const float> rows_as_floats(const Tile& matrix, Interval rows, Matrix<float> buffer,
-                                   bool in_place) {
-  const Tile first = from(matrix, rows.first);
-  if (in_place && matrix.dtype == kFloat && matrix.column_stride == 1) {
-    return {reinterpret_cast<const float*>(first.data), rows.count, buffer.columns,
-            matrix.row_stride};
-  }
+// Each key is used many times, so it pays to gather them from their scattered rows.
+Matrix<float> gathered(const Tile& matrix, Interval rows, Matrix<float> buffer) {
   buffer.rows = rows.count;
-  read_floats(first, buffer);
+  read_floats(from(matrix, rows.first), buffer);
   return buffer;
 }
 
@@ -131,8 +126,7 @@ void pass_over_keys(const AttentionProblem& problem, const Task& task, const Tas
   const Matrix<float> key_buffer{buffer.data(), step, problem.key_width, key_pitch};
   const Matrix<float> value_buffer{buffer.data() + step * key_pitch, step, problem.value_width,
                                    value_pitch};
-  const bool has_whole_vectors = problem.value_width % kLanes == 0;
-  if (!has_whole_vectors) std::fill_n(value_buffer.data, step * value_pitch, 0.0f);
+  if (problem.value_width % kLanes != 0) std::fill_n(value_buffer.data, step * value_pitch, 0.0f);
   const Tile keys = problem.key[task.heads[0]];
   const Tile values = problem.value[task.heads[0]];
 
@@ -148,11 +142,9 @@ void pass_over_keys(const AttentionProblem& problem, const Task& task, const Tas
     int64_t i = 0;
     while (i < task.count && !method.look(blocks[i], range)) ++i;
     if (i == task.count) continue;
-    if (!Method::kReadsInPlace) queue_upcoming(problem, task, next, {first, step}, upcoming);
-    const KeyBlock key_block{
-        range, rows_as_floats(keys, range, key_buffer, Method::kReadsInPlace),
-        rows_as_floats(values, range, value_buffer, Method::kReadsInPlace && has_whole_vectors),
-        upcoming};
+    queue_upcoming(problem, task, next, {first, step}, upcoming);
+    const KeyBlock key_block = Method::key_block(range, gathered(keys, range, key_buffer),
+                                                 gathered(values, range, value_buffer), upcoming);
     method.attend(blocks[i], key_block);
     while (++i < task.count) {
       if (method.look(blocks[i], range)) method.attend(blocks[i], key_block);
@@ -206,7 +198,14 @@ namespace rush::cpu::HWY_NAMESPACE {
 
 void attend_in_blocks(const AttentionProblem& problem) {
   using namespace attention;
-  attend_by<ManyQueries>(problem);
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3
+  // On the CPUs that have AMX, vectors of pairs are no quicker than those of floats.
+  if (problem.allows_bfloat16 && problem.key_width % 2 == 0 && has(Extension::Avx512Bf16) &&
+      !has(Extension::AmxBf16)) {
+    return attend_by<ManyQueries<AsPairs>>(problem);
+  }
+#endif
+  attend_by<ManyQueries<AsFloats>>(problem);
 }
 
 }  // namespace rush::cpu::HWY_NAMESPACE

@@ -17,6 +17,7 @@ struct AttentionProblem {
   int64_t value_width;
   float scale;
   bool is_causal;
+  bool allows_bfloat16 = false;  ///< For the operands of both products.
 
   HeadMatrices query;
   HeadMatrices key;

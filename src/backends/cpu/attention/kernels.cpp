@@ -6,6 +6,7 @@
 #include "kernels/_attend.h"
 #include "kernels/_attend_backward.h"
 #include "kernels/_attend_between.h"
+#include "kernels/_attend_in_bfloat16.h"
 #include "kernels/_scaled_dot_product_flash_attention_for_cpu.h"
 #include "kernels/scaled_dot_product_attention.h"
 #include "ops/attention/scale.h"
@@ -87,8 +88,17 @@ void attention_between(const TensorBase& query, const TensorBase& key, const Ten
                  leading_sizes(result));
 }
 
+void attention_in_bfloat16(const TensorBase& query, const TensorBase& key, const TensorBase& value,
+                           const TensorBase& mask, bool is_causal, std::optional<double> scale,
+                           bool /*enable_gqa*/, const TensorBase& result) {
+  if (result.numel() == 0) return;
+  AttentionProblem problem = problem_of({query, key, value, mask, is_causal, scale}, result);
+  problem.allows_bfloat16 = true;
+  attend(std::move(problem));
+}
+
 template <class... Others>
-bool accepts_attention_between(const TensorBase& query, Others...) {
+bool has_tiled_query(const TensorBase& query, Others...) {
   return is_tiled_attention(query);
 }
 
@@ -125,7 +135,8 @@ bool accepts_attention_backward(const TensorBase& grad, const TensorBase& query,
 void register_attention_kernels() {
   kernels::_attend.set(kCPU, attention_with_statistics);
   kernels::_attend_backward.set(kCPU, attention_backward, accepts_attention_backward);
-  kernels::_attend_between.set(kCPU, attention_between, accepts_attention_between);
+  kernels::_attend_between.set(kCPU, attention_between, has_tiled_query);
+  kernels::_attend_in_bfloat16.set(kCPU, attention_in_bfloat16, has_tiled_query);
   kernels::scaled_dot_product_attention.set(kCPU, attention, accepts_attention);
   kernels::_scaled_dot_product_flash_attention_for_cpu.set(kCPU, flash_attention,
                                                            accepts_flash_attention);

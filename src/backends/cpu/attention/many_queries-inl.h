@@ -16,12 +16,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE::attention {
 
+template <class Form>
 class ManyQueries {
  public:
   // A block's scores (18 kB) share L1 first with the queries, then with the values.
   static constexpr int64_t kMostKeys = 72;
-  // Each key is used many times, so it pays to gather them from their scattered rows.
-  static constexpr bool kReadsInPlace = false;
 
   static int64_t query_floats(const AttentionProblem& problem) {
     return problem.key_width * kPitch;
@@ -35,8 +34,15 @@ class ManyQueries {
       }
     }
     read_floats(transposed(from(problem.query[block.head], block.rows.first)), columns);
-
+    Form::join_rows(columns, {0, columns.rows});
     block.queries = columns.transposed();
+  }
+
+  // From copies of them, which it changes.
+  static KeyBlock key_block(Interval range, const Matrix<float>& keys, const Matrix<float>& values,
+                            PrefetchQueue& upcoming) {
+    Form::join_rows(values, {0, range.count});
+    return {range, Form::join_columns(keys), values, upcoming};
   }
 
   // Returns whether the block sees any of the keys. If so, `attend` may follow.
@@ -67,17 +73,20 @@ class ManyQueries {
       if (visible.keys.count == 0) continue;
       if (visible.words != nullptr) hide(query, visible);
       weigh(block, query, visible.keys);
+      Form::join_rows(scores().block({0, kMostKeys}, {query, kLanes}), visible.keys);
     }
     const int64_t step = is_rectangle_ ? queries : kGroupQueries;
     for (int64_t query = 0; query < queries; query += step) {
       const Interval rows{query, std::min(step, queries - query)};
       const Interval seen = visible_[query / kGroupQueries].keys;
       if (seen.count == 0) continue;
-      multiply<LeftOrder::Columns>({.left = scores().block(seen, rows).transposed(),
-                                    .right = keys.values.block(seen, {0, keys.values.columns}),
-                                    .out = block.outputs.block(rows, {0, block.outputs.columns}),
-                                    .upcoming = keys.upcoming,
-                                    .kept = kept_ + query});
+      const Matrix<const float> weights = scores().block({0, kMostKeys}, rows);
+      multiply<LeftOrder::Columns, Form>(
+          {.left = Form::joined_rows(weights, seen).transposed(),
+           .right = Form::joined_rows(keys.values, seen),
+           .out = block.outputs.block(rows, {0, block.outputs.columns}),
+           .upcoming = keys.upcoming,
+           .kept = kept_ + query});
     }
   }
 
@@ -87,11 +96,12 @@ class ManyQueries {
   Matrix<float> scores() { return {scores_, kMostKeys, kMostBlockQueries, kPitch}; }
 
   void score(const QueryBlock& block, const KeyBlock& keys, Interval seen, Interval queries) {
-    const Interval width{0, keys.keys.columns};
-    multiply<LeftOrder::Rows>({.left = keys.keys.block(seen, width),
-                               .right = block.queries.block(queries, width).transposed(),
-                               .out = scores().block(seen, queries),
-                               .upcoming = keys.upcoming});
+    const Interval width{0, block.queries.columns};
+    multiply<LeftOrder::Rows, Form>(
+        {.left = keys.keys.block(seen, {0, keys.keys.columns}),
+         .right = Form::joined_rows(block.queries.block(queries, width).transposed(), width),
+         .out = scores().block(seen, queries),
+         .upcoming = keys.upcoming});
   }
 
   // Gives each stripe of keys only the groups of queries that see it: a staircase, if causal.

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/attention/operand_forms-inl.h"
 #include "backends/cpu/attention/prefetch_queue.h"
 #include "backends/cpu/gemm/matrix.h"
 #include "backends/cpu/gemm/register_hints-inl.h"
@@ -20,10 +21,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace rush::cpu::HWY_NAMESPACE::attention {
-
-using Floats = hn::ScalableTag<float>;
-using Vector = hn::Vec<Floats>;
-inline constexpr int64_t kLanes = hn::MaxLanes(Floats());
 
 // out = left x right + diag(kept) x out. The rows of `right` and `out` are contiguous, and have
 // room for whole vectors.
@@ -38,7 +35,7 @@ struct BlockProduct {
 // Which of the left operand's strides is 1. Knowing it leaves the inner loop enough registers.
 enum class LeftOrder { Rows, Columns };
 
-template <LeftOrder kOrder, int kRows, int kVectors>
+template <LeftOrder kOrder, class Form, int kRows, int kVectors>
 HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, int64_t column) {
   const Floats d;
   Vector sums[kRows][kVectors];
@@ -63,7 +60,7 @@ HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, in
       const Vector element = hn::Set(d, kByRows ? left[row][depth] : left[0][row]);
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v)
-        sums[row][v] = add_product(sums[row][v], element, factors[v]);
+        sums[row][v] = Form::add(sums[row][v], element, factors[v]);
     }
     if (!kByRows) left[0] += left_step;
     right += right_step;
@@ -98,34 +95,34 @@ HWY_INLINE void multiply_tile(const BlockProduct& product, int64_t first_row, in
 }
 
 // Tiles of 6 and 4 rows cover any even height from 4 up.
-template <LeftOrder kOrder, int kVectors>
+template <LeftOrder kOrder, class Form, int kVectors>
 HWY_NOINLINE HWY_FLATTEN void multiply_panel(const BlockProduct& product, int64_t column) {
   const int64_t rows = product.out.rows;
   int64_t row = 0;
   for (; rows - row >= 6 && (rows - row) / 2 != 4; row += 6) {
-    multiply_tile<kOrder, 6, kVectors>(product, row, column);
+    multiply_tile<kOrder, Form, 6, kVectors>(product, row, column);
   }
-  for (; rows - row >= 4; row += 4) multiply_tile<kOrder, 4, kVectors>(product, row, column);
-  for (; row < rows; ++row) multiply_tile<kOrder, 1, kVectors>(product, row, column);
+  for (; rows - row >= 4; row += 4) multiply_tile<kOrder, Form, 4, kVectors>(product, row, column);
+  for (; row < rows; ++row) multiply_tile<kOrder, Form, 1, kVectors>(product, row, column);
 }
 
-template <LeftOrder kOrder, int kMostVectors = kTileShape.vectors>
+template <LeftOrder kOrder, class Form, int kMostVectors = kTileShape.vectors>
 HWY_INLINE void multiply_panel_of(int64_t vectors, const BlockProduct& product, int64_t column) {
   if constexpr (kMostVectors > 1) {
     if (vectors < kMostVectors)
-      return multiply_panel_of<kOrder, kMostVectors - 1>(vectors, product, column);
+      return multiply_panel_of<kOrder, Form, kMostVectors - 1>(vectors, product, column);
   }
-  multiply_panel<kOrder, kMostVectors>(product, column);
+  multiply_panel<kOrder, Form, kMostVectors>(product, column);
 }
 
-template <LeftOrder kOrder>
+template <LeftOrder kOrder, class Form = AsFloats>
 void multiply(const BlockProduct& product) {
   int64_t column = 0;
   for (int64_t left = divide_up(product.out.columns, kLanes); left > 0;) {
     // A last panel of one vector would be bound by its loads, so the one before it shares.
     const bool shares = kTileShape.vectors > 2 && left == kTileShape.vectors + 1;
     const int64_t vectors = shares ? left - 2 : std::min<int64_t>(left, kTileShape.vectors);
-    multiply_panel_of<kOrder>(vectors, product, column);
+    multiply_panel_of<kOrder, Form>(vectors, product, column);
     column += vectors * kLanes;
     left -= vectors;
   }

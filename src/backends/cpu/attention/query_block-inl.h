@@ -52,7 +52,8 @@ HWY_INLINE hn::Mask<Floats> lanes_seeing(VisibilityWord word, int64_t query) {
   return hn::RebindMask(Floats(), hn::TestBit(hn::Set(du, word), bits));
 }
 
-// Keys and values as float32, with contiguous rows. Those of `values` hold whole vectors.
+// Keys and values as the products take them, with contiguous rows. Those of `values` hold whole
+// vectors.
 struct KeyBlock {
   Interval range;
   Matrix<const float> keys;

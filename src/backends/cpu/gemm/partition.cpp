@@ -18,7 +18,8 @@ constexpr double kLeastWorkPerPiece = 1 << 21;
 double cost_of(const Workload& work, int64_t rows, int64_t columns) {
   const auto elements = static_cast<double>(rows) * static_cast<double>(columns);
   const auto depth = static_cast<double>(work.depth);
-  return (depth + kFetchCost) * elements + kFetchCost * depth * static_cast<double>(rows + columns);
+  const double fetched = work.left_cost * static_cast<double>(rows) + static_cast<double>(columns);
+  return (depth + kFetchCost) * elements + kFetchCost * depth * fetched;
 }
 
 int64_t largest_share(int64_t total, int64_t count, int64_t unit) {

@@ -24,6 +24,8 @@ struct Workload {
   /// A thread that ends early can then take over some of a slower one's.
   int64_t piece_rows = 0;
   int64_t piece_columns = 0;
+  /// Of fetching an element of the left operand, over that of one of the right.
+  double left_cost = 1;
 };
 
 struct Partition {

@@ -11,8 +11,8 @@
 #include "backends/cpu/looked_up_rows.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
-#include "dispatch/int8_speed.h"
 #include "dispatch/kernel_freedoms.h"
+#include "dispatch/narrow_speed.h"
 #include "kernels/_int8_convolution.h"
 #include "kernels/_int8_embedding.h"
 #include "kernels/_int8_linear.h"
@@ -176,7 +176,7 @@ bool has_plain_rows(const Launch& launch, int64_t channels) {
 
 // With only two ports for its vectors, AVX-512 without VNNI multiplies bytes just 1.8 times as fast
 // as floats.
-bool beats_winograd() {
+bool outruns_winograd() {
   return capability() != Capability::Avx512 || !sum_kernels().headroom_pays();
 }
 
@@ -195,7 +195,7 @@ void register_int8_kernels() {
                    {.takes_strides = [](const Launch& launch) { return has_plain_rows(launch, 1); },
                     .may_overwrite = "residual"});
   kernels::_int8_embedding.set(kCPU, embedding);
-  declare_int8_beats_winograd(kCPU, beats_winograd);
+  declare_beats_winograd(NarrowKernels::Int8, kCPU, outruns_winograd);
 }
 
 }  // namespace rush::cpu

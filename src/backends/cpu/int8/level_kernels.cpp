@@ -212,36 +212,54 @@ void dequantize(const Matrix<const uint8_t>& stored, const Levels& levels, const
   }
 }
 
-HWY_FLATTEN void finish(const FinishTile& tile) {
+// `kVectors` vectors of columns from `first` on. Unless `kIsWhole`, that is one, and the tile may
+// end in it.
+template <int kVectors, bool kIsWhole, class Activate>
+HWY_INLINE void finish_columns(const FinishTile& tile, int64_t first, const Activate activate) {
   const FloatTag d;
   const hn::RebindToSigned<FloatTag> di;
-  const int32_t* const sums = tile.sums;
   const LevelRows left = tile.left;
   const Rows<const float> addend = tile.addend;
   const Matrix<float> out = tile.out;
-  with_activation(d, tile.finish, [&](const auto& activate) HWY_ATTR {
-    for (int64_t lane = 0; lane < out.columns; lane += kLanes) {
-      const int64_t count = out.columns - lane;
-      const Floats scales = hn::Load(d, tile.panel->scales + lane);
-      const Floats weight_sums = hn::ConvertTo(d, hn::Load(di, tile.panel->sums + lane));
-      const Floats bias =
-          tile.finish.bias != nullptr ? load_up_to(d, tile.finish.bias + lane, count) : hn::Zero(d);
-      for (int64_t row = 0; row < out.rows; ++row) {
-        Floats x = hn::ConvertTo(d, hn::Load(di, sums + row * kPanelColumns + lane));
-        x = hn::NegMulAdd(hn::Set(d, left.zero_points[row]), weight_sums, x);
-        x = hn::MulAdd(hn::Mul(x, scales), hn::Set(d, left.scales[row]), bias);
-        if (addend.data != nullptr) {
-          x = hn::Add(x, load_up_to(d, addend.data + row * addend.stride + lane, count));
-        }
-        x = activate(x);
-        float* const to = out.data + row * out.row_stride + lane;
-        if (count >= kLanes) {
-          hn::StoreU(x, d, to);
-        } else {
-          store_partial(x, d, to, count);
-        }
+  const int64_t count = kIsWhole ? kLanes : out.columns - first;
+  Floats scales[kVectors], weight_sums[kVectors], biases[kVectors];
+  for (int v = 0; v < kVectors; ++v) {
+    const int64_t lane = first + v * kLanes;
+    scales[v] = hn::Load(d, tile.panel->scales + lane);
+    weight_sums[v] = hn::ConvertTo(d, hn::Load(di, tile.panel->sums + lane));
+    biases[v] =
+        tile.finish.bias != nullptr ? load_up_to(d, tile.finish.bias + lane, count) : hn::Zero(d);
+  }
+  const int32_t* sums = tile.sums + first;
+  for (int64_t row = 0; row < out.rows; ++row, sums += kPanelColumns) {
+    const Floats zero_point = hn::Set(d, left.zero_points[row]);
+    const Floats scale = hn::Set(d, left.scales[row]);
+    for (int v = 0; v < kVectors; ++v) {
+      const int64_t lane = first + v * kLanes;
+      Floats x = hn::ConvertTo(d, hn::Load(di, sums + v * kLanes));
+      x = hn::MulAdd(hn::Mul(hn::NegMulAdd(zero_point, weight_sums[v], x), scales[v]), scale,
+                     biases[v]);
+      if (addend.data != nullptr) {
+        x = hn::Add(x, load_up_to(d, addend.data + row * addend.stride + lane, count));
+      }
+      float* const to = out.data + row * out.row_stride + lane;
+      if (count >= kLanes) {
+        hn::StoreU(activate(x), d, to);
+      } else {
+        store_partial(activate(x), d, to, count);
       }
     }
+  }
+}
+
+HWY_FLATTEN void finish(const FinishTile& tile) {
+  with_activation(FloatTag(), tile.finish, [&](const auto& activate) HWY_ATTR {
+    int64_t first = 0;
+    for (; first + 2 * kLanes <= tile.out.columns; first += 2 * kLanes) {
+      finish_columns<2, true>(tile, first, activate);
+    }
+    for (; first < tile.out.columns; first += kLanes)
+      finish_columns<1, false>(tile, first, activate);
   });
 }
 

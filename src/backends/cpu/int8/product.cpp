@@ -25,19 +25,6 @@ const SumKernel& kernel_for(const PackedWeight& weight, int64_t rows) {
 // Rows that lie a large power of two apart would compete for the same sets of the cache.
 int64_t stride_for(int64_t depth) { return round_up(depth, kCacheLineBytes) | kCacheLineBytes; }
 
-// Adjacent places to prefetch.
-struct Places {
-  const char* first = nullptr;
-  int64_t count = 0;
-
-  Places take(int64_t most) {
-    const Places taken{first, std::min(most, count)};
-    first += taken.count * kPrefetchBytes;
-    count -= taken.count;
-    return taken;
-  }
-};
-
 // One thread's part of a product.
 class Worker {
  public:
@@ -46,7 +33,7 @@ class Worker {
         weight_(weight),
         epilogue_(epilogue),
         depth_(padded_depth(weight.depth)),
-        turns_per_pass_(depth_ / kernel.depth_per_prefetch),
+        turns_per_tile_(turns_for(kernel.rows)),
         reads_residual_in_place_(epilogue.residual.defined() && epilogue.residual.is_plain() &&
                                  epilogue.residual.element() == Element::Float) {
     if (kernel_.enter != nullptr) kernel_.enter();
@@ -102,7 +89,7 @@ class Worker {
     const Interval columns{first, std::min(kPanelColumns, weight_.columns - first)};
     SumTile tile{
         .left_stride = left.stride, .depth = depth_, .quads = weight_.quads(panel), .sums = sums_};
-    const int64_t places_per_row = divide_up(ahead.count, rows.count);
+    const int64_t places_per_row = ahead.count > 0 ? divide_up(ahead.count, rows.count) : 0;
     for (int64_t done = 0; done < rows.count; done += kernel_.rows) {
       tile.left = left.from(done).levels;
       tile.rows = std::min(kernel_.rows, rows.count - done);
@@ -115,27 +102,29 @@ class Worker {
 
   // What the tile's own epilogue reads and writes comes first.
   Prefetches list_prefetches(Interval rows, Interval columns, Places ahead) {
-    const char** end = places_.data();
-    const auto list_rows = [&](const float* row, int64_t stride) {
-      for (int64_t i = 0; i < rows.count; ++i, row += stride) {
-        *end++ = reinterpret_cast<const char*>(row);
-      }
+    Places* end = places_;
+    int64_t count = 0;
+    const auto add = [&](const Places& places) {
+      if (places.count > 0) *end++ = places;
+      count += places.count;
+    };
+    const auto add_rows = [&](const float* row, int64_t stride) {
+      add({reinterpret_cast<const char*>(row), rows.count, stride * int64_t{sizeof(float)}});
     };
     if (reads_residual_in_place_ && epilogue_.residual.data() != epilogue_.floats) {
-      const Matrix<const float> residual = epilogue_.residual.run_of<float>(rows);
-      list_rows(residual.at(0, columns.first), residual.row_stride);
+      const Rows<const float> residual = residual_of(rows, columns);
+      add_rows(residual.data, residual.stride);
     }
-    if (epilogue_.floats != nullptr) {
-      list_rows(epilogue_.floats + at(rows, columns), epilogue_.row_stride);
-    }
-    for (int64_t i = 0; i < ahead.count; ++i) *end++ = ahead.first + i * kPrefetchBytes;
-    const int64_t count = end - places_.data();
-    const int64_t turns = turns_per_pass_ * divide_up(rows.count, kernel_.rows_per_pass);
-    const int64_t step = std::max<int64_t>(divide_up(count, turns), 1);
-    // The kernel takes whole steps.
-    const char** const padded_end = places_.data() + round_up(count, step);
-    while (end != padded_end) *end++ = places_[0];
-    return {places_.data(), end, step};
+    if (epilogue_.floats != nullptr)
+      add_rows(epilogue_.floats + at(rows, columns), epilogue_.row_stride);
+    add(ahead);
+    *end = {};
+    const int64_t turns = rows.count == kernel_.rows ? turns_per_tile_ : turns_for(rows.count);
+    return {places_[0], places_ + 1, count <= turns ? 1 : divide_up(count, turns)};
+  }
+
+  int64_t turns_for(int64_t rows) const {
+    return depth_ / kernel_.depth_per_prefetch * divide_up(rows, kernel_.rows_per_pass);
   }
 
   int64_t at(Interval rows, Interval columns) const {
@@ -212,7 +201,7 @@ class Worker {
   const Epilogue& epilogue_;
   const LevelKernels& vectors_ = level_kernels();
   const int64_t depth_;
-  const int64_t turns_per_pass_;
+  const int64_t turns_per_tile_;
   const bool reads_residual_in_place_;
   // Twice a panel, which is as much as memory can deliver meanwhile.
   const int64_t most_ahead_ = 2 * weight_.panel_bytes / kPrefetchBytes;
@@ -220,8 +209,8 @@ class Worker {
   alignas(64) int32_t sums_[kMaxTileRows * kPanelColumns];
   // A residual that had to be converted, and then a result that has to be.
   alignas(64) float staged_[kMaxTileRows * kPanelColumns];
-  // Twice what a tile lists at most, for the rounding up.
-  const Scratch<const char*> places_{static_cast<size_t>(2 * (2 * kMaxTileRows + most_ahead_))};
+  // Its residual, its result, what comes next, and an empty one.
+  Places places_[4];
 };
 
 void rotate_and_quantize(const Matrix<const float>& values, const LevelRows& out) {

@@ -3,6 +3,7 @@
 // The micro-kernels that multiply unsigned bytes by a panel of signed ones. All give the exact
 // sums.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "backends/cpu/int8/panels.h"
@@ -15,21 +16,36 @@ inline constexpr int64_t kMaxTileRows = 32;
 /// Two cache lines, which is a row of a tile of floats.
 inline constexpr int64_t kPrefetchBytes = 128;
 
-/// Places of `kPrefetchBytes` that a micro-kernel fetches while it works, so that the wait for
-/// memory hides behind its arithmetic.
+/// Evenly spaced places of `kPrefetchBytes`.
+struct Places {
+  const char* first = nullptr;
+  int64_t count = 0;
+  int64_t stride = kPrefetchBytes;
+
+  Places take(int64_t most) {
+    const Places taken{first, std::min(most, count), stride};
+    first += taken.count * stride;
+    count -= taken.count;
+    return taken;
+  }
+};
+
+/// What a micro-kernel fetches while it works, so that the wait for memory hides behind its
+/// arithmetic.
 struct Prefetches {
-  const char* const* next = nullptr;
-  const char* const* end = nullptr;
-  /// How many it takes at a time. That divides their number.
+  Places current;
+  /// Those that follow it. Only the last is empty.
+  const Places* later = nullptr;
+  /// How many places it takes at a time.
   int64_t step = 1;
 
   [[gnu::always_inline]] void issue() {
-    if (next == end) return;
-    const char* const* const stop = next + step;
-    do {
-      __builtin_prefetch(*next, 0, 2);
-      __builtin_prefetch(*next + kPrefetchBytes / 2, 0, 2);
-    } while (++next != stop);
+    for (int64_t left = step; left > 0 && current.count > 0; --left) {
+      __builtin_prefetch(current.first, 0, 2);
+      __builtin_prefetch(current.first + kPrefetchBytes / 2, 0, 2);
+      current.first += current.stride;
+      if (--current.count == 0) current = *later++;
+    }
   }
 };
 

@@ -3,11 +3,13 @@
 #include "backends/cpu/convolution/tensors.h"
 #include "backends/cpu/gemm/fused_finish.h"
 #include "backends/cpu/looked_up_rows.h"
+#include "backends/cpu/narrow/pairs.h"
 #include "backends/cpu/narrow/products.h"
 #include "core/check.h"
 #include "core/make_tensor.h"
 #include "core/shape.h"
 #include "dispatch/kernel_freedoms.h"
+#include "dispatch/narrow_speed.h"
 #include "kernels/_narrow_convolution.h"
 #include "kernels/_narrow_embedding.h"
 #include "kernels/_narrow_linear.h"
@@ -98,6 +100,9 @@ void narrow_convolution(const TensorBase& input, const TensorBase& packed, int64
        results_in(out, shape.outputs, residual, fused_finish(bias, activation, alpha, beta))});
 }
 
+// Vectors multiply bfloat16 at most twice as fast as floats.
+bool outruns_winograd() { return pair_kernels() != nullptr && pair_kernels()->uses_tiles; }
+
 }  // namespace
 
 void register_narrow_kernels() {
@@ -105,6 +110,7 @@ void register_narrow_kernels() {
   kernels::_narrow_linear.set(kCPU, narrow_linear, accepts_linear);
   kernels::_narrow_embedding.set(kCPU, narrow_embedding);
   kernels::_narrow_convolution.set(kCPU, narrow_convolution, accepts_convolution);
+  declare_beats_winograd(NarrowKernels::BFloat16, kCPU, outruns_winograd);
   declare_freedoms(kernels::_narrow_linear, kCPU, {.may_overwrite = "residual"});
   declare_freedoms(kernels::_narrow_convolution, kCPU, {.may_overwrite = "residual"});
 }

@@ -20,6 +20,9 @@ constexpr int64_t kMostGroups = 12;
 constexpr int64_t kLeastBandPixels = 64;
 constexpr int64_t kMostBandPixels = 512;
 constexpr int64_t kBlockRows = 2 * kStripRows;
+// An element of the input has twice a weight's bytes, lies in the cache of the core that made it,
+// and is rounded by each thread that needs it.
+constexpr double kRoundingCost = 6;
 constexpr int64_t kStripSums = kStripRows * kPairPanelWidth;
 
 // Some rows of one plane of the output, or a piece of one row.
@@ -38,9 +41,11 @@ class Band {
         channel_groups_(divide_up(shape_.inputs, kWeightGroup)),
         // The stride of a single output may be anything.
         row_stride_((pixels.count > 1 ? patch_.width.output_step : 1) * kWeightGroup),
-        strips_per_row_(divide_up(pixels.count, kStripRows)),
+        strips_per_row_(divide_up(pixels.count, kernels.strip_rows())),
         strip_count_(rows.count * strips_per_row_),
-        left_(checked_numel({channel_groups_, patch_.size()}) + kStripRows * row_stride_),
+        // An odd number of cache lines keeps a pixel's groups in different sets of the cache.
+        group_stride_(patch_.size() | kWeightGroup),
+        left_(checked_numel({channel_groups_, group_stride_}) + kStripRows * row_stride_),
         offsets_(convolution.weight.groups()),
         strips_(strip_count_) {
     round_patch();
@@ -72,34 +77,47 @@ class Band {
     int64_t first_pixel;  // Among all of the output.
   };
 
+  static bool is_inside(int64_t place, const ConvolutionAxis& axis) {
+    return place >= 0 && place < axis.input;
+  }
+
   // One patch for each group of channels.
   void round_patch() {
     const int64_t image = plane_ / shape_.depth.output;
-    const int64_t size = patch_.size();
-    const auto is_inside = [](int64_t place, const ConvolutionAxis& axis) {
-      return place >= 0 && place < axis.input;
-    };
     BFloat16* target = left_.data();
     for (int64_t i = 0; i < patch_.depth.size; ++i) {
       const int64_t z = patch_.depth.input_at(i);
-      for (int64_t j = 0; j < patch_.height.size; ++j) {
+      for (int64_t j = 0; j < patch_.height.size; ++j, target += patch_.row_size()) {
         const int64_t y = patch_.height.input_at(j);
         const bool has_row = is_inside(z, shape_.depth) && is_inside(y, shape_.height);
-        for (int64_t k = 0; k < patch_.width.size; ++k, target += kWeightGroup) {
-          const int64_t x = patch_.width.input_at(k);
-          if (has_row && is_inside(x, shape_.width)) {
-            const int64_t row = (image * shape_.depth.input + z) * shape_.height.input + y;
-            kernels_.round(convolution_.input + (row * shape_.width.input + x) * shape_.inputs,
-                           shape_.inputs, target, size);
-            continue;
-          }
-          for (int64_t group = 0; group < channel_groups_; ++group) {
-            std::fill_n(target + group * size, kWeightGroup, BFloat16{});
-          }
-        }
+        const int64_t row = (image * shape_.depth.input + z) * shape_.height.input + y;
+        round_row(has_row ? convolution_.input + row * shape_.width.input * shape_.inputs : nullptr,
+                  target);
       }
     }
-    std::fill(left_.begin() + channel_groups_ * size, left_.end(), BFloat16{});
+    // Tiles read rows past a strip's last.
+    for (int64_t group = 0; group < channel_groups_; ++group) {
+      std::fill(left_.begin() + group * group_stride_ + patch_.size(),
+                left_.begin() + (group + 1) * group_stride_, BFloat16{});
+    }
+    std::fill(left_.begin() + channel_groups_ * group_stride_, left_.end(), BFloat16{});
+  }
+
+  // `pixels` is null in the padding.
+  void round_row(const float* pixels, BFloat16* target) const {
+    const PatchAxis& width = patch_.width;
+    for (int64_t k = 0, count = 1; k < width.size; k += count, target += count * kWeightGroup) {
+      const int64_t x = width.input_at(k);
+      const bool is_padding = pixels == nullptr || !is_inside(x, shape_.width);
+      count = is_padding || width.is_sparse ? 1 : std::min(width.size - k, shape_.width.input - x);
+      if (!is_padding) {
+        kernels_.round({pixels + x * shape_.inputs, count, shape_.inputs, shape_.inputs}, target,
+                       group_stride_);
+      }
+      for (int64_t group = 0; is_padding && group < channel_groups_; ++group) {
+        std::fill_n(target + group * group_stride_, kWeightGroup, BFloat16{});
+      }
+    }
   }
 
   void list_offsets() {
@@ -111,7 +129,7 @@ class Band {
                               y * patch_.height.tap_step * patch_.row_size() +
                               x * patch_.width.tap_step * kWeightGroup;
           for (int64_t group = 0; group < channel_groups_; ++group) {
-            *offset++ = tap + group * patch_.size();
+            *offset++ = tap + group * group_stride_;
           }
         }
       }
@@ -157,14 +175,25 @@ class Band {
                                                  divide_up(strip_count_, 2))};
     const bool is_last = groups.end() == weight.groups();
     const int64_t used = std::min<int64_t>(kPairPanelWidth, weight.columns - column);
+    const Results results = convolution_.results.from(0, column);
+    const bool finishes_itself =
+        is_last && !kernels_.uses_tiles && used == kPairPanelWidth && results.finish.is_simple();
+    block.out_stride = results.stride;
+    if (finishes_itself) block.finish = &results.finish;
+    const auto strip_at = [&](int64_t index) {
+      if (index == strip_count_) return Strip();
+      auto [strip, first_pixel] = strips_[index];
+      const Results own = results.from(first_pixel, 0);
+      return is_last ? Strip{strip.left, strip.rows, own.out, own.addend} : strip;
+    };
     for (int64_t first = 0; first < strip_count_; first += 2) {
       const int64_t count = std::min<int64_t>(2, strip_count_ - first);
-      block.strips[0] = strips_[first].strip;
-      block.strips[1] = count == 2 ? strips_[first + 1].strip : Strip();
+      block.strips[0] = strip_at(first);
+      block.strips[1] = strip_at(first + 1);
       kernels_.multiply(block);
-      for (int64_t i = 0; i < count && is_last; ++i) {
+      for (int64_t i = 0; i < count && is_last && !finishes_itself; ++i) {
         store_results({block.sums + i * kStripSums, block.strips[i].rows, used, kPairPanelWidth},
-                      convolution_.results.from(strips_[first + i].first_pixel, column));
+                      results.from(strips_[first + i].first_pixel, 0));
       }
       block.upcoming += groups.count * block.lines_per_group * kCacheLineBytes;
       // A single block along the depth needs no sums kept, so they stay in L1.
@@ -181,6 +210,7 @@ class Band {
   const int64_t row_stride_;
   const int64_t strips_per_row_;
   const int64_t strip_count_;
+  const int64_t group_stride_;
   const Scratch<BFloat16> left_;
   const Scratch<int64_t> offsets_;
   const Scratch<PlacedStrip> strips_;
@@ -206,7 +236,8 @@ void convolve_in_pairs(const NarrowConvolution& convolution, const PairKernels& 
                       .columns = shape.outputs,
                       .depth = convolution.weight.depth,
                       .row_unit = band_height > 1 ? band_width : kBlockRows,
-                      .column_unit = kPairPanelWidth};
+                      .column_unit = kPairPanelWidth,
+                      .left_cost = kRoundingCost};
   for_each_share(work, [&](const Share& share) {
     Interval rows{0, 1};
     Interval pixels = share.rows;

@@ -12,9 +12,12 @@
 
 #include <hwy/highway.h>
 
+#include <array>
 #include <cstring>
+#include <utility>
 
 #include "backends/cpu/amx_tiles.h"
+#include "backends/cpu/gemm/activate-inl.h"
 #include "backends/cpu/narrow/pairs.h"
 #include "backends/cpu/narrow/panel_shape-inl.h"
 
@@ -34,72 +37,107 @@ HWY_INLINE void fetch_lines(const uint8_t*& next, int64_t lines) {
 }
 
 template <class Vectors>
-HWY_FLATTEN void round_row(const float* row, int64_t depth, BFloat16* left, int64_t stride) {
-  for (int64_t first = 0; first < depth; first += kWeightGroup, left += stride) {
-    Floats values[kGroupVectors];
-    load_group(row + first, depth - first, values);
-    for (int i = 0; i < kGroupVectors; ++i) Vectors::round(values[i], left + i * kLanes);
+HWY_FLATTEN void round_rows(const Matrix<const float>& rows, BFloat16* left, int64_t stride) {
+  const auto [data, count, depth, row_stride, unused] = rows;
+  for (int64_t row = 0; row < count; ++row) {
+    BFloat16* target = left + row * kWeightGroup;
+    for (int64_t first = 0; first < depth; first += kWeightGroup, target += stride) {
+      Floats values[kGroupVectors];
+      load_group(data + row * row_stride + first, depth - first, values);
+      for (int i = 0; i < kGroupVectors; ++i) Vectors::round(values[i], target + i * kLanes);
+    }
   }
 }
 
-// The first `kRows` of the first strip. 8 x 2 sums hide the instruction's latency, and take 10
-// loads for their 16 products.
-template <class Vectors, int kRows>
-HWY_FLATTEN void multiply_rows(const PairBlock& block) {
-  Floats sums[kRows * kPairVectors];
-#pragma GCC unroll 16
-  for (int i = 0; i < kRows * kPairVectors; ++i) {
-    sums[i] = block.accumulates ? hn::Load(kFloats, block.sums + i * kLanes) : hn::Zero(kFloats);
+// They arrive while the sums are made.
+HWY_INLINE void fetch_results(const float* first, int rows, int64_t stride) {
+  for (int row = 0; first != nullptr && row < rows; ++row) {
+    __builtin_prefetch(first + row * stride);
+    __builtin_prefetch(first + row * stride + kPairTileWidth);
   }
-  const BFloat16* rows[kRows];
-#pragma GCC unroll 8
-  for (int row = 0; row < kRows; ++row) rows[row] = block.strips[0].left + row * block.row_stride;
+}
+
+// In stages, since the sums leave too few registers for the constants of all of them.
+template <int kRows>
+HWY_INLINE void finish_rows(Floats* sums, const Strip& strip, int64_t stride,
+                            const Finish<float>& finish) {
+  const auto add_rows = [&](const float* row, int64_t step) HWY_ATTR {
+#pragma GCC unroll 28
+    for (int i = 0; i < kRows * kPairVectors; ++i) {
+      const float* const term = row + i / kPairVectors * step + i % kPairVectors * kLanes;
+      sums[i] = hn::Add(sums[i], hn::LoadU(kFloats, term));
+    }
+  };
+  if (finish.bias != nullptr) add_rows(finish.bias, 0);
+  if (strip.addend != nullptr) add_rows(strip.addend, stride);
+  const Bounds bounds(kFloats, finish);
+  float* const out = strip.out;
+#pragma GCC unroll 28
+  for (int i = 0; i < kRows * kPairVectors; ++i) {
+    hn::StoreU(bounds(sums[i]), kFloats, out + i / kPairVectors * stride + i % kPairVectors * kLanes);
+  }
+}
+
+// More than half a strip's rows would have no registers for their addresses, so they must be dense.
+template <class Vectors, int kRows>
+HWY_FLATTEN void multiply_rows(const PairBlock& block, const Strip& strip, float* kept,
+                               int64_t lines_per_group) {
+  const int64_t row_stride = kRows > kVectorStripRows / 2 ? kWeightGroup : block.row_stride;
+  fetch_results(strip.out, kRows, block.out_stride);
+  if (strip.addend != strip.out) fetch_results(strip.addend, kRows, block.out_stride);
+  Floats sums[kRows * kPairVectors];
+#pragma GCC unroll 28
+  for (int i = 0; i < kRows * kPairVectors; ++i) {
+    sums[i] = block.accumulates ? hn::Load(kFloats, kept + i * kLanes) : hn::Zero(kFloats);
+  }
   const uint8_t* upcoming = block.upcoming;
 
   for (int64_t group = 0; group < block.groups; ++group) {
-    fetch_lines(upcoming, block.lines_per_group);
+    fetch_lines(upcoming, lines_per_group);
     const auto* words = reinterpret_cast<const int32_t*>(block.right + group * kPairGroupBytes);
-    const int64_t first = block.offsets[group];
+    const BFloat16* const first = strip.left + block.offsets[group];
 #pragma GCC unroll 1
-    for (int64_t at = first; at < first + kWeightGroup; at += 2, words += kPairTileWidth) {
+    for (const BFloat16* at = first; at != first + kWeightGroup; at += 2, words += kPairTileWidth) {
       Words weights[kPairVectors];
 #pragma GCC unroll 2
       for (int v = 0; v < kPairVectors; ++v) {
         weights[v] = hn::LoadU(kWords, words + pair_word(0, v * kLanes));
       }
-#pragma GCC unroll 8
+#pragma GCC unroll 14
       for (int row = 0; row < kRows; ++row) {
         int32_t pair = 0;
-        std::memcpy(&pair, rows[row] + at, sizeof(pair));
+        std::memcpy(&pair, at + row * row_stride, sizeof(pair));
 #pragma GCC unroll 2
         for (int v = 0; v < kPairVectors; ++v) {
-          Floats& sum = sums[row * kPairVectors + v];
-          sum = Vectors::add_pairs(sum, hn::Set(kWords, pair), weights[v]);
+          Vectors::add_pairs(sums[row * kPairVectors + v], hn::Set(kWords, pair), weights[v]);
         }
       }
     }
   }
-#pragma GCC unroll 16
-  for (int i = 0; i < kRows * kPairVectors; ++i) {
-    hn::Store(sums[i], kFloats, block.sums + i * kLanes);
-  }
+  if (block.finish != nullptr)
+    return finish_rows<kRows>(sums, strip, block.out_stride, *block.finish);
+#pragma GCC unroll 28
+  for (int i = 0; i < kRows * kPairVectors; ++i) hn::Store(sums[i], kFloats, kept + i * kLanes);
 }
 
 template <class Vectors>
 void multiply_in_vectors(const PairBlock& block) {
-  static constexpr void (*kByRows[])(const PairBlock&) = {
-      multiply_rows<Vectors, 1>, multiply_rows<Vectors, 2>, multiply_rows<Vectors, 3>,
-      multiply_rows<Vectors, 4>, multiply_rows<Vectors, 5>, multiply_rows<Vectors, 6>,
-      multiply_rows<Vectors, 7>, multiply_rows<Vectors, 8>};
-  PairBlock part = block;
+  static constexpr auto kByRows = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{multiply_rows<Vectors, kIndex + 1>...};
+  }(std::make_integer_sequence<int, kVectorStripRows>());
+  int64_t lines_per_group = block.lines_per_group;
   for (int index = 0; index < 2; ++index) {
-    const Strip& strip = block.strips[index];
-    const int64_t height = even_block(strip.rows, kStripRows / 2);
-    for (int64_t row = 0; row < strip.rows; row += height) {
-      part.strips[0].left = strip.left + row * block.row_stride;
-      part.sums = block.sums + (index * kStripRows + row) * kPairPanelWidth;
-      kByRows[HWY_MIN(height, strip.rows - row) - 1](part);
-      part.lines_per_group = 0;
+    Strip rest = block.strips[index];
+    float* sums = block.sums + index * kStripRows * kPairPanelWidth;
+    while (rest.rows > 0) {
+      const bool fits = block.row_stride == kWeightGroup || rest.rows <= kVectorStripRows / 2;
+      const int64_t rows = fits ? rest.rows : (rest.rows + 1) / 2;
+      kByRows[rows - 1](block, rest, sums, std::exchange(lines_per_group, 0));
+      rest.rows -= rows;
+      rest.left += rows * block.row_stride;
+      if (rest.out != nullptr) rest.out += rows * block.out_stride;
+      if (rest.addend != nullptr) rest.addend += rows * block.out_stride;
+      sums += rows * kPairPanelWidth;
     }
   }
 }
@@ -165,11 +203,11 @@ void with_tiles(detail::FunctionRef<void()> work) {
 inline void with_vectors(detail::FunctionRef<void()> work) { work(); }
 
 template <class Vectors>
-inline constexpr PairKernels kVectorKernels{false, round_row<Vectors>, with_vectors,
+inline constexpr PairKernels kVectorKernels{false, round_rows<Vectors>, with_vectors,
                                             multiply_in_vectors<Vectors>};
 
 template <class Vectors, class Tiles>
-inline constexpr PairKernels kTileKernels{true, round_row<Vectors>, with_tiles<Tiles>,
+inline constexpr PairKernels kTileKernels{true, round_rows<Vectors>, with_tiles<Tiles>,
                                           multiply_in_tiles<Tiles>};
 
 }  // namespace rush::cpu::HWY_NAMESPACE::narrow

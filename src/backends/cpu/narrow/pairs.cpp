@@ -61,9 +61,8 @@ HWY_FLATTEN void widen_pairs(const uint8_t* panel, Interval groups, float* out, 
 #if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX3
 // Assembly, because the compiler would want a target of its own for the intrinsics.
 struct Bf16Vectors {
-  static HWY_INLINE Floats add_pairs(Floats sum, Words left, Words right) {
-    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(left.raw), "v"(right.raw));
-    return sum;
+  static HWY_INLINE void add_pairs(Floats& sum, Words left, Words right) {
+    asm volatile("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(left.raw), "v"(right.raw));
   }
   static HWY_INLINE void round(Floats values, BFloat16* target) {
     __m256i rounded;

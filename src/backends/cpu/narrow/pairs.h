@@ -21,11 +21,16 @@ inline constexpr int kPairTileWidth = 16;
 inline constexpr int kPairTileBytes = kPairTileWidth * kWeightGroup * sizeof(BFloat16);
 inline constexpr int kPairGroupBytes = 2 * kPairTileBytes;
 inline constexpr int kStripRows = 16;
+/// 14 x 2 sums, 2 vectors of weights and 2 of the left operand fill AVX-512's registers.
+inline constexpr int kVectorStripRows = 14;
 
 /// Up to `kStripRows` evenly spaced rows of the left operand. That many are readable.
 struct Strip {
   const BFloat16* left = nullptr;
   int64_t rows = 0;
+  /// Where the first row's results will go, and what is added to them. Both are optional.
+  float* out = nullptr;
+  const float* addend = nullptr;
 };
 
 /// sums (+)= two strips x some groups of a panel. The second strip may have no rows.
@@ -40,15 +45,20 @@ struct PairBlock {
   /// With each group, this many more cache lines from `upcoming` on are fetched.
   const uint8_t* upcoming = nullptr;
   int64_t lines_per_group = 0;
+  int64_t out_stride = 0;
+  /// If set, vectors store whole rows of results in place of the sums. Its activation is simple.
+  const Finish<float>* finish = nullptr;
 };
 
 struct PairKernels {
   bool uses_tiles = false;
-  /// Rounds a row of the left operand, whose groups then lie `stride` apart.
-  void (*round)(const float* row, int64_t depth, BFloat16* left, int64_t stride) = nullptr;
+  /// Rounds rows of the left operand, whose groups then lie `stride` apart.
+  void (*round)(const Matrix<const float>& rows, BFloat16* left, int64_t stride) = nullptr;
   /// Calls `work`, within which this thread may call `multiply`.
   void (*with_registers)(detail::FunctionRef<void()> work) = nullptr;
   void (*multiply)(const PairBlock&) = nullptr;
+
+  int64_t strip_rows() const { return uses_tiles ? kStripRows : kVectorStripRows; }
 };
 
 /// The best that this CPU has, or null.
