@@ -6,6 +6,8 @@ JOBS ?= $(shell nproc)
 CPP_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard \
                                             '*.c' '*.cpp' '*.h' '*.cu' '*.cuh'))
 SIMULATED_CUDA := build/release/lib/librushlight_cuda_simulated.so
+VULKAN := build/release/lib/librushlight_vulkan.so
+UPDATES := tests/models/test_weight_updates.py
 
 BUILD := cmake --build
 CTEST := ctest --output-on-failure --no-tests=error --test-dir
@@ -40,7 +42,8 @@ test: release ## Run the C++ and Python tests, and some under sanitizers
 test-full: release test-aarch64 test-windows ## Also: pretrained models, whole conformance, packages, sanitizers
 	$(CTEST) build/release
 	$(PYTEST) --full
-	if test -f $(SIMULATED_CUDA); then $(PYTEST) tests/conformance --device simulated; fi
+	if test -f $(SIMULATED_CUDA); then $(PYTEST) tests/conformance $(UPDATES) --device simulated; fi
+	if test -f $(VULKAN); then $(PYTEST) $(UPDATES) --device vulkan; fi
 	cmake --preset sanitize
 	$(BUILD) build/sanitize
 	$(CTEST) build/sanitize --label-exclude full

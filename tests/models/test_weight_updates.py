@@ -28,7 +28,7 @@ def assert_matches(model, module, *inputs):
     for _ in range(3):  # A GPU replays its third run.
         result = model(*inputs)
         first = next(iter(result.values())) if isinstance(result, dict) else result
-        assert not mismatch(torch.from_dlpack(first), expected)
+        assert not mismatch(torch.from_dlpack(first.cpu()), expected)
 
 
 def shake(module, names=None):

@@ -74,7 +74,8 @@ HWY_INLINE void finish_rows(Floats* sums, const Strip& strip, int64_t stride,
   float* const out = strip.out;
 #pragma GCC unroll 28
   for (int i = 0; i < kRows * kPairVectors; ++i) {
-    hn::StoreU(bounds(sums[i]), kFloats, out + i / kPairVectors * stride + i % kPairVectors * kLanes);
+    hn::StoreU(bounds(sums[i]), kFloats,
+               out + i / kPairVectors * stride + i % kPairVectors * kLanes);
   }
 }
 
