@@ -72,8 +72,19 @@ bool has(Extension extension) {
   }
   return false;
 }
+
+bool prefers_one_stream() {
+  constexpr unsigned kZen5Family = 0x1A;
+  static const bool prefers = [] {
+    const unsigned signature = cpuid(1, 0).eax;
+    const unsigned family = (signature >> 8 & 0xF) + (signature >> 20 & 0xFF);
+    return cpuid(0, 0).ebx == signature_AMD_ebx && family >= kZen5Family;
+  }();
+  return prefers;
+}
 #else
 bool has(Extension /*extension*/) { return false; }
+bool prefers_one_stream() { return false; }
 #endif
 
 }  // namespace rush::cpu

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/extensions.h"
 #include "backends/cpu/gemm/micro_kernels.h"
 #include "backends/cpu/scratch.h"
 #include "core/thread_pool.h"
@@ -25,13 +26,14 @@ using Floats = hn::ScalableTag<float>;
 constexpr int kLanes = hn::MaxLanes(Floats());
 constexpr int kPanelWidth = kTileShape.vectors * kLanes;
 constexpr int kLineFloats = kCacheLineBytes / sizeof(float);
-// The hardware fetches only so far ahead of one stream, and stops at each page. A core that reads
-// in four places at once draws some 15% more from memory.
+// Most CPUs fetch only so far ahead of one stream, and stop at each page. Such a core draws some
+// 15% more from memory by reading in four places at once. In one pass, the streams take turns at
+// rows.
 constexpr int kStreams = 4;
 constexpr int kLookaheadFloats = 128;
 
 // sums = left x weights, in rows as wide as a panel.
-template <int kRows, int kVectors>
+template <int kRows, int kVectors, bool kIsOnePass = false>
 HWY_FLATTEN void stream_vectors(const Matrix<const float>& left, const Matrix<const float>& weights,
                                 float* sums) {
   const Floats d;
@@ -45,7 +47,8 @@ HWY_FLATTEN void stream_vectors(const Matrix<const float>& left, const Matrix<co
     const float* const line = weights.data + step * weights.row_stride;
 #pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) {
-      if (v * kLanes % kLineFloats == 0) __builtin_prefetch(line + v * kLanes + lookahead);
+      if (!kIsOnePass && v * kLanes % kLineFloats == 0)
+        __builtin_prefetch(line + v * kLanes + lookahead);
       const auto factor = hn::LoadU(d, line + v * kLanes);
 #pragma GCC unroll 4
       for (int row = 0; row < kRows; ++row) {
@@ -63,7 +66,7 @@ HWY_FLATTEN void stream_vectors(const Matrix<const float>& left, const Matrix<co
     const int64_t lookahead = kLookaheadFloats + (is_ending ? to_next : 0);
 #pragma GCC unroll 4
     for (int stream = 0; stream < kStreams; ++stream) {
-      add_step(stream * length + step, stream, lookahead);
+      add_step(kIsOnePass ? step * kStreams + stream : stream * length + step, stream, lookahead);
     }
   }
 #pragma GCC unroll 1
@@ -83,6 +86,8 @@ HWY_FLATTEN void stream_vectors(const Matrix<const float>& left, const Matrix<co
 template <int kRows>
 void stream_rows(const Matrix<const float>& left, const Matrix<const float>& weights, float* sums) {
   if (weights.columns == kPanelWidth) {
+    if (prefers_one_stream())
+      return stream_vectors<kRows, kTileShape.vectors, true>(left, weights, sums);
     return stream_vectors<kRows, kTileShape.vectors>(left, weights, sums);
   }
   for (int64_t column = 0; column < weights.columns; column += kLanes) {

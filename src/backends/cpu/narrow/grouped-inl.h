@@ -207,12 +207,12 @@ HWY_INLINE void add_group_by_nibbles(const uint8_t* group, const LeftGroup* left
 
 template <class Dots, int kBits>
 HWY_FLATTEN void multiply_grouped(const PanelProduct& product) {
-  const auto add = [all_rows = product.rows](const uint8_t* group, const uint8_t* values,
-                                             float* sums) HWY_ATTR {
+  const auto add = [all_rows = product.rows, distance = product.fetch_distance()](
+                       const uint8_t* group, const uint8_t* values, float* sums) HWY_ATTR {
     const auto* const left = reinterpret_cast<const LeftGroup*>(values);
     // A row of remainders comes last, and is mostly zero.
     const int64_t rows = kBits == 8 && left[all_rows - 1].step == 0 ? all_rows - 1 : all_rows;
-    fetch_ahead(group, kGroupBytes<kBits>);
+    fetch_ahead(group, kGroupBytes<kBits>, distance);
     if constexpr (kRun<Dots, kBits> == 0) {
       add_group_by_nibbles<Dots>(group, left, rows, sums);
     } else {

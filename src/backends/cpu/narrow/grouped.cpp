@@ -145,7 +145,7 @@ template <int kBits>
 HWY_FLATTEN void widen(const uint8_t* panel, Interval groups, float* out, int64_t stride) {
   for (int64_t index = groups.first; index < groups.end(); ++index, out += kWeightGroup * stride) {
     const uint8_t* const group = panel + kHeaderBytes + index * kGroupBytes<kBits>;
-    fetch_ahead(group, kGroupBytes<kBits>);
+    fetch_ahead(group, kGroupBytes<kBits>, kFetchDistance);
 #pragma GCC unroll 1
     for (int v = 0; v < kVectors; ++v) {
       const Grid grid = load_grid<kBits>(group, v);

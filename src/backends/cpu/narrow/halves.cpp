@@ -53,7 +53,7 @@ HWY_FLATTEN void widen(const uint8_t* panel, Interval groups, float* out, int64_
   Floats factors[kVectors];
   for (int v = 0; v < kVectors; ++v) factors[v] = column_factors(panel, v);
   for (int64_t row = 0; row < groups.count * kWeightGroup; ++row, out += stride) {
-    fetch_ahead(weights, kWidth * sizeof(T));
+    fetch_ahead(weights, kWidth * sizeof(T), kFetchDistance);
 #pragma GCC unroll 2
     for (int v = 0; v < kVectors; ++v, weights += kLanes) {
       hn::StoreU(hn::Mul(load_as_float(kFloats, weights), factors[v]), kFloats, out + v * kLanes);
@@ -95,24 +95,24 @@ HWY_INLINE void add_steps(const Floats (&held)[kHeldVectors][kVectors], const fl
 
 template <class T>
 HWY_FLATTEN void multiply(const PanelProduct& product) {
-  const auto add = [rows = product.rows](const uint8_t* group, const uint8_t* values, float* sums)
-                       HWY_ATTR {
-                         const T* weights = reinterpret_cast<const T*>(group);
-                         const auto* const left = reinterpret_cast<const float*>(values);
+  const auto add = [rows = product.rows, distance = product.fetch_distance()](
+                       const uint8_t* group, const uint8_t* values, float* sums) HWY_ATTR {
+    const T* weights = reinterpret_cast<const T*>(group);
+    const auto* const left = reinterpret_cast<const float*>(values);
 #pragma GCC unroll 1
-                         for (int first = 0; first < kWeightGroup; first += kHeldVectors) {
-                           fetch_ahead(weights, kHeldVectors * kWidth * sizeof(T));
-                           Floats held[kHeldVectors][kVectors];
+    for (int first = 0; first < kWeightGroup; first += kHeldVectors) {
+      fetch_ahead(weights, kHeldVectors * kWidth * sizeof(T), distance);
+      Floats held[kHeldVectors][kVectors];
 #pragma GCC unroll 8
-                           for (auto& step : held) {
+      for (auto& step : held) {
 #pragma GCC unroll 2
-                             for (int v = 0; v < kVectors; ++v, weights += kLanes) {
-                               step[v] = load_as_float(kFloats, weights);
-                             }
-                           }
-                           add_steps(held, left + first, rows, sums);
-                         }
-                       };
+        for (int v = 0; v < kVectors; ++v, weights += kLanes) {
+          step[v] = load_as_float(kFloats, weights);
+        }
+      }
+      add_steps(held, left + first, rows, sums);
+    }
+  };
   sum_over_groups<kGroupBytes>(product, add);
 }
 

@@ -41,11 +41,10 @@ HWY_INLINE Floats column_factors(const uint8_t* panel, int vector) {
 
 // Asks memory for what follows `count` bytes of a panel at a distance, in the next panel if need
 // be.
-HWY_INLINE void fetch_ahead(const void* bytes, int count) {
-  constexpr int kDistance = 1024;
+HWY_INLINE void fetch_ahead(const void* bytes, int count, int64_t distance) {
 #pragma GCC unroll 32
   for (int line = 0; line < count; line += kCacheLineBytes) {
-    __builtin_prefetch(static_cast<const char*>(bytes) + kDistance + line);
+    __builtin_prefetch(static_cast<const char*>(bytes) + distance + line);
   }
 }
 

@@ -11,6 +11,9 @@
 
 namespace rush::cpu {
 
+/// How many bytes ahead of a kernel its weights are fetched.
+inline constexpr int64_t kFetchDistance = 1024;
+
 /// sums = left x panel, for any number of rows, and for `count` panels that are read side by side.
 struct PanelProduct {
   const uint8_t* panel = nullptr;
@@ -22,6 +25,9 @@ struct PanelProduct {
   int64_t left_stride = 0;  ///< From group to group.
   int64_t rows = 0;
   float* sums = nullptr;  ///< Aligned, in rows as wide as a panel, panel after panel.
+
+  /// A panel that is read alone must keep about as much on its way as several do together.
+  int64_t fetch_distance() const { return count == 1 ? 4 * kFetchDistance : kFetchDistance; }
 };
 
 /// The layout and the vector code of one format on this CPU.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "backends/cpu/extensions.h"
 #include "backends/cpu/gemm/blocked_product.h"
 #include "backends/cpu/gemm/micro_kernels.h"
 #include "backends/cpu/gemm/partition.h"
@@ -15,7 +16,7 @@ namespace {
 
 // Their sums stay in L1, and unpacking a group costs about as much as one of them.
 constexpr int64_t kRowsPerPass = 64;
-// A core draws more from memory when it reads several places at once.
+// Unless it `prefers_one_stream`, a core reads several places at once.
 constexpr int64_t kMostStreams = 6;
 // As deep as the float32 product's blocks.
 constexpr int64_t kMostWidenedGroups = 24;
@@ -39,8 +40,8 @@ void pass_panels(const NarrowMatrix& weight, Interval columns, PanelProduct pass
                  bool has_remainder, const Results& results) {
   const int64_t width = weight.format->width;
   const int64_t panels = divide_up(columns.count, width);
-  const int64_t run =
-      divide_up(panels, std::clamp<int64_t>(kRowsPerPass / pass.rows, 1, kMostStreams));
+  const int64_t streams = prefers_one_stream() ? 1 : kMostStreams;
+  const int64_t run = divide_up(panels, std::clamp<int64_t>(kRowsPerPass / pass.rows, 1, streams));
   const int64_t panel_bytes = weight.panel_bytes();
   const Scratch<float> sums(kRowsPerPass * width);
   pass.panel = weight.panel_of(columns.first);
