@@ -166,6 +166,14 @@ TEST_F(VulkanModel, AResultMayGoOnToAnotherDtypeOrToTheCpu) {
   EXPECT_FALSE(steps_of(finish(results), options).empty());
 }
 
+TEST_F(VulkanModel, SpecialFunctionsAndFactorisationsRunBetweenTextures) {
+  const Operand x = convolved(input(randn({1, 4, 3, 3})), 4);
+  const Operand scaled = call("aten::special_i0e", {call("aten::relu", {x})});
+  const Operand ratio = call("aten::igamma", {scaled, call("aten::abs", {x})});
+  const Operand sizes = call("aten::linalg_svdvals", {convolved(ratio, 4)});
+  EXPECT_FALSE(steps_of(finish({sizes}), {.device = kVulkan}).empty());
+}
+
 TEST_F(VulkanModel, PointwiseStepsBecomeOneDispatchThatRoundsAsTheyDo) {
   const Operand x = input(randn({3, 5, 8}));
   const Operand scaled = call("aten::mul.Tensor", {x, weight(randn({8}))});

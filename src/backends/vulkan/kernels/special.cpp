@@ -11,21 +11,26 @@ namespace {
 
 #include "backends/vulkan/shaders/shared/special_functions.h"
 
-// In memory that the shader reads, and rounded to `dtype`.
+// A plan may give any pointwise step textures, but the shader takes only buffers.
+bool is_buffer(const View& view) { return view.layout() == StorageLayout::Buffer; }
+
 View argument(const TensorBase& tensor, ScalarType dtype) {
-  return tensor.is_cpu() ? stored(operand(tensor, dtype)) : converted(tensor, dtype);
+  if (tensor.is_cpu() || !is_buffer(tensor)) return stored(operand(tensor, dtype));
+  return converted(tensor, dtype);
 }
 
 void compute(int function, const View& first, const View& second, double constant,
              const View& out) {
   const Arithmetic arithmetic = arithmetic_of(widest_real_dtype());
+  const View values = is_buffer(out) ? out : View::temporary(out.sizes, out.dtype);
   Dispatch("special", arithmetic)
       .reads(first)
       .reads(second)
-      .writes(out)
+      .writes(values)
       .chooses({function})
       .with(NumberBits(constant, arithmetic))
       .run();
+  copy(out, values);
 }
 
 template <int kFunction, int kOrder>
