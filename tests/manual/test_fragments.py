@@ -1,4 +1,4 @@
-"""The fragments on the pages for users run, in programs that give them what they take for granted."""
+"""The fragments on the pages for users run, in programs that supply what they leave out."""
 
 import re
 import sys
