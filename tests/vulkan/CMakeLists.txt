@@ -19,8 +19,12 @@ add_vulkan_tests(vulkan.own.in_pieces "VulkanLargeTensor.*" RUSH_VULKAN_RESTRICT
 
 # `make test` leaves these out: a software driver takes minutes to compile their pipelines. Vulkan
 # has no int8 kernels. The many pipelines of formulas and casts turn on no limit of the device.
-add_vulkan_tests(vulkan.kernels "-Vulkan*:Int8.*")
-add_vulkan_tests(vulkan.kernels.restricted "-Vulkan*:Int8.*:Pointwise.*:Copy.Casts*"
-                 RUSH_VULKAN_RESTRICT=limits,unified_memory LP_NATIVE_VECTOR_WIDTH=128)
-set_tests_properties(vulkan.kernels vulkan.kernels.restricted PROPERTIES LABELS full TIMEOUT 3600
-                                                                         COST 1000)
+# A process compiles on one core, so they run in shards.
+foreach(shard RANGE 3)
+  set(share GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard})
+  add_vulkan_tests(vulkan.kernels.${shard} "-Vulkan*:Int8.*" ${share})
+  add_vulkan_tests(vulkan.kernels.restricted.${shard} "-Vulkan*:Int8.*:Pointwise.*:Copy.Casts*"
+                   ${share} RUSH_VULKAN_RESTRICT=limits,unified_memory LP_NATIVE_VECTOR_WIDTH=128)
+  set_tests_properties(vulkan.kernels.${shard} vulkan.kernels.restricted.${shard}
+                       PROPERTIES LABELS full TIMEOUT 3600 COST 1000)
+endforeach()

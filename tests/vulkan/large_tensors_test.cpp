@@ -64,9 +64,7 @@ TEST_F(VulkanLargeTensor, IsEitherFactorOfAProduct) {
 
 TEST_F(VulkanLargeTensor, IsReadAndWrittenAtIndices) {
   const Tensor values = whole_numbers({3, kWidth});
-  const Tensor places =
-      tensor_with({static_cast<double>(rows_ - 1), 0, static_cast<double>(rows_ / 2)}, kLong);
-  const Tensor indices = places.to(kVulkan);
+  const Tensor indices = tensor(std::vector<int64_t>{rows_ - 1, 0, rows_ / 2}).to(kVulkan);
   whole_.index_put_({indices}, values.to(kVulkan));
   whole_.index_add_(0, indices, values.to(kVulkan));
   EXPECT_TRUE(is_close(embedding(whole_, indices), 2 * values, kExactly));

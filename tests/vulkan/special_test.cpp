@@ -1,5 +1,7 @@
 // The special functions, against the CPU's. A device without float64 sums their series in float32.
 
+#include <cmath>
+
 #include <rushlight/rushlight.h>
 
 #include "gpu/matches_cpu.h"
