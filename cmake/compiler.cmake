@@ -83,6 +83,12 @@ target_compile_options(rushlight_options INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-array-bounds -Wno-stringop-overflow>
   $<$<BOOL:${RUSH_WARNINGS_AS_ERRORS}>:-Werror>)
 
+# In a build that is not optimised, a pragma of fmt 9 leaves GCC 12 with __OPTIMIZE__ defined, and
+# intrinsics that take constants then fail to compile.
+if(NOT CMAKE_BUILD_TYPE MATCHES "Rel")
+  target_compile_options(rushlight_options INTERFACE "-DFMT_GCC_PRAGMA(text)=")
+endif()
+
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # SSE4 is the floor, and Highway adds AVX2 and AVX-512 and nothing else.
   target_compile_options(rushlight_options INTERFACE -msse4.2)
