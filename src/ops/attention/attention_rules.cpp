@@ -137,6 +137,13 @@ TensorSpec _attend_between(const TensorBase& query, const TensorBase& key, const
   return result;
 }
 
+TensorSpec _attend_in_bfloat16(const TensorBase& query, const TensorBase& key,
+                               const TensorBase& value, const TensorBase& attn_mask, bool is_causal,
+                               std::optional<double> scale, bool enable_gqa) {
+  return scaled_dot_product_attention(query, key, value, attn_mask, 0, is_causal, scale,
+                                      enable_gqa);
+}
+
 std::array<TensorSpec, 2> _attend(const TensorBase& query, const TensorBase& key,
                                   const TensorBase& value, const TensorBase& mask, bool is_causal,
                                   std::optional<double> scale, bool enable_gqa) {
