@@ -122,7 +122,8 @@ void pass_over_keys(const AttentionProblem& problem, const Task& task, const Tas
   const int64_t step = even_block(problem.keys, Method::kMostKeys, 6);
   const int64_t key_pitch = pitch_for(problem.key_width);
   const int64_t value_pitch = pitch_for(problem.value_width);
-  const Scratch<float> buffer(step * (key_pitch + value_pitch));
+  // An odd last row of values is paired with one more.
+  const Scratch<float> buffer(step * key_pitch + round_up(step, 2) * value_pitch);
   const Matrix<float> key_buffer{buffer.data(), step, problem.key_width, key_pitch};
   const Matrix<float> value_buffer{buffer.data() + step * key_pitch, step, problem.value_width,
                                    value_pitch};
