@@ -48,10 +48,11 @@ std::string describe_lack(const Operator& op, DeviceType device, const Stack& ar
 
 AnyKernelSlot::Function kernel_or_fallback(const Operator& op, DeviceType device,
                                            const Stack& arguments, ArrayRef<TensorBase> outputs) {
-  const AnyKernelSlot::Function kernel = op.kernels->find(device);
-  const KernelCondition condition = kernel_condition(device);
-  if (condition == nullptr) return op.kernels->require(device);
-  if (kernel != nullptr && condition(op, arguments, outputs)) return kernel;
+  // This loads the back end, which sets its choice.
+  const bool has_kernel = op.kernels->find(device) != nullptr;
+  const KernelChoice choose = kernel_choice(device);
+  if (choose == nullptr) return op.kernels->require(device);
+  if (const auto chosen = has_kernel ? choose(op, arguments, outputs) : nullptr) return chosen;
   require_permission(device, describe_lack(op, device, arguments));
   return nullptr;
 }

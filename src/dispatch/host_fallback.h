@@ -8,14 +8,15 @@
 
 namespace rush {
 
-using KernelCondition = bool (*)(const Operator&, const Stack& arguments,
-                                 ArrayRef<TensorBase> outputs);
+/// Null if none takes the call.
+using KernelChoice = AnyKernelSlot::Function (*)(const Operator&, const Stack& arguments,
+                                                 ArrayRef<TensorBase> outputs);
 
 /// A back end whose kernels take only some of the calls that the rules accept sets this while it
 /// registers them. The tensors may be on the meta device.
-inline KernelCondition& kernel_condition(DeviceType device) {
-  static KernelCondition conditions[kDeviceTypeCount] = {};
-  return conditions[static_cast<size_t>(device)];
+inline KernelChoice& kernel_choice(DeviceType device) {
+  static KernelChoice choices[kDeviceTypeCount] = {};
+  return choices[static_cast<size_t>(device)];
 }
 
 /// The device's kernel for this call. Null if it must run on the CPU and may; throws if it may not.

@@ -16,8 +16,8 @@ using vulkan_backend::Term;
 
 // The beginnings of their names. docs/vulkan.md lists them for users.
 constexpr std::string_view kOnlyOnCpu[] = {
-    "aten::_fft_",    "aten::linalg_eig", "aten::_linalg_eigvals", "rush::_int8_",
-    "rush::_narrow_", "rush::_pack_int8", "rush::_pack_narrow",    "rush::_pack_stacked"};
+    "aten::linalg_eig", "aten::_linalg_eigvals", "rush::_int8_",       "rush::_narrow_",
+    "rush::_pack_int8", "rush::_pack_narrow",    "rush::_pack_stacked"};
 
 TEST(VulkanKernels, OnlyTheListedOperatorsLackOne) {
   std::set<std::string> missing = operators_without_a_kernel();
@@ -32,12 +32,17 @@ TEST(VulkanFallback, IsRefusedUntilItIsAllowed) {
   const Tensor matrix = random_tensor({3, 3});
   const Tensor there = matrix.to(kVulkan);
   EXPECT_TRUE(fails_with<NotImplementedError>({"no kernel", "allow_cpu_fallback"},
-                                              [&] { fft_rfft(there); }));
-  EXPECT_TRUE(fails_with<NotImplementedError>({"no kernel"}, [&] { there.to(kComplexFloat); }));
+                                              [&] { linalg_eigvals(there); }));
+  EXPECT_TRUE(fails_with<NotImplementedError>({"no kernel"}, [&] { there.to(kUInt16); }));
+  const Tensor z = there.to(kComplexFloat);
+  EXPECT_TRUE(
+      fails_with<NotImplementedError>({"no kernel", "complex64"}, [&] { z.logcumsumexp(0); }));
   vulkan::allow_cpu_fallback(true);
-  EXPECT_TRUE(fft_rfft(there).is_vulkan());
-  EXPECT_TRUE(matches_cpu("fft_rfft", {strided(matrix)}));
-  EXPECT_TRUE(matches_cpu("exp_", {strided(matrix.to(kComplexFloat))}));
+  EXPECT_TRUE(z.logcumsumexp(0).is_vulkan());
+  EXPECT_TRUE(matches_cpu("linalg_eigvals", {strided(matrix)}));
+  EXPECT_TRUE(
+      matches_cpu("scatter_.reduce", {strided(matrix.to(kComplexFloat)), 0, zeros({2, 3}, kLong),
+                                      matrix.to(kComplexFloat), "multiply"}));
 }
 
 uint64_t dispatches_of(const Tensor& target, const Term& term) {

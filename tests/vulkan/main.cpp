@@ -20,8 +20,7 @@ extern "C" const char* __lsan_default_suppressions() {
 namespace {
 
 class Checks final : public testing::EmptyTestEventListener {
-  // The tests that CUDA shares also try complex numbers, and other calls that Vulkan leaves to the
-  // CPU. kernels_test.cpp lists those.
+  // The tests that CUDA shares also try calls that Vulkan leaves to the CPU.
   void OnTestStart(const testing::TestInfo& test) override {
     rush::vulkan::allow_cpu_fallback(
         !std::string_view(test.test_suite_name()).starts_with("Vulkan"));

@@ -161,9 +161,7 @@ TEST_F(VulkanModel, AResultMayGoOnToAnotherDtypeOrToTheCpu) {
   if (vulkan::get_device_properties().has_float64) {
     results.push_back(call("aten::add.Tensor", {x, weight(randn({3}, kDouble))}));
   }
-  LoadOptions options{.device = kVulkan};
-  options.allow_cpu_fallback = true;
-  EXPECT_FALSE(steps_of(finish(results), options).empty());
+  EXPECT_FALSE(steps_of(finish(results), {.device = kVulkan}).empty());
 }
 
 TEST_F(VulkanModel, SpecialFunctionsAndFactorisationsRunBetweenTextures) {
@@ -232,16 +230,23 @@ TEST_F(VulkanModel, EachReplayDrawsNewNumbers) {
   }
 }
 
+TEST_F(VulkanModel, AFilterOfFrequenciesNeedsNoStepOnTheCpu) {
+  const Operand spectrum = call("aten::fft_rfft", {linear(input(randn({3, 4})), 12)});
+  const Operand filtered = call("aten::mul.Tensor", {spectrum, weight(randn({7}, kComplexFloat))});
+  const Operand signal = call("aten::fft_irfft", {call("aten::exp", {filtered})});
+  EXPECT_FALSE(steps_of(finish({linear(signal, 2)}), {.device = kVulkan}).empty());
+}
+
 TEST_F(VulkanModel, AStepWithNoKernelRunsOnTheCpuOnlyIfThatIsAllowed) {
-  const Operand spectrum = call("aten::fft_rfft", {linear(input(randn({3, 4})), 4)});
-  const ExportedProgram program = finish({linear(call("aten::fft_irfft", {spectrum}), 2)});
-  EXPECT_TRUE(fails_with<NotImplementedError>({"fft", "allow_cpu_fallback"}, [&] {
+  const Operand spectrum = call("aten::linalg_eigvals", {linear(input(randn({4, 4})), 4)});
+  const ExportedProgram program = finish({linear(call("aten::abs", {spectrum}), 2)});
+  EXPECT_TRUE(fails_with<NotImplementedError>({"eigvals", "allow_cpu_fallback"}, [&] {
     Executable(program, {.device = kVulkan}).run(moved(program.example_inputs, kVulkan));
   }));
   LoadOptions options{.device = kVulkan};
   options.allow_cpu_fallback = true;
   for (const Profiler::Site& step : steps_of(program, options)) {
-    EXPECT_EQ(step.falls_back, step.name.find("fft") != std::string::npos) << step.name;
+    EXPECT_EQ(step.falls_back, step.name.find("eigvals") != std::string::npos) << step.name;
   }
 }
 

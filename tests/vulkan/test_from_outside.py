@@ -59,7 +59,7 @@ def test_pipelines_are_kept_on_disk_and_a_damaged_file_does_no_harm(tmp_path):
 
 @needs_device
 def test_a_step_on_the_cpu_is_shown_and_needs_leave(tmp_path):
-    model = harness.Function(lambda x: torch.fft.fft(x * 2).abs().relu())
+    model = harness.Function(lambda x: torch.linalg.eigvals(x * 2).abs().sum())
     inputs = {"x": torch.randn(3, 3)}
     archive = harness.export(model, tmp_path / "model.pt2", (), inputs)
     assert {step["device"] for step in inspected(archive)} == {"cpu", "vulkan"}

@@ -59,7 +59,10 @@ void extend(const TensorBase& self, IntArrayRef pad, std::string_view mode, cons
 template <bool kLower>
 void keep_triangle(const TensorBase& self, int64_t diagonal, const TensorBase& out) {
   const Term own = View::positions({out.size(-2), out.size(-1)}, {-1, 1});
-  assign(as_bits(out), where(kLower ? own <= diagonal : own >= diagonal, as_bits(self), 0));
+  const auto keep = [&](const View& target, const View& source) {
+    assign(as_bits(target), where(kLower ? own <= diagonal : own >= diagonal, as_bits(source), 0));
+  };
+  for_each_part(keep, out, View(self));
 }
 
 void repeat_positions(const TensorBase& counts, int64_t total, const TensorBase& out) {

@@ -1,11 +1,11 @@
 // The kernels that count what a mask picks.
 
+#include "backends/vulkan/kernels/support.h"
 #include "backends/vulkan/primitives/indexed.h"
 #include "backends/vulkan/primitives/moves.h"
 #include "backends/vulkan/primitives/order.h"
 #include "backends/vulkan/primitives/requirements.h"
 #include "core/check.h"
-#include "core/dtype_set.h"
 #include "core/make_tensor.h"
 #include "core/shape.h"
 #include "dispatch/host_fallback.h"
@@ -33,7 +33,7 @@ void write_coordinates(const View& counts, IntArrayRef sizes, int64_t filler, co
 
 // Each dimension's coordinates are consecutive, as in PyTorch, ready to be used as an index.
 TensorBase nonzero(const TensorBase& self) {
-  if (!is_ordinary(self.dtype())) {
+  if (!is_castable(self.dtype())) {
     begin_host_work(kVulkan, format_message("this call on {}", self.dtype()));
     return device_twin_of(kernels::nonzero.get(kCPU)(host_twin_of(self)), self.device());
   }
@@ -60,9 +60,10 @@ void masked_scatter(const TensorBase& self, const TensorBase& mask, const Tensor
                  "the mask picks {0} elements, but the source has only {1}",
                  {source.numel()}});
   const View values = gathered(flattened(source), stored(Term(counts) - 1));
-  assign(as_bits(out),
-         where(mask, as_bits(values.with(out.sizes(), contiguous_strides(out.sizes()))),
-               as_bits(self)));
+  const auto choose = [&](const View& target, const View& picked, const View& others) {
+    assign(as_bits(target), where(mask, as_bits(picked), as_bits(others)));
+  };
+  for_each_part(choose, out, values.with(out.sizes(), contiguous_strides(out.sizes())), View(self));
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ TensorBase downloaded(TensorBase source) {
 
 void copy_within(const TensorBase& target, const TensorBase& source) {
   if (target.dtype() == source.dtype() ||
-      (is_ordinary(target.dtype()) && is_ordinary(source.dtype()))) {
+      (is_castable(target.dtype()) && is_castable(source.dtype()))) {
     return copy(target, source);
   }
   begin_host_work(kVulkan, format_message("converting {} to {}", source.dtype(), target.dtype()));

@@ -157,7 +157,10 @@ void reduce(const View& input, DimSet dims, const View& totals, const Reduction&
   Reduction of_lines = reduction;
   of_lines.centre = without(dims, input, reduction.centre);
   of_lines.positions = without(dims, input, reduction.positions);
-  reduce_lines(lines_of(input, dims), {}, without(dims, input, totals), of_lines);
+  const auto reduce_part = [&](const View& part, const View& its_totals) {
+    reduce_lines(lines_of(part, dims), {}, without(dims, part, its_totals), of_lines);
+  };
+  for_each_part(reduce_part, input, totals);
 }
 
 View reduced(const View& input, int64_t dim, const Reduction& reduction) {
@@ -168,7 +171,10 @@ View reduced(const View& input, int64_t dim, const Reduction& reduction) {
 }
 
 void scan(int fold, const View& lines, const View& totals, const View& positions) {
-  scan_lines(fold, {lines}, {totals, positions});
+  const auto scan_part = [&](const View& part, const View& its_totals) {
+    scan_lines(fold, {part}, {its_totals, positions});
+  };
+  for_each_part(scan_part, lines, totals);
 }
 
 View running_sums(const View& lines) {

@@ -1,6 +1,6 @@
 #pragma once
 
-// Reductions and scans.
+// Reductions and scans. Of complex numbers, only sums.
 
 #include "backends/vulkan/primitives/term.h"
 #include "core/dim_set.h"

@@ -23,6 +23,10 @@ bool takes_halves(const View& table, const View& indices,
 }  // namespace
 
 void read_indexed(const View& table, const View& indices, const View& values) {
+  if (table.is_complex()) {
+    const auto read = [&](const View& from, const View& to) { read_indexed(from, indices, to); };
+    return for_each_part(read, table, values);
+  }
   // The half that lacks an index gives zeros.
   Term joined = 0;
   const auto read_half = [&](const View& half, const View& places) {
@@ -40,6 +44,10 @@ void read_indexed(const View& table, const View& indices, const View& values) {
 }
 
 void write_indexed(const View& table, const View& indices, const View& values) {
+  if (table.is_complex()) {
+    const auto write = [&](const View& to, const View& from) { write_indexed(to, indices, from); };
+    return for_each_part(write, table, values);
+  }
   const auto write_half = [&](const View& half, const View& places) {
     write_indexed(half, places, values);
   };
@@ -60,6 +68,12 @@ View gathered(const View& table, const View& indices) {
 }
 
 void fold_indexed(int fold, const View& table, const View& indices, const View& values) {
+  if (table.is_complex()) {
+    const auto add = [&](const View& to, const View& from) {
+      fold_indexed(fold, to, indices, from);
+    };
+    return for_each_part(add, table, values);
+  }
   const auto fold_half = [&](const View& half, const View& places) {
     fold_indexed(fold, half, places, values);
   };

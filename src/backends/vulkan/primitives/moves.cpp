@@ -1,5 +1,6 @@
 #include "backends/vulkan/primitives/moves.h"
 
+#include "backends/vulkan/primitives/complex_term.h"
 #include "backends/vulkan/runtime/gpu.h"
 #include "core/accelerator.h"
 #include "core/visit_dtype.h"
@@ -11,15 +12,19 @@ bool is_one_run(const View& view) {
   return view.is_contiguous() && view.layout() == StorageLayout::Buffer && !view.is_positions();
 }
 
+void cast(const View& target, const View& source) {
+  if (!target.is_complex() && !source.is_complex()) return assign(target, source);
+  assign(target, ComplexTerm::of(source));
+}
+
 }  // namespace
 
 View as_bits(const View& view) {
   constexpr ScalarType kWords[] = {kByte, kShort, kInt, kLong};
   if (view.is_absent() || view.is_positions()) return view;
   // A complex number may be aligned only to its parts.
-  if (isComplexType(view.dtype)) {
-    View parts = view.as(toRealValueType(view.dtype)).inserted(-1, 2);
-    for (int64_t& stride : parts.strides) stride *= 2;
+  if (view.is_complex()) {
+    View parts = view.real().inserted(-1, 2);
     parts.strides.back() = 1;
     return as_bits(parts);
   }
@@ -28,7 +33,7 @@ View as_bits(const View& view) {
 
 void copy(const View& target, const View& source) {
   if (target.numel() == 0) return;
-  if (target.dtype != source.dtype) return assign(target, source);
+  if (target.dtype != source.dtype) return cast(target, source);
   const View all = source.sizes == target.sizes ? source : source.expanded(target.sizes);
   if (all.address == target.address && all.strides == target.strides) return;
   if (is_one_run(target) && is_one_run(all)) {
@@ -60,7 +65,10 @@ void fill(const View& target, const Scalar& value) {
 
 View converted(const View& view, ScalarType dtype) {
   if (view.is_absent() || view.dtype == dtype) return view;
-  return stored(Term(view).to(dtype));
+  if (!view.is_complex() && !isComplexType(dtype)) return stored(Term(view).to(dtype));
+  const View result = View::temporary(view.sizes, dtype);
+  copy(result, view);
+  return result;
 }
 
 View flattened(const View& view, int64_t first, int64_t end) {

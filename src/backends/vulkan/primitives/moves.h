@@ -6,10 +6,10 @@
 
 namespace rush::vulkan_backend {
 
-/// The same elements as integers, which move without a change. One of 16 bytes becomes two.
+/// The same elements as integers, which move without a change. A complex one becomes two.
 View as_bits(const View& view);
 
-/// It broadcasts, and casts between real dtypes.
+/// It broadcasts and casts.
 void copy(const View& target, const View& source);
 void fill(const View& target, const Scalar& value);
 

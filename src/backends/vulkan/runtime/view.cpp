@@ -61,6 +61,20 @@ View View::as(ScalarType same_size) const {
   return view;
 }
 
+View View::real() const {
+  if (!is_complex()) return *this;
+  View view = as(toRealValueType(dtype));
+  for (int64_t& stride : view.strides) stride *= 2;
+  return view;
+}
+
+View View::imag() const {
+  if (!is_complex()) return {};
+  View view = real();
+  view.address += view.element_bytes();
+  return view;
+}
+
 View View::narrowed(int64_t dim, int64_t first, int64_t count) const {
   View view = *this;
   if (is_absent()) return view;

@@ -28,11 +28,15 @@ struct View {
   int64_t numel() const;
   int64_t element_bytes() const { return static_cast<int64_t>(elementSize(dtype)); }
   bool is_contiguous() const;
+  bool is_complex() const { return isComplexType(dtype); }
   StorageLayout layout() const;
 
   // Each of these leaves an absent view absent.
   View with(IntArrayRef new_sizes, IntArrayRef new_strides) const;
   View as(ScalarType same_size) const;
+  /// A real view is its own real part, and its imaginary part is absent.
+  View real() const;
+  View imag() const;
   View narrowed(int64_t dim, int64_t first, int64_t count) const;
   /// Every `step`th element from `first` on.
   View stepped(int64_t dim, int64_t first, int64_t step) const;
@@ -59,5 +63,13 @@ struct View {
  private:
   int64_t wrapped(int64_t dim) const { return dim < 0 ? dim + rank() : dim; }
 };
+
+/// Calls `take` with the real parts of the views, and then with the imaginary ones if they have
+/// any.
+template <class... Views>
+void for_each_part(const auto& take, const View& first, const Views&... others) {
+  take(first.real(), others.real()...);
+  if (first.is_complex()) take(first.imag(), others.imag()...);
+}
 
 }  // namespace rush::vulkan_backend
