@@ -27,7 +27,7 @@ def assert_conforms(*arguments, environment=()):
     assert process.returncode == 0, "\n".join([*complaints, process.stderr])
 
 
-def test_no_core_operator_but_the_fft_may_use_the_cpu():
+def test_no_core_operator_may_use_the_cpu():
     packets = [getattr(torch.ops.aten, name) for name in dir(torch.ops.aten)]
     core = {
         overload._opname
@@ -37,7 +37,7 @@ def test_no_core_operator_but_the_fft_may_use_the_cpu():
         if torch.Tag.core in overload.tags
     }
     assert len(core) > 100
-    assert [name for name in core if is_listed_fallback(name) and "_fft_" not in name] == []
+    assert [name for name in core if is_listed_fallback(name)] == []
 
 
 @needs_device
@@ -50,6 +50,12 @@ def test_a_few_entries():
 @pytest.mark.full
 def test_every_sample():
     assert_conforms("--dtypes=float32,float16", "--forms=plain,errors")
+
+
+@needs_device
+@pytest.mark.full
+def test_a_slice_of_the_complex_samples():
+    assert_conforms("--dtypes=complex64", "--forms=plain,inplace", "--samples=4")
 
 
 @needs_device
