@@ -237,6 +237,13 @@ TEST_F(VulkanModel, AFilterOfFrequenciesNeedsNoStepOnTheCpu) {
   EXPECT_FALSE(steps_of(finish({linear(signal, 2)}), {.device = kVulkan}).empty());
 }
 
+TEST_F(VulkanModel, ComplexTensorsAreCastAndCopiedOnTheDevice) {
+  const Operand spectrum = call("aten::fft_fftn", {input(randn({3, 4}))});
+  const Operand mirrored = call("aten::conj_physical", {spectrum});
+  const Operand parts = call("aten::view_as_real", {mirrored});
+  EXPECT_FALSE(steps_of(finish({parts}), {.device = kVulkan}).empty());
+}
+
 TEST_F(VulkanModel, AStepWithNoKernelRunsOnTheCpuOnlyIfThatIsAllowed) {
   const Operand spectrum = call("aten::linalg_eigvals", {linear(input(randn({4, 4})), 4)});
   const ExportedProgram program = finish({linear(call("aten::abs", {spectrum}), 2)});

@@ -18,6 +18,7 @@
 #include "kernels/any.h"
 #include "kernels/cat.h"
 #include "kernels/constant_pad_nd.h"
+#include "kernels/copy.h"
 #include "kernels/cumsum.h"
 #include "kernels/empty.h"
 #include "kernels/empty_strided.h"
@@ -87,6 +88,10 @@ bool has_one_dtype(const Stack& arguments, ArrayRef<TensorBase> outputs) {
          });
 }
 
+bool can_copy(const Stack& arguments) {
+  return has_only(is_castable, arguments, {}) || has_one_dtype(arguments, arguments[0].tensors());
+}
+
 Function choose_kernel(const Operator& op, const Stack& arguments, ArrayRef<TensorBase> outputs) {
   for (const TensorBase& output : outputs) {
     if (output.defined()) check_dtype_exists(output.dtype());
@@ -95,6 +100,7 @@ Function choose_kernel(const Operator& op, const Stack& arguments, ArrayRef<Tens
   if (op.kernels == &kernels::hash_tensor) outputs = {};
   const Function own = op.kernels->find(kVulkan);
   if (has_ordinary_dtypes(arguments, outputs)) return own;
+  if (op.kernels == &kernels::copy_) return can_copy(arguments) ? own : nullptr;
   if (!has_only(has_arithmetic, arguments, outputs)) {
     return only_stores(op) && has_one_dtype(arguments, outputs) ? own : nullptr;
   }
